@@ -1,0 +1,1 @@
+"""The record of each decision: written, read back and summed up."""

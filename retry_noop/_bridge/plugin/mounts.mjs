@@ -1,0 +1,44 @@
+// The plugin can be mounted more than once, even from two releases. Only one mount acts.
+
+/** @import { Dispose } from './dsh.js' */
+
+/**
+ * @typedef {object} Mount
+ * @property {boolean} sdk
+ * @property {() => void} offerCommand
+ */
+
+const scope = /** @type {Record<symbol, unknown>} */ (globalThis)
+
+/** Other releases read this object too: add to it, never change it. */
+export const shared = /** @type {{ mounts: Mount[], claimed: WeakSet<object>, withdrawCommand?: Dispose }} */ (
+  scope[Symbol.for('retry-noop')] ??= { mounts: [], claimed: new WeakSet() }
+)
+
+/** The program's own `dsh_patch` wins over the home's `install`; among equals, the latest. */
+export function activeMount() {
+  return shared.mounts.findLast((mount) => mount.sdk) ?? shared.mounts.at(-1)
+}
+
+/**
+ * @param {Mount} mount
+ * @returns {Dispose}
+ */
+export function addMount(mount) {
+  shared.mounts.push(mount)
+  activeMount()?.offerCommand()
+  return () => {
+    shared.mounts = shared.mounts.filter((other) => other !== mount)
+    activeMount()?.offerCommand()
+  }
+}
+
+/**
+ * The loop guard. True only the first time that any mount asks about this call.
+ * @param {object} exec
+ */
+export function claim(exec) {
+  if (shared.claimed.has(exec)) return false
+  shared.claimed.add(exec)
+  return true
+}

@@ -1,0 +1,131 @@
+// One Python process, and the JSON lines to and from it.
+
+/** @import { Socket } from 'node:net' */
+
+import { spawn } from 'node:child_process'
+import { isAbsolute, parse } from 'node:path'
+
+/**
+ * @typedef {{ type: keyof typeof ANSWERS, [fact: string]: unknown }} Request
+ * @typedef {{ id: number, action: string, text?: string, recorded?: boolean, fault?: string }} Reply
+ * @typedef {{ type: Request['type'], settle: (reply?: Reply) => void }} Waiting
+ */
+
+const ANSWERS = {
+  judge: ['reissue', 'keep-first'],
+  result: ['keep-first', 'keep-retry'],
+  cancel: ['keep-retry'],
+  report: ['show'],
+}
+const PATIENCE_MS = 8000
+const MAX_LINE = 65_536
+// DSH's own environment holds API keys and the workspace's .env.
+const ENVIRONMENT = ['HOME', 'USERPROFILE', 'APPDATA', 'SYSTEMROOT', 'LD_LIBRARY_PATH', 'LANG', 'LC_ALL']
+
+export class Pipe {
+  #child
+  #onFault
+  /** @type {Map<number, Waiting>} */
+  #waiting = new Map()
+  #partLine = ''
+  #stderr = ''
+  #closed = false
+
+  /**
+   * @param {unknown} python
+   * @param {object} start the worker's argument
+   * @param {(code: string, cause: string) => void} onFault called once at most, as the pipe closes
+   */
+  constructor(python, start, onFault) {
+    if (typeof python !== 'string' || !isAbsolute(python)) {
+      throw new Error(`"python" in the retry-noop row must be an absolute path, not ${JSON.stringify(python)}`)
+    }
+    this.#onFault = onFault
+    // -E and -P keep the workspace off the import path. -I would hide `pip --user` installs too.
+    const child = spawn(python, ['-E', '-P', '-m', 'retry_noop._bridge.worker', JSON.stringify(start)], {
+      cwd: parse(python).root,
+      env: Object.fromEntries(ENVIRONMENT.map((name) => [name, process.env[name]])),
+      windowsHide: true,
+    })
+    this.#child = child
+    child.on('error', (error) => this.#fail('worker-missing', `the worker cannot be started: ${error.message}`))
+    child.on('close', (code, signal) => {
+      const lastWords = this.#stderr.trim().split('\n').at(-1)
+      this.#fail('worker-exited', `the worker ended (${signal ?? `exit code ${code}`})${lastWords && `: ${lastWords}`}`)
+    })
+    child.stdout.setEncoding('utf8').on('data', (text) => this.#read(String(text)))
+    child.stderr.setEncoding('utf8').on('data', (text) => (this.#stderr = `${this.#stderr}${text}`.slice(-2000)))
+    for (const stream of /** @type {Socket[]} */ ([child.stdin, child.stdout, child.stderr])) {
+      // An unhandled EPIPE would end DSH. The `close` event that follows it tells the cause.
+      stream.on('error', () => {}).unref()
+    }
+    child.unref()
+    process.on('exit', this.#onExit)
+  }
+
+  /**
+   * @param {number} id
+   * @param {Request} request
+   * @returns {Promise<Reply | undefined>}
+   */
+  send(id, request) {
+    if (this.#closed) return Promise.resolve(undefined)
+    return new Promise((resolve) => {
+      const giveUp = () => this.#fail('worker-hung', `the worker did not answer in ${PATIENCE_MS / 1000} s`)
+      const timer = setTimeout(giveUp, PATIENCE_MS)
+      const settle = (/** @type {Reply | undefined} */ reply) => {
+        clearTimeout(timer)
+        this.#waiting.delete(id)
+        resolve(reply)
+      }
+      this.#waiting.set(id, { type: request.type, settle })
+      this.#child.stdin.write(`${JSON.stringify({ id, ...request })}\n`)
+    })
+  }
+
+  close() {
+    this.#closed = true
+    process.off('exit', this.#onExit)
+    this.#child.kill('SIGKILL')
+    for (const stream of this.#child.stdio ?? []) stream?.destroy()
+    for (const { settle } of this.#waiting.values()) settle()
+  }
+
+  /** A worker that is writing how a retry ended may finish; the end of its input then stops it. */
+  #onExit = () => {
+    const isRecording = [...this.#waiting.values()].some(({ type }) => type === 'result' || type === 'cancel')
+    if (!isRecording) this.close()
+  }
+
+  /** @param {string} text */
+  #read(text) {
+    const lines = `${this.#partLine}${text}`.split('\n')
+    this.#partLine = lines.pop() ?? ''
+    const garbage = lines.find((line) => !this.#deliver(line)) ?? (this.#partLine.length > MAX_LINE ? text : undefined)
+    if (garbage === undefined) return
+    this.#fail('worker-garbled', `the worker printed ${JSON.stringify(garbage.slice(0, 80))} in place of a reply`)
+  }
+
+  /** @param {string} line */
+  #deliver(line) {
+    try {
+      const reply = /** @type {Reply} */ (JSON.parse(line))
+      const waiting = this.#waiting.get(reply.id)
+      if (!waiting || !ANSWERS[waiting.type].includes(reply.action)) return false
+      waiting.settle(reply)
+      return true
+    } catch {
+      return false
+    }
+  }
+
+  /**
+   * @param {string} code
+   * @param {string} cause
+   */
+  #fail(code, cause) {
+    if (this.#closed) return
+    this.close()
+    this.#onFault(code, cause)
+  }
+}

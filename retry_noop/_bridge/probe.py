@@ -1,0 +1,36 @@
+"""Starts a worker the way the ES modules do, to learn whether it would serve them."""
+
+import os
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from .._errors import UserError
+from .protocol import PROTOCOL, Reply, Report, Start
+
+_SECONDS = 20
+_ENVIRONMENT = ("HOME", "USERPROFILE", "APPDATA", "SYSTEMROOT", "LD_LIBRARY_PATH", "LANG", "LC_ALL")
+
+
+def probe_worker(python: str, settings: dict[str, Any], trail: Path) -> str | None:
+    """Return why the trail cannot be written, if it cannot. Raise if the worker does not answer."""
+    start = msgspec.json.encode(Start(PROTOCOL, str(trail), settings)).decode()
+    try:
+        done = subprocess.run(
+            [python, "-E", "-P", "-m", "retry_noop._bridge.worker", start],
+            input=msgspec.json.encode(Report(0)) + b"\n",
+            env={name: os.environ[name] for name in _ENVIRONMENT if name in os.environ},
+            capture_output=True,
+            timeout=_SECONDS,
+        )
+        return msgspec.json.decode(done.stdout, type=Reply).fault
+    except OSError as error:
+        cause = error.strerror
+    except subprocess.TimeoutExpired:
+        cause = f"no answer in {_SECONDS} s"
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        said = done.stderr.decode(errors="replace").strip().splitlines()
+        cause = said[-1] if said else f"it answered {done.stdout[:80]!r}"
+    raise UserError(f"the worker does not start with {python}: {cause}")

@@ -1,0 +1,39 @@
+"""A tool call and its result, as frozen values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+MODE = "sandbox_permissions"
+REASON = "justification"
+FIELDS = (MODE, REASON)
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    tool: str
+    arguments: Mapping[str, Any]
+    call_id: str | None = None
+    session_id: str | None = None
+    session_mode: str | None = None
+    """The session's standing sandbox mode, if the host knows it."""
+    reissued: bool = False
+    """The loop guard: the listener sets it on a corrected call, and never retries such a call."""
+
+    @property
+    def carries_escalation(self) -> bool:
+        return MODE in self.arguments or REASON in self.arguments
+
+    def corrected(self) -> Self:
+        """A copy without the escalation fields, marked as reissued."""
+        arguments = {name: value for name, value in self.arguments.items() if name not in FIELDS}
+        return replace(self, arguments=arguments, reissued=True)
+
+
+@dataclass(frozen=True, slots=True)
+class ToolResult:
+    value: Any = None
+    error: str | None = None
+    """The whole error message, or None if the call succeeded."""
+    dispatched: bool = True
+    """False if a gate or guard stopped the call before it reached the tool."""

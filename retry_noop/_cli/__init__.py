@@ -1,0 +1,43 @@
+"""The `retry-noop` command."""
+
+import sys
+
+import click
+
+from .._errors import UserError
+from .audit import audit
+from .demo import demo
+from .doctor import doctor
+from .install import install, uninstall
+from .output import printable
+from .scan import scan
+
+
+@click.group(
+    commands=[demo, scan, install, uninstall, audit, doctor],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="retry-noop", prog_name="retry-noop")
+def cli() -> None:
+    """Rescue the tool calls that DeepSeek Harness rejects over a needless sandbox escalation."""
+
+
+def main() -> None:
+    # A path or a model's text may hold what the terminal's encoding cannot.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        sys.exit(cli(prog_name="retry-noop", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.ClickException as error:
+        _fail(error.format_message(), error.exit_code)
+    except (UserError, OSError) as error:
+        _fail(str(error), 1)
+    except click.Abort:
+        sys.exit(130)
+
+
+def _fail(message: str, code: int) -> None:
+    click.echo("retry-noop: " + "\n".join(map(printable, message.split("\n"))), err=True)
+    sys.exit(code)

@@ -1,0 +1,69 @@
+"""A patch file on disk. It is the user's: whatever is in doubt is left alone."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .._errors import UserError
+from .files import write_atomically
+from .patch_text import entry_lines, with_row, without_row
+from .patch_tree import PatchError, parse, read_row
+from .row import ROW_ID, Row
+
+_BOM = "\ufeff"
+
+
+class PatchFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        # A symlink stays a symlink: the edit goes to the file that it names.
+        self._target = Path(os.path.realpath(path))
+
+    def row(self) -> Row | None:
+        with self._explained("cannot be read"):
+            return read_row(parse((self._text() or "").removeprefix(_BOM)))
+
+    def add(self, row: Row) -> None:
+        by_hand = "\n".join(["Add these lines to its list by hand:", "", *entry_lines(row)])
+        with self._explained("was left alone", by_hand):
+            self._edit(lambda text: with_row(text, row))
+
+    def remove(self) -> bool:
+        """Return whether there was a row."""
+        by_hand = f"Delete the row with the id {ROW_ID} by hand, and leave [] if it was the last."
+        with self._explained("was left alone", by_hand):
+            return self._edit(lambda text: text and without_row(text))
+
+    def _edit(self, change: Callable[[str | None], str | None]) -> bool:
+        whole = self._text()
+        text = whole and whole.removeprefix(_BOM)
+        read_row(parse(text or ""))  # Refuses a row of our id that is not ours.
+        edited = change(text)
+        if edited == text:
+            return False
+        if whole is not None and not os.access(self._target, os.W_OK):
+            raise PatchError("it is read-only")
+        if whole is not None and self._target.stat().st_nlink > 1:
+            raise PatchError("it has hard links, which an atomic write would break")
+        if edited is None:
+            self._target.unlink()
+        else:
+            write_atomically(self._target, ((_BOM if whole != text else "") + edited).encode())
+        return True
+
+    def _text(self) -> str | None:
+        try:
+            return self._target.read_bytes().decode()
+        except FileNotFoundError:
+            return None
+        except UnicodeDecodeError:
+            raise PatchError("it is not saved as UTF-8") from None
+
+    @contextmanager
+    def _explained(self, what: str, remedy: str = "") -> Iterator[None]:
+        try:
+            yield
+        except (PatchError, OSError, RecursionError) as error:
+            cause = "it nests without end" if isinstance(error, RecursionError) else error
+            raise UserError(f"{self.path} {what}: {cause}. {remedy}".strip()) from None

@@ -1,0 +1,54 @@
+"""The row that mounts the plugin."""
+
+import json
+import sys
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from .._settings import Settings
+
+ROW_ID = "retry-noop"
+
+
+@dataclass(frozen=True)
+class Row:
+    module: str
+    """The entry module's file URL."""
+    config: dict[str, Any]
+    switched_off: bool = False
+    """The user has set `disabled: true` for it."""
+
+    @classmethod
+    def of(cls, module: Path, settings: Settings) -> Self:
+        config = {"python": sys.executable, **asdict(settings)}
+        return cls(module.as_uri(), json.loads(json.dumps(config)))
+
+    @property
+    def python(self) -> str:
+        return str(self.config.get("python"))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """As written, and so not yet validated."""
+        return {name: value for name, value in self.config.items() if name != "python"}
+
+    def as_patch(self) -> bytes:
+        """A patch file of its own. The row has no id, so no second mount can clash with it."""
+        row = {"name": self.module, "config": {**self.config, "sdk": True}}
+        return json.dumps([{"insert": [row]}], ensure_ascii=False).encode()
+
+    def as_block(self) -> list[str]:
+        return [*self._head(), "config:", *(f"  {pair}" for pair in self._config_pairs())]
+
+    def as_flow(self) -> str:
+        config = f"config: {{{', '.join(self._config_pairs())}}}"
+        return f"{{{', '.join([*self._head(), config])}}}"
+
+    def _head(self) -> list[str]:
+        # DSH 0.1 will not boot with a row whose file is gone, as in a home copied from elsewhere.
+        is_gone = f"!process.getBuiltinModule('node:fs').existsSync(new URL('{self.module}'))"
+        return [f"id: {ROW_ID}", f'name: "{self.module}"', f'disabled: !!js "{is_gone}"']
+
+    def _config_pairs(self) -> list[str]:
+        return [f"{k}: {json.dumps(v, ensure_ascii=False)}" for k, v in self.config.items()]

@@ -1,0 +1,28 @@
+"""Mounting the plugin from a program that uses DSH's Python SDK."""
+
+from .._rules import DEFAULT_RULES
+from .._settings import DEFAULT_TOOLS, DEFAULT_TRAIL_MB, Names, Settings
+
+
+def dsh_patch(
+    rules: Names = DEFAULT_RULES,
+    tools: Names = DEFAULT_TOOLS,
+    max_trail_mb: float = DEFAULT_TRAIL_MB,
+) -> str:
+    """Return the path of a patch file for `DeepSeekHarness(..., patches=(dsh_patch(),))`."""
+    # The worker imports this module through the package, and a rescue waits on its imports.
+    import hashlib
+
+    from platformdirs import user_cache_path
+
+    from .files import write_atomically
+    from .modules import SHIPPED
+    from .row import Row
+
+    patch = Row.of(SHIPPED, Settings(rules, tools, max_trail_mb)).as_patch()
+    # Not the temporary folder: a confined model may write there, and a patch names code to run.
+    directory = user_cache_path("retry-noop", appauthor=False)
+    directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path = directory / f"{hashlib.sha256(patch).hexdigest()[:16]}.patch.json"
+    write_atomically(path, patch)
+    return str(path)

@@ -1,0 +1,81 @@
+"""DSH's exact words when it rejects a call over the escalation fields."""
+
+from collections.abc import Mapping
+
+from ._calls import FIELDS, MODE, REASON
+
+READ_ONLY = "read-only"
+FULL_ACCESS = "danger-full-access"
+MODES = (READ_ONLY, "workspace-write", FULL_ACCESS)
+"""From the narrowest to the widest. The tools' schema offers all but the first."""
+
+_INVALID_ARGUMENTS = "invalid arguments: "
+# What JavaScript's trim() removes. Python's strip() has other ideas.
+_WHITESPACE = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(
+    map(chr, range(0x2000, 0x200B))
+)
+
+
+def mode_named_in(message: str, fields: Mapping[str, object]) -> str | None:
+    """The session's mode, if this is the "not strictly wider" rejection of these very fields."""
+    requested = fields.get(MODE)
+    if requested not in MODES or not _is_sentence(fields.get(REASON)):
+        return None
+    start = f'sandbox escalation to "{requested}" is not strictly wider than this call\'s current'
+    return next((mode for mode in MODES if message == f'{start} "{mode}" mode'), None)
+
+
+def is_malformed_rejection(message: str, fields: Mapping[str, object]) -> bool:
+    """Whether this is what DSH says to these very fields before it compares any modes."""
+    if violations := _schema_violations(fields):
+        # DSH lists violations in the order of each tool's own schema.
+        orders = (violations, violations[::-1])
+        return message in [_INVALID_ARGUMENTS + "; ".join(order) for order in orders]
+    if MODE not in fields:
+        return message == f"invalid escalation: {REASON} is only valid together with {MODE}"
+    if REASON not in fields:
+        return message == f"invalid escalation: {MODE} requires a {REASON}"
+    blank = not _is_sentence(fields[REASON])
+    return blank and message == f"invalid {REASON}: expected a non-empty sentence"
+
+
+def names_other_violations(message: str, fields: Mapping[str, object]) -> bool:
+    """Whether an inexact message faults the fields along with other arguments."""
+    listed = message.removeprefix(_INVALID_ARGUMENTS).split("; ")
+    ours = _schema_violations(fields)
+    return message.startswith(_INVALID_ARGUMENTS) and bool(ours) and set(ours) < set(listed)
+
+
+def resembles_rejection(message: str) -> bool:
+    """Whether an inexact message is about the fields. Good for a record, never for a retry."""
+    if message.startswith(_INVALID_ARGUMENTS):
+        return any(f'"{name}"' in message for name in FIELDS)
+    if message.startswith("sandbox escalation"):
+        # A well-formed escalation that found no approver is not a fault of the fields.
+        return "approval" not in message
+    return message.startswith(("invalid escalation", f"invalid {REASON}"))
+
+
+def is_auto_review_mismatch(message: str | None, tool: str) -> bool:
+    """Whether Auto review refused a call only because it differs from the one in the log."""
+    start = f'Auto review of tool "{tool}" failed; its body was not executed: auto-review:'
+    return message in [
+        f"{start} the pending {kind} call disagrees with its logged action"
+        for kind in ("native", "PTC")
+    ]
+
+
+def _is_sentence(reason: object) -> bool:
+    return isinstance(reason, str) and bool(reason.strip(_WHITESPACE))
+
+
+def _schema_violations(fields: Mapping[str, object]) -> list[str]:
+    violations = []
+    for name in FIELDS:
+        if name not in fields:
+            continue
+        if not isinstance(fields[name], str):
+            violations.append(f'"{name}" must be a string')
+        elif name == MODE and fields[name] not in MODES[1:]:
+            violations.append(f'"{name}" must be one of ["workspace-write","danger-full-access"]')
+    return violations

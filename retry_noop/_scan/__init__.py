@@ -1,0 +1,1 @@
+"""Reads DSH's own session logs, to count the calls that it rejected over the fields."""

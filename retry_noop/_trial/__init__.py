@@ -1,0 +1,1 @@
+"""A scripted model and a scratch DSH, for the demo, the doctor, tests and benchmarks."""

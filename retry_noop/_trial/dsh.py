@@ -1,0 +1,121 @@
+"""Runs a real DSH for one task, in a scratch home, against a scripted model."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from .._audit.reader import TrailReader
+from .._audit.record import Record
+from .._errors import UserError
+from .._install.home import Home
+from .._install.row import Row
+from .._install.running import Fault, last_fault
+from .._rejections import FULL_ACCESS
+from .model import ScriptedModel, one_by_one
+from .wire import Call
+
+_SECONDS = 60
+# The 0.1 wheels lack this plugin's code, and no trial needs a title.
+_NO_TITLES = [{"id": "session-title-llm", "disabled": True}]
+_NOT_INHERITED = re.compile(r"^(DSH|DEEPSEEK)_|KEY|TOKEN|SECRET|_PROXY$", re.IGNORECASE)
+
+
+class DshError(UserError):
+    """DSH did not get through the task."""
+
+
+@dataclass(frozen=True)
+class Run:
+    results: dict[str, str]
+    """What the model read for each call id."""
+    files: set[str]
+    """What the workspace held afterwards."""
+    decisions: list[Record]
+    fault: Fault | None
+
+
+def bundled_dsh() -> str | None:
+    """The runtime of the `dsh` extra, whose command pipx and uv leave off the PATH."""
+    try:
+        from deepseek_harness_runtime import bundled_runtime_path
+    except ImportError:
+        return None
+    return str(bundled_runtime_path())
+
+
+def dsh_on_path(name: str = "dsh") -> str | None:
+    found = shutil.which(os.path.expanduser(name))  # noqa: PTH111 - Path would drop a leading ./
+    return found and str(Path(found).absolute())
+
+
+def scratch_environment(home: Path, model_url: str, mode: str) -> dict[str, str]:
+    """Nothing in it leads DSH to the user's home, keys or providers."""
+    return {
+        **{name: value for name, value in os.environ.items() if not _NOT_INHERITED.search(name)},
+        "DSH_HOME": str(home),
+        "DSH_TELEMETRY_DISABLED": "1",
+        "DSH_PERMISSION_MODE": mode,
+        "DEEPSEEK_BASE_URL": model_url,
+        "DEEPSEEK_API_KEY": "scripted",
+    }
+
+
+def run_task(dsh: str, calls: Sequence[Call], plugin: Row | None) -> Run:
+    """Full access is the one mode with a narrower one to ask for, and it needs no sandbox."""
+    with (
+        tempfile.TemporaryDirectory(prefix="retry-noop-", ignore_cleanup_errors=True) as name,
+        ScriptedModel(one_by_one(calls)) as model,
+    ):
+        scratch = Path(name)
+        home, workspace = Home(scratch / "home"), scratch / "workspace"
+        workspace.mkdir()
+        command = [dsh, "--profile", "headless"]
+        patches = [json.dumps(_NO_TITLES).encode(), *([plugin.as_patch()] if plugin else [])]
+        for number, patch in enumerate(patches):
+            (path := scratch / f"{number}.json").write_bytes(patch)
+            command += ["--patch", str(path)]
+        said = _run(
+            [*command, "go"], workspace, scratch_environment(home.path, model.url, FULL_ACCESS)
+        )
+        if any(call.id not in model.results for call in calls):
+            raise DshError(f"{dsh} did not run the scripted calls ({said})")
+        files = {path.name for path in workspace.iterdir()}
+        return Run(model.results, files, list(TrailReader(home.trail)), last_fault(home))
+
+
+def _run(command: list[str], cwd: Path, env: dict[str, str]) -> str:
+    """Return what it had to say for itself."""
+    # A file, since a launcher's child could hold a pipe open past the timeout.
+    with tempfile.TemporaryFile() as output:
+        try:
+            process = psutil.Popen(
+                command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+            )
+        except OSError as error:
+            return str(error.strerror)
+        try:
+            code = process.wait(_SECONDS)
+        except psutil.TimeoutExpired:
+            return f"it was still running after {_SECONDS} s"
+        finally:
+            _stop(process)
+        output.seek(0)
+        lines = output.read().decode(errors="replace").strip().splitlines()
+    cause = next((line for line in lines if re.match(r"dsh: |\w*Error\b", line)), None)
+    return f"exit code {code}: {(cause or (lines or ['no output'])[-1])[:300]}"
+
+
+def _stop(process: psutil.Process) -> None:
+    with suppress(psutil.NoSuchProcess):
+        for member in [*process.children(recursive=True), process]:
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
