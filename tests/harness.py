@@ -1,0 +1,231 @@
+"""A real DSH behind the SDK, in a scratch folder. Only its model is scripted."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, suppress
+from importlib.metadata import version
+from pathlib import Path
+from uuid import uuid4
+
+import psutil
+from deepseek_harness import DeepSeekHarness
+
+from retry_noop._audit.reader import TrailReader
+from retry_noop._trial.dsh import scratch_environment
+from retry_noop._trial.model import ScriptedModel
+from retry_noop._trial.wire import WIRES, Call
+
+from .responses_api import RESPONSES
+
+DSH_VERSION = tuple(map(int, version("deepseek-harness-sdk").split("rc")[0].split(".")))
+IS_0_2 = DSH_VERSION >= (0, 2)
+
+FULL, CONFINED, READ_ONLY = "danger-full-access", "workspace-write", "read-only"
+PROBE = Path(__file__).with_name("probe.mjs")
+
+RUN_CODE_ROWS = [{"id": "tools", "config": {"mode": "ptc"}}]
+if not IS_0_2:
+    RUN_CODE_ROWS.append(
+        {"insert": [{"id": "code-runtime", "name": "@deepseek-ai/dsh-code-runtime-worker-thread"}]}
+    )
+
+
+def asking(mode):
+    return {"sandbox_permissions": mode, "justification": "Needed for this step."}
+
+
+NARROWER = asking(CONFINED)
+"""At full access, every supported DSH rejects these."""
+
+
+def not_wider(requested, session):
+    return (
+        f'sandbox escalation to "{requested}" is not strictly wider '
+        f'than this call\'s current "{session}" mode'
+    )
+
+
+REJECTED = f"Error: {not_wider(CONFINED, FULL)}"
+
+
+def bash(command, **more):
+    return Call("bash", {"command": command, "description": "Run it", **more})
+
+
+def write(path, content="text", **more):
+    return Call("write", {"file_path": str(path), "content": content, **more})
+
+
+def edit(path, old, new, **more):
+    return Call("edit", {"file_path": str(path), "old_string": old, "new_string": new, **more})
+
+
+def run_code(code, **more):
+    return Call("run_code", {"code": code, "description": "Run it", **more})
+
+
+def cli(*arguments, python=sys.executable, check=True, **env):
+    done = subprocess.run(
+        [python, "-P", "-m", "retry_noop", *map(str, arguments)],
+        capture_output=True,
+        encoding="utf-8",
+        env={**os.environ, "COLUMNS": "80", **env},
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert not check or done.returncode == 0, done.stdout + done.stderr
+    done.words = " ".join(done.stdout.split())
+    return done
+
+
+def eventually(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still false after {seconds} s"
+        time.sleep(0.02)
+    return value
+
+
+def is_gone(process):
+    with suppress(psutil.NoSuchProcess):
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+class Dsh:
+    def __init__(self, root):
+        self.root = root
+        self.home = root / "home"
+        self.workspace = root / "workspace"
+        self.workspace.mkdir(parents=True)
+        self.requests = 0
+        self._notes = root / "notes.jsonl"
+        self._scripts = {}
+        self._running = ExitStack()
+
+    def start(self, *patches, mode=FULL, rows=(), setup="", live=False, env=None, **options):
+        """`setup` is JavaScript for probe.mjs, whose row comes after the plugin's."""
+        config = {"notes": str(self._notes), "setup": setup}
+        rows = [*rows, {"insert": [{"id": "probe", "name": PROBE.as_uri(), "config": config}]}]
+        if live:
+            rows += self._reload_live()
+        self.model = ScriptedModel(self._answer, {**WIRES, "responses": RESPONSES})
+        self._running.enter_context(self.model)
+        own = self.root / "own.patch.json"
+        own.write_text(json.dumps(rows).replace("MODEL_URL", self.model.url))
+        self.harness = DeepSeekHarness(
+            dsh_home=str(self.home),
+            cwd=str(self.workspace),
+            patches=(*map(str, patches), str(own)),
+            env={**scratch_environment(self.home, self.model.url, mode), **(env or {})},
+            initialize_timeout_seconds=90,
+            **options,
+        )
+        self._running.enter_context(self.harness)
+        self.process = psutil.Process(self.harness.client._proc.pid)
+        self.session_id = f"session-{uuid4().hex}"
+        return self
+
+    def stop(self):
+        self._running.close()
+
+    def script(self, *steps):
+        """Return a prompt that makes the model take these steps: calls, lists, or functions."""
+        prompt = f"task-{uuid4().hex}"
+        self._scripts[prompt] = iter(steps)
+        return prompt
+
+    def run(self, *steps, session_id=None):
+        return self.harness.run(self.script(*steps), session_id=session_id or self.session_id)
+
+    def read(self, call):
+        """Make one call in a turn of its own, and return what the model reads."""
+        turn = self.run(call)
+        assert call.id in self.model.results, turn.events[-1]
+        return self.model.results[call.id]
+
+    def js(self, code):
+        said = self.read(Call("js", {"code": code}))
+        assert not said.startswith("Error: "), said
+        return said
+
+    def slash(self):
+        line = "exec.agent, '/retry-noop', [], exec.signal"
+        return self.js(f"return (await ctx.get('commands').execute({line}))?.result.text")
+
+    def switch_to(self, preset):
+        self.js(f"await ctx.get('permissionPresets').set(exec.agent.session, '{preset}')")
+
+    def resume(self, session_id, call):
+        """Open a saved session, which the 0.1 SDKs cannot, and make one call in it."""
+        self.js(f"""
+            const {{ agent }} = await ctx.get('agents').resume(
+              {{ resumeSessionId: '{session_id}', agentOptions: exec.agent.options }})
+            agent.followup(message('{self.script(call)}'))
+            await agent.whenIdle()""")
+        return eventually(lambda: self.model.results.get(call.id))
+
+    def cli(self, *arguments, **options):
+        return cli(*arguments, "--dsh-home", self.home, **options)
+
+    def text(self, name):
+        return (self.workspace / name).read_text()
+
+    @property
+    def notes(self):
+        lines = self._notes.read_text().splitlines() if self._notes.exists() else []
+        return [json.loads(line) for line in lines]
+
+    @property
+    def complaints(self):
+        lines = list(self.harness.client._stderr_lines)
+        return [line for line in lines if line.startswith("retry-noop:")]
+
+    def decisions(self):
+        """The model does not wait for a retry's last record, so this gives it a moment."""
+        with suppress(AssertionError):
+            eventually(lambda: all(r.reason != "no-end-record" for r in self._trail()), seconds=2)
+        return self._trail()
+
+    def outcomes(self):
+        return [(record.outcome, record.reason or record.rule) for record in self.decisions()]
+
+    def workers(self):
+        """Every Python worker of this home, even one that DSH has left behind."""
+        return [
+            process
+            for process in psutil.process_iter(["cmdline"])
+            if "retry_noop._bridge.worker" in (words := process.info["cmdline"] or [])
+            and json.loads(words[-1])["trail"] == str(self.home / "retry-noop")
+        ]
+
+    def _trail(self):
+        return list(TrailReader(self.home / "retry-noop"))
+
+    def _reload_live(self):
+        if IS_0_2:
+            return [{"id": "hmr", "disabled": False}]
+        self.start().stop()
+        manifest = self.home / "profiles" / "sdk" / "package.json"
+        manifest.write_text(manifest.read_text().replace('"startup"', '"live"'))
+        return []
+
+    def _answer(self, request):
+        if not request.get("tools"):
+            return '{"risk":"low","decision":"allow"}'  # Auto review asks; a title does no harm.
+        self.requests += 1
+        for step in self._scripts[self._latest_prompt(request)]:
+            step = step() if callable(step) else step
+            if isinstance(step, Call | list):
+                return step if isinstance(step, list) else [step]
+        return "done"
+
+    def _latest_prompt(self, request):
+        for message in reversed(request.get("messages") or request["input"]):
+            content = message["content"] if message.get("role") == "user" else []
+            for block in reversed([{"text": content}] if isinstance(content, str) else content):
+                if (prompt := block.get("text", "")[:37]) in self._scripts:
+                    return prompt
+        raise AssertionError("the request holds no scripted prompt")

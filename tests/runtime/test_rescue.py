@@ -1,0 +1,187 @@
+"""The main job, for each way in which a call can reach a tool."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from retry_noop import dsh_patch
+from retry_noop._trial.wire import Call
+
+from ..harness import (
+    CONFINED,
+    FULL,
+    IS_0_2,
+    NARROWER,
+    READ_ONLY,
+    REJECTED,
+    RUN_CODE_ROWS,
+    asking,
+    bash,
+    edit,
+    eventually,
+    not_wider,
+    run_code,
+    write,
+)
+
+RESCUED = ("rescued", "narrower-mode")
+
+
+def three_tools(name, fields):
+    return [
+        bash(f"echo out; echo err >&2; echo ran >> {name}.log; exit 3", **fields),
+        write(f"{name}.txt", "old", **fields),
+        edit(f"{name}.txt", "old", "new", **fields),
+    ]
+
+
+@pytest.mark.usefixtures("sandbox")
+@pytest.mark.parametrize(
+    ("session", "requested"), [(FULL, FULL), (CONFINED, CONFINED), (FULL, CONFINED)]
+)
+def test_a_rejected_call_gets_the_very_result_of_the_clean_call(dsh, session, requested):
+    is_rejected = requested != session or not IS_0_2
+    dsh.start(mode=session)
+    clean = [dsh.read(call) for call in three_tools("a", {})]
+    stock = [dsh.read(call) for call in three_tools("b", asking(requested))]
+    assert (stock == [f"Error: {not_wider(requested, session)}"] * 3) == is_rejected
+    dsh.stop()
+    for path in dsh.workspace.iterdir():
+        path.unlink()
+
+    dsh.start(dsh_patch(), mode=session)
+    assert [dsh.read(call) for call in three_tools("a", asking(requested))] == clean
+    assert (dsh.text("a.log"), dsh.text("a.txt")) == ("ran\n", "new")
+    rule = "same-mode" if requested == session else "narrower-mode"
+    assert dsh.outcomes() == [("rescued", rule)] * 3 * is_rejected
+    assert dsh.complaints == []
+
+
+def test_install_then_audit_json_on_an_empty_home(dsh):
+    dsh.cli("install")
+    call = write("a.txt", **NARROWER)
+    dsh.start().run(call)
+    dsh.stop()
+    [decision] = map(json.loads, dsh.cli("audit", "--json").stdout.splitlines())
+    assert decision.items() >= {
+        "session_id": dsh.session_id,
+        "call_id": call.id,
+        "tool": "write",
+        "rule": "narrower-mode",
+        "requested_mode": CONFINED,
+        "session_mode": FULL,
+        "outcome": "rescued",
+    }.items()
+
+    dsh.cli("uninstall")
+    assert dsh.start().read(write("b.txt", **NARROWER)) == REJECTED
+    assert dsh.outcomes() == [RESCUED]
+
+
+def test_the_openai_provider_route(dsh):
+    route = {"apiKeyEnv": "DEEPSEEK_API_KEY", "baseURL": "MODEL_URL/v1"}
+    rows = [{"id": "llm-pi-ai", "config": {"providers": {"openai": route}}}]
+    dsh.start(dsh_patch(), rows=rows, provider="openai", model="gpt-5")
+    assert dsh.read(bash("echo hi", **NARROWER)) == dsh.read(bash("echo hi")) == "hi\n"
+    assert dsh.outcomes() == [RESCUED]
+
+
+def test_a_background_command_outlives_the_retry(dsh):
+    command = "until [ -e go ]; do sleep 0.05; done; echo ran | tee -a log"
+    said = dsh.start(dsh_patch()).read(bash(command, run_in_background=True, **NARROWER))
+    (dsh.workspace / "go").touch()
+    job = {"job_id": re.search(r"bash-\d+", said)[0], "wait": True}
+    assert "ran" in dsh.read(Call("job_output", job))
+    assert dsh.text("log") == "ran\n"
+    assert dsh.outcomes() == [RESCUED]
+
+
+def test_a_large_output_is_spilled_once(dsh):
+    rows = [{"id": "spill-local", "config": {"root": str(dsh.root / "spills")}}]
+    dsh.start(dsh_patch(), rows=rows)
+    clean, rescued = (dsh.read(bash("seq 12000", **fields)) for fields in ({}, NARROWER))
+    spill = re.compile(re.escape(str(dsh.root / "spills")) + r"\S+\.txt")
+    assert spill.sub("", rescued) == spill.sub("", clean)
+    assert Path(spill.search(rescued)[0]).read_text().split() == [str(n + 1) for n in range(12000)]
+    assert len(list((dsh.root / "spills").rglob("*.txt"))) == 2
+
+
+def test_parallel_calls_keep_their_own_results(dsh):
+    # Each of the retries ends only once all of them have begun.
+    setup = """
+        let begun = 0
+        tool('meet', async (args) => {
+          rejectEscalation(args)
+          begun += 1
+          while (begun < 4) await sleep(5)
+          await sleep(40 - 10 * args.n)
+          return args.n
+        }, { isConcurrencySafe: () => true })"""
+    calls = [Call("meet", {"n": n, **NARROWER}) for n in range(4)]
+    calls += [bash(f"echo -n {n}", **NARROWER) for n in range(4, 6)]
+    dsh.start(dsh_patch(tools="default,meet"), setup=setup).run(calls)
+    assert [dsh.model.results[call.id] for call in calls] == list("012345")
+    assert dsh.outcomes() == [RESCUED] * 6
+    assert len(dsh.workers()) == 1
+
+
+def test_a_subagents_call(dsh):
+    call = bash("echo from the child", **NARROWER)
+    dsh.start(dsh_patch()).run(Call("subagent", {"description": "d", "prompt": dsh.script(call)}))
+    assert eventually(lambda: dsh.model.results.get(call.id)) == "from the child\n"
+    [record] = dsh.decisions()
+    assert record.outcome == "rescued"
+    assert record.session_id not in (None, dsh.session_id)
+
+
+def program_running(command, **fields):
+    return f"return (await tools.bash({json.dumps(bash(command, **fields).arguments)})).stdout.text"
+
+
+def test_a_call_inside_run_code(dsh):
+    dsh.start(dsh_patch(), rows=RUN_CODE_ROWS)
+    assert dsh.read(run_code(program_running("echo hi | tee -a log", **NARROWER))) == "hi\n"
+    assert dsh.text("log") == "hi\n"
+    assert [(r.tool, r.outcome) for r in dsh.decisions()] == [("bash", "rescued")]
+
+
+@pytest.mark.since((0, 2))
+def test_run_code_itself_with_a_call_inside_it(dsh):
+    dsh.start(dsh_patch(), rows=RUN_CODE_ROWS)
+    call = run_code(program_running("echo hi | tee -a log", **NARROWER), **NARROWER)
+    assert dsh.read(call) == dsh.text("log") == "hi\n"
+    decisions = [(record.tool, record.outcome) for record in dsh.decisions()]
+    assert decisions == [("bash", "rescued"), ("run_code", "rescued")]
+
+
+def test_a_mode_switched_mid_session(dsh):
+    dsh.start(dsh_patch("all"), mode=CONFINED)
+    unexplained = {"sandbox_permissions": CONFINED}
+    dsh.switch_to(FULL)
+    dsh.run(write("a", **NARROWER), write("b", **unexplained))
+    dsh.switch_to(READ_ONLY)
+    dsh.run(write("c", **NARROWER), write("d", **unexplained))
+    assert sorted(path.name for path in dsh.workspace.iterdir()) == ["a", "b"]
+    assert [(r.outcome, r.session_mode) for r in dsh.decisions()] == [
+        ("rescued", FULL),
+        ("rescued", FULL),
+        ("declined", READ_ONLY),
+    ]
+
+
+def test_a_retry_that_fails_returns_its_own_error(dsh):
+    dsh.start(dsh_patch())
+    clean = dsh.read(edit("missing.txt", "a", "b"))
+    assert clean.startswith("Error: ")
+    assert dsh.read(edit("missing.txt", "a", "b", **NARROWER)) == clean
+    assert dsh.outcomes() == [("failed", "tool-error")]
+
+
+def test_the_slash_command_counts_this_session_alone(dsh):
+    dsh.start(dsh_patch())
+    assert dsh.slash() == "Healthy. This session: 0 rescued."
+    dsh.run(write("a", **NARROWER), write("b", **NARROWER), write("c", justification="Why not."))
+    dsh.run(write("d", **NARROWER), session_id="another")
+    assert dsh.slash() == "Healthy. This session: 2 rescued, 1 declined."
