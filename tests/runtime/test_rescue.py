@@ -92,7 +92,7 @@ def test_a_background_command_outlives_the_retry(dsh):
     command = "until [ -e go ]; do sleep 0.05; done; echo ran | tee -a log"
     said = dsh.start(dsh_patch()).read(bash(command, run_in_background=True, **NARROWER))
     (dsh.workspace / "go").touch()
-    job = {"job_id": re.search(r"bash-\d+", said)[0], "wait": True}
+    job = {"job_id": re.search(r"bash-[\w-]+", said)[0], "wait": True}
     assert "ran" in dsh.read(Call("job_output", job))
     assert dsh.text("log") == "ran\n"
     assert dsh.outcomes() == [RESCUED]

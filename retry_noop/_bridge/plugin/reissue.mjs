@@ -10,6 +10,11 @@ import { claim } from './mounts.mjs'
  * @typedef {{ raw: Result, decision: Promise<Decision> }} Review
  */
 
+/**
+ * What a gate or a wrapper threw. DSH runs no hooks after that, so the outer call throws it too.
+ * @typedef {{ error: unknown }} Crash
+ */
+
 const FIRST = { prepend: true }
 /** @type {Decision} */
 const ACCEPT = { kind: 'accept' }
@@ -19,7 +24,7 @@ const ACCEPT = { kind: 'accept' }
  * @param {Execution} outer
  * @param {Record<string, unknown>} corrected
  * @param {(denial: Result) => Promise<boolean>} takeBack whether to drop an inner call that was denied
- * @returns {Promise<{ final: Result, dispatched: boolean, forOuterCall?: Result }>}
+ * @returns {Promise<{ final: Result, dispatched: boolean, crash?: Crash, forOuterCall?: Result }>}
  */
 export async function reissue(host, outer, corrected, takeBack) {
   // Gateways repeat call ids, so the inner call is known by a signal that only it has.
@@ -27,8 +32,8 @@ export async function reissue(host, outer, corrected, takeBack) {
   const inner = watch(host, signal, takeBack)
   // Gates skip calls that carry the fields, so the corrected call has to pass them itself.
   const final = await host.tools.execute({ ...outer, arguments: corrected, signal }).finally(inner.stop)
-  const { dispatched, takenBack, review = { raw: final, decision: Promise.resolve(ACCEPT) } } = inner.seen
-  if (takenBack) return { final, dispatched }
+  const { dispatched, takenBack, crash, review = { raw: final, decision: Promise.resolve(ACCEPT) } } = inner.seen
+  if (takenBack || crash) return { final, dispatched, crash }
   replay(host, outer, review)
   if (review.raw.concludesTurn) outer.concludeTurn()
   return { final, dispatched, forOuterCall: review.raw }
@@ -41,8 +46,21 @@ export async function reissue(host, outer, corrected, takeBack) {
  * @param {(denial: Result) => Promise<boolean>} takeBack
  */
 function watch({ root }, signal, takeBack) {
-  /** @type {{ exec?: Execution, dispatched: boolean, takenBack?: boolean, review?: Review }} */
+  /** @type {{ exec?: Execution, dispatched: boolean, takenBack?: boolean, crash?: Crash, review?: Review }} */
   const seen = { dispatched: false }
+
+  /**
+   * @template T
+   * @param {() => Promise<T>} next
+   */
+  async function noticingCrash(next) {
+    try {
+      return await next()
+    } catch (error) {
+      seen.crash = { error }
+      throw error
+    }
+  }
 
   const watchHooks = () =>
     root.on('tools/post-execute', async (exec, raw, next) => {
@@ -58,13 +76,13 @@ function watch({ root }, signal, takeBack) {
   const unwatchGates = root.on('tools/pre-execute', (exec, next) => {
     // A tool may hand its signal to calls of its own. The inner call comes before those.
     if (!seen.exec && exec.signal === signal) claim((seen.exec = exec))
-    return next()
+    return exec === seen.exec ? noticingCrash(next) : next()
   }, FIRST)
 
   const unwatchWrappers = root.on('tools/execute', async (exec, next) => {
     if (exec !== seen.exec) return next()
     seen.dispatched = true
-    const result = await next()
+    const result = await noticingCrash(next)
     // A hook that went to the front while the tool ran must not be missing from the decision.
     unwatchHooks()
     unwatchHooks = watchHooks()

@@ -58,8 +58,9 @@ async function retry(ask, host, exec, corrected) {
     ))
   // Only a call that never reached the tool can be taken back, so only that one waits for a reply.
   const takeBack = async (/** @type {Result} */ denial) => (await tell(denial, false))?.action === 'keep-first'
-  const { final, dispatched, forOuterCall } = await reissue(host, exec, corrected, takeBack)
+  const { final, dispatched, crash, forOuterCall } = await reissue(host, exec, corrected, takeBack)
   void tell(final, dispatched)
+  if (crash) throw crash.error
   return forOuterCall
 }
 
