@@ -7,10 +7,18 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from .environment import Environment
 from .harness import DSH_VERSION, Dsh, eventually
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=300)
 settings.load_profile("seeded")
+
+
+def pytest_sessionstart(session):
+    # DSH unpacks native libraries at its first boot, and two first boots at once tear them.
+    if not hasattr(session.config, "workerinput"):
+        with tempfile.TemporaryDirectory() as root:
+            Dsh(Path(root)).start().stop()
 
 
 def pytest_collection_modifyitems(items):
@@ -60,3 +68,8 @@ def outside():
     """A folder beyond the fence. The usual temporary folder is inside it."""
     with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
         yield Path(name)
+
+
+@pytest.fixture
+def environment(tmp_path):
+    return Environment(tmp_path / "python 环境")

@@ -49,6 +49,7 @@ def not_wider(requested, session):
 
 
 REJECTED = f"Error: {not_wider(CONFINED, FULL)}"
+RESCUED = ("rescued", "narrower-mode")
 
 
 def bash(command, **more):
@@ -145,6 +146,14 @@ class Dsh:
         turn = self.run(call)
         assert call.id in self.model.results, turn.events[-1]
         return self.model.results[call.id]
+
+    def rescues(self):
+        """Whether a call that DSH rejects gets through. Either way it must end as DSH ends it."""
+        name = uuid4().hex
+        said = self.read(bash(f"echo ran | tee -a {name}", **NARROWER))
+        ran = self.text(name) if (self.workspace / name).exists() else None
+        assert (said, ran) in [("ran\n", "ran\n"), (REJECTED, None)]
+        return ran is not None
 
     def js(self, code):
         said = self.read(Call("js", {"code": code}))

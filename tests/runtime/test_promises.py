@@ -12,7 +12,7 @@ from ..harness import (
     CONFINED,
     FULL,
     NARROWER,
-    REJECTED,
+    REJECTED, RESCUED,
     RUN_CODE_ROWS,
     asking,
     bash,
@@ -183,7 +183,7 @@ def test_as_if_sent_clean(dsh):
 
     assert events(NARROWER) == events({})
     assert dsh.notes == [{"hasFields": False, "isError": False}] * 2
-    assert dsh.outcomes() == [("rescued", "narrower-mode")]
+    assert dsh.outcomes() == [RESCUED]
 
 
 def test_no_retry_without_a_record_which_holds_no_content(dsh):

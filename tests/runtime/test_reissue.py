@@ -8,7 +8,7 @@ import pytest
 from retry_noop import dsh_patch
 from retry_noop._trial.wire import Call
 
-from ..harness import NARROWER, REJECTED, RUN_CODE_ROWS, bash, eventually, run_code, write
+from ..harness import NARROWER, REJECTED, RESCUED, RUN_CODE_ROWS, bash, eventually, run_code, write
 
 REDACT = """
     ctx.on('tools/post-execute', async (exec, result, next) => {
@@ -103,7 +103,7 @@ def test_a_tool_that_concludes_the_turn_still_does(dsh):
     setup = "tool('finish', (args, exec) => { rejectEscalation(args); exec.concludeTurn() })"
     dsh.start(dsh_patch(tools="finish"), setup=setup).run(Call("finish", NARROWER), write("after"))
     assert dsh.requests == 1
-    assert dsh.outcomes() == [("rescued", "narrower-mode")]
+    assert dsh.outcomes() == [RESCUED]
 
 
 def test_mounted_twice_it_retries_once_records_once_and_dsh_patch_wins(dsh):
@@ -111,14 +111,14 @@ def test_mounted_twice_it_retries_once_records_once_and_dsh_patch_wins(dsh):
     dsh.start(dsh_patch(tools="bash,write"))
     dsh.run(bash("echo ran >> log", **NARROWER), write("a", justification="Why not."))
     assert dsh.text("log") == "ran\n"
-    assert dsh.outcomes() == [("rescued", "narrower-mode"), ("declined", "rule-off")]
+    assert dsh.outcomes() == [RESCUED, ("declined", "rule-off")]
     assert dsh.slash() == "Healthy. This session: 1 rescued, 1 declined."
     assert len(dsh.workers()) == 1
 
 
 def test_the_same_dsh_patch_twice_boots(dsh):
     dsh.start(dsh_patch(), dsh_patch()).run(write("a", **NARROWER))
-    assert dsh.outcomes() == [("rescued", "narrower-mode")]
+    assert dsh.outcomes() == [RESCUED]
 
 
 def test_an_error_after_another_fix_took_the_fields_off_is_not_retried(dsh):
@@ -141,7 +141,7 @@ def test_unloading_mid_retry_finishes_the_call_and_then_stops_the_worker(dsh):
     dsh.start(dsh_patch(tools="default,unload"), setup=setup)
     assert dsh.read(Call("unload", NARROWER)) == "***"
     assert dsh.notes == ["hook"]
-    assert dsh.outcomes() == [("rescued", "narrower-mode")]
+    assert dsh.outcomes() == [RESCUED]
     eventually(lambda: not dsh.workers())
     assert dsh.read(write("a", **NARROWER)) == REJECTED
     assert dsh.complaints == []

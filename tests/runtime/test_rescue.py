@@ -16,6 +16,7 @@ from ..harness import (
     NARROWER,
     READ_ONLY,
     REJECTED,
+    RESCUED,
     RUN_CODE_ROWS,
     asking,
     bash,
@@ -25,8 +26,6 @@ from ..harness import (
     run_code,
     write,
 )
-
-RESCUED = ("rescued", "narrower-mode")
 
 
 def three_tools(name, fields):

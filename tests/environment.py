@@ -1,0 +1,27 @@
+"""A Python environment with its own copy of the package, for a test to break or upgrade."""
+
+import shutil
+import site
+import sysconfig
+import venv
+from pathlib import Path
+
+import retry_noop
+
+
+class Environment:
+    def __init__(self, path):
+        venv.create(path, symlinks=True)
+        self.path = path
+        self.python = str(path / "bin" / "python")
+        packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(path)}))
+        (packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
+        self.package = shutil.copytree(Path(retry_noop.__file__).parent, packages / "retry_noop")
+
+    def change(self, name, old, new):
+        """Edit a file of the package. Return what undoes the edit."""
+        path = self.package / name
+        before = path.read_text("utf-8")
+        assert old in before
+        path.write_text(before.replace(old, new), "utf-8")
+        return lambda: path.write_text(before, "utf-8")

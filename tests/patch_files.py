@@ -1,0 +1,19 @@
+"""Patch files as people save them. DSH boots with each of SAVED, and with none of EMPTY."""
+
+_ENTRY = "- id: session-title-llm  # 不要标题 🙂\n  disabled: !!js 1 + 1 === 2\n"
+
+SAVED = {
+    "comments and a !!js tag": f"# mine\n\n{_ENTRY}\n# the end\n",
+    "CRLF and a BOM": "\ufeff" + f"# mine\n{_ENTRY}".replace("\n", "\r\n"),
+    "no last newline": _ENTRY.rstrip(),
+    "an indented list": "  - id: session-title-llm\n    disabled: true\n",
+    "document markers": f"%YAML 1.2\n---\n{_ENTRY}...\n",
+    "a tab before a comment": f"\t# mine\n{_ENTRY}",
+    "an anchor and a block of text": "- &a\n  id: session-title-llm\n  note: |+\n    x\n\n- *a\n",
+    "[]": "[]\n",
+    "[] alone": "[]",
+    "[] among comments": '# one\r\n[ ]  # "two"\r\n# three\r\n',
+    "[] after a marker": "--- []\n",
+    "JSON": '[\n  {"id": "session-title-llm", "disabled": true}\n]\n',
+}
+EMPTY = ["", "\n", "# mine\n", "# no last newline", "\ufeff# mine\r\n", "---\n"]

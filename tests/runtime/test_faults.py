@@ -1,0 +1,265 @@
+"""Promise 7: its faults cost nothing. The `dsh` fixture checks that no worker is left behind."""
+
+import json
+import shutil
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from retry_noop import dsh_patch
+from retry_noop._trial.wire import Call
+
+from ..harness import NARROWER, REJECTED, RESCUED, bash, eventually, is_gone, write
+
+WAITS = "echo ran >> log; until [ -e go ]; do sleep 0.02; done; echo done"
+
+
+def reported_once(dsh, cause):
+    [complaint] = eventually(lambda: dsh.complaints)
+    assert cause in complaint
+
+
+def with_worker_doing(dsh, environment, code):
+    """Start DSH with a worker that runs `code` first. Return what mends it."""
+    dsh.cli("install", python=environment.python)
+    dsh.start()
+    return environment.change("_bridge/worker.py", "    main()\n", f"    {code}\n    main()\n")
+
+
+def kill_worker(dsh):
+    [worker] = dsh.workers()
+    worker.kill()
+    eventually(lambda: is_gone(worker))
+
+
+def test_the_python_environment_is_deleted(dsh, environment):
+    dsh.cli("install", python=environment.python)
+    shutil.rmtree(environment.path)
+    dsh.start()
+    assert not any(dsh.rescues() for _ in range(3))
+    reported_once(dsh, "the worker cannot be started")
+    assert "Not working: the worker cannot be started" in dsh.slash()
+    assert environment.python in dsh.cli("audit").words
+
+
+def test_the_installed_modules_are_deleted(dsh):
+    dsh.cli("install")
+    shutil.rmtree(dsh.home / "retry-noop-plugin")
+    assert not dsh.start().rescues()
+    assert "index.mjs is missing" in dsh.cli("doctor", "--dsh", "none", check=False).words
+
+
+def test_the_worker_is_killed_before_it_decides(dsh, environment):
+    mend = with_worker_doing(dsh, environment, "input(); signal.raise_signal(signal.SIGKILL)")
+    assert not dsh.rescues()
+    reported_once(dsh, "the worker ended (SIGKILL)")
+    mend()
+    assert dsh.rescues()
+    assert dsh.outcomes() == [RESCUED]
+
+
+def test_the_worker_is_killed_during_a_retry(dsh):
+    dsh.start(dsh_patch())
+    with ThreadPoolExecutor() as pool:
+        said = pool.submit(dsh.read, bash(WAITS, **NARROWER))
+        eventually((dsh.workspace / "log").exists)
+        kill_worker(dsh)
+        (dsh.workspace / "go").touch()
+    assert (said.result(), dsh.text("log")) == ("done\n", "ran\n")
+    reported_once(dsh, "SIGKILL")
+    assert dsh.rescues()
+    assert dsh.outcomes() == [("interrupted", "no-end-record"), RESCUED]
+
+
+def test_the_worker_is_killed_after_a_retry(dsh):
+    assert dsh.start(dsh_patch()).rescues()
+    assert dsh.outcomes() == [RESCUED]
+    kill_worker(dsh)
+    reported_once(dsh, "SIGKILL")
+    assert dsh.rescues()
+    eventually(lambda: "(SIGKILL). It has worked since." in dsh.cli("audit").words)
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        ("import time; time.sleep(600)", "did not answer in 8 s"),
+        ("print('hello', flush=True)", 'printed "hello"'),
+        ("input(); print('null', flush=True)", 'printed "null"'),
+        ("""input(); print('{"id":99,"action":"reissue"}', flush=True)""", "in place of a reply"),
+        ("while True: sys.stdout.buffer.write(b'\\xff' * 4096)", "in place of a reply"),
+    ],
+    ids=["hangs", "text", "null", "another id", "endless bytes"],
+)
+def test_the_worker_hangs_or_prints_garbage(dsh, environment, code, cause):
+    mend = with_worker_doing(dsh, environment, code)
+    assert not dsh.rescues()
+    reported_once(dsh, cause)
+    eventually(lambda: not dsh.workers())
+    mend()
+    assert dsh.rescues()
+
+
+def test_a_worker_that_keeps_failing_brings_no_restart_storm(dsh, environment):
+    starts = dsh.root / "starts"
+    mend = with_worker_doing(dsh, environment, f"print(1, file=open({str(starts)!r}, 'a')); 1 / 0")
+    calls = [write("a", **NARROWER) for _ in range(40)]
+    dsh.run(calls)
+    assert {dsh.model.results[call.id] for call in calls} == {REJECTED}
+    assert 2 <= len(starts.read_text().split()) <= 4
+    reported_once(dsh, "ZeroDivisionError")
+    mend()
+    eventually(dsh.rescues)
+
+
+@pytest.mark.parametrize("cause", ["File exists", "No space left on device"])
+def test_the_trail_is_unwritable_or_the_disk_is_full(dsh, cause):
+    trail = dsh.home / "retry-noop"
+    if cause == "File exists":
+        dsh.home.mkdir()
+        (obstacle := trail).touch()  # Permissions would not stop root.
+    elif Path("/dev/full").exists():
+        trail.mkdir(parents=True)
+        (obstacle := trail / "audit-000001.jsonl").symlink_to("/dev/full")
+    else:
+        pytest.skip("needs /dev/full")
+    dsh.start(dsh_patch())
+    assert not any(dsh.rescues() for _ in range(3))
+    reported_once(dsh, cause)
+    obstacle.unlink()
+    assert dsh.rescues()
+    assert dsh.outcomes() == [RESCUED]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"same-mode"', '"same"', "unknown rule 'same'"),
+        ("rules:", "rule:", "unknown setting 'rule'"),
+        ("config:", "ignored:", '"python" in the retry-noop row must be an absolute path'),
+    ],
+)
+def test_bad_settings_in_the_row(dsh, old, new, cause):
+    dsh.cli("install")
+    patch = dsh.home / "cordis.patch.yml"
+    patch.write_text(patch.read_text().replace(old, new))
+    dsh.start()
+    assert not any(dsh.rescues() for _ in range(3))
+    reported_once(dsh, cause)
+    dsh.stop()
+    dsh.cli("install")
+    assert dsh.start().rescues()
+
+
+def cancelling(when, marker):
+    return f"""
+        let cancelled = false
+        ctx.on('tools/execute', (exec, next) => {{
+          if (!cancelled && {when}) {{
+            cancelled = true
+            untilExists({json.dumps(str(marker))}).then(() => exec.agent.cancel({{ kind: 'user' }}))
+          }}
+          return next()
+        }})"""
+
+
+def test_the_turn_is_cancelled_mid_retry(dsh):
+    dsh.start(dsh_patch(), setup=cancelling("!hasFields(exec)", dsh.workspace / "log"))
+    dsh.run(bash(WAITS, **NARROWER))
+    assert dsh.rescues()
+    assert dsh.text("log") == "ran\n"
+    assert dsh.outcomes() == [("interrupted", "cancelled"), RESCUED]
+    eventually(lambda: dsh.process.children(recursive=True) == dsh.workers())
+    assert dsh.complaints == []
+
+
+def test_the_turn_is_cancelled_while_the_worker_decides(dsh, environment):
+    begun, go = dsh.root / "begun", dsh.root / "go"
+    waits = f"Path({str(begun)!r}).touch()\n    while not Path({str(go)!r}).exists(): pass"
+    with_worker_doing(dsh, environment, waits)
+    dsh.js(cancelling("hasFields(exec)", begun))
+    dsh.run(write("a", **NARROWER))
+    go.touch()
+    eventually(lambda: dsh.outcomes() == [("interrupted", "cancelled")])
+    assert list(dsh.workspace.iterdir()) == []
+
+
+def test_dsh_is_killed_mid_retry(dsh):
+    setup = "tool('stall', (args) => { rejectEscalation(args); note('ran'); return sleep(1e6) })"
+    dsh.start(dsh_patch(tools="stall"), setup=setup)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(dsh.run, Call("stall", NARROWER))
+        eventually(lambda: dsh.notes)
+        [worker] = dsh.workers()
+        dsh.process.kill()
+    eventually(lambda: is_gone(worker))
+    assert dsh.outcomes() == [("interrupted", "cancelled")]
+    dsh.stop()
+    assert dsh.start(dsh_patch()).rescues()
+
+
+def test_the_package_is_upgraded_under_an_older_installed_module(dsh, environment):
+    dsh.cli("install", python=environment.python)
+    environment.change("_bridge/plugin/index.mjs", "export const name", "export let name")
+    assert dsh.start().rescues()
+    dsh.stop()
+
+    environment.change("_bridge/protocol.py", "PROTOCOL = 1", "PROTOCOL = 2")
+    assert not dsh.start().rescues()
+    reported_once(dsh, "the installed modules speak protocol 1, the package 2")
+
+
+STRIP = "const { sandbox_permissions, justification, ...rest } = exec.arguments"
+OTHER_FIXES = {
+    "strips in a gate": ("pre-execute", "exec.arguments = rest; return next()"),
+    "strips in a wrapper": ("execute", "exec.arguments = rest; return next()"),
+    "calls next again": (
+        "execute",
+        "const first = await next(); if (!first.isError) return first;"
+        "exec.arguments = rest; return next()",
+    ),
+    "reissues": (
+        "execute",
+        "const first = await next();"
+        "return first.isError ? ctx.tools.execute({ ...exec, arguments: rest }) : first",
+    ),
+}
+
+
+@pytest.mark.parametrize("fix", OTHER_FIXES)
+def test_another_fix_is_mounted_beside_it(dsh, fix):
+    stage, body = OTHER_FIXES[fix]
+    dsh.start(dsh_patch("all"))
+    for prepend in ("false", "true"):
+        dsh.js(f"""
+            globalThis.removeFix?.()
+            globalThis.removeFix = ctx.on('tools/{stage}', async (exec, next) => {{
+              if (!hasFields(exec)) return next()
+              {STRIP}; {body}
+            }}, {{ prepend: {prepend} }})""")
+        assert dsh.rescues()
+    assert (dsh.outcomes(), dsh.complaints) == ([], [])
+
+
+def test_the_worker_imports_nothing_from_the_workspace_and_gets_no_keys(dsh):
+    for module in ("retry_noop", "tenacity", "sitecustomize"):
+        (dsh.workspace / f"{module}.py").write_text("raise SystemExit('from the workspace')")
+    (dsh.workspace / ".env").write_text("FROM_DOTENV=SECRET\n")
+    dsh.start(dsh_patch(), env={"PYTHONPATH": str(dsh.workspace), "OPENAI_API_KEY": "SECRET"})
+    assert dsh.rescues()
+    [worker] = dsh.workers()
+    assert not {"SECRET", "scripted"} & set(worker.environ().values())
+    assert not Path(worker.cwd()).is_relative_to(dsh.workspace)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts the bytes that a process reads")
+def test_a_10_mb_write_is_rescued_without_crossing_the_pipe(dsh):
+    assert dsh.start(dsh_patch()).rescues()
+    [worker] = dsh.workers()
+    before = worker.io_counters().read_chars
+    dsh.run(write("big", "x" * 10_000_000, **{**NARROWER, "justification": "y" * 100_000}))
+    assert dsh.outcomes() == [RESCUED] * 2
+    assert (dsh.workspace / "big").stat().st_size == 10_000_000
+    assert worker.io_counters().read_chars - before < 10_000

@@ -1,0 +1,135 @@
+import os
+import stat
+from pathlib import Path
+
+import pytest
+import yaml
+
+from retry_noop import Settings
+from retry_noop._errors import UserError
+from retry_noop._install.patch_file import PatchFile
+from retry_noop._install.row import Row
+
+from ..patch_files import EMPTY, SAVED
+
+ROW = Row.of(Path("/my home/插件/retry-noop-plugin/1/index.mjs").absolute(), Settings())
+CHANGED = Row.of(Path("/retry-noop-plugin/2/index.mjs").absolute(), Settings("all", "bash", 1))
+
+
+@pytest.fixture
+def patch(tmp_path):
+    return PatchFile(tmp_path / "cordis.patch.yml")
+
+
+def entries(path):
+    return yaml.load(path.read_text("utf-8-sig").replace("\t#", "#"), yaml.BaseLoader)
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_install_change_and_uninstall_leave_it_byte_for_byte(patch, name):
+    patch.path.write_bytes(saved := SAVED[name].encode())
+    own = entries(patch.path)
+    for row in (ROW, CHANGED):
+        patch.add(row)
+        assert patch.row() == row
+        assert entries(patch.path)[1:] == own
+        if b"\r\n" in saved:
+            assert b"\n" not in patch.path.read_bytes().replace(b"\r\n", b"")
+    assert patch.remove()
+    assert patch.path.read_bytes() == saved
+
+
+@pytest.mark.parametrize("text", EMPTY)
+def test_a_file_with_no_list_comes_back_with_an_empty_one(patch, text):
+    patch.path.write_bytes(text.encode())
+    patch.add(ROW)
+    patch.remove()
+    assert patch.path.read_bytes().startswith(text.encode())
+    assert entries(patch.path) == []
+
+
+def test_a_file_that_it_made_is_removed(patch):
+    patch.add(ROW)
+    patch.add(CHANGED)
+    patch.remove()
+    assert list(patch.path.parent.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("before", "kept"), [(None, ""), ("[]\n", ""), ("[] # mine\n", "# mine\n"), ("- id: a\n",) * 2]
+)
+def test_edits_made_in_between_survive_even_with_new_line_ends(patch, before, kept):
+    if before:
+        patch.path.write_text(before)
+    patch.add(ROW)
+    above, below = "# above\n- id: x\n", "- id: y # below\n"
+    patch.path.write_text(above + patch.path.read_text() + below, newline="\r\n")
+    patch.remove()
+    assert patch.path.read_text() == above + kept + below
+
+
+def test_a_row_that_the_user_put_beside_ours_survives(patch):
+    patch.add(ROW)
+    patch.path.write_text(patch.path.read_text() + "    - id: mine\n      name: mine\n")
+    patch.add(CHANGED)
+    patch.remove()
+    assert patch.path.read_text() == "- insert:\n    - id: mine\n      name: mine\n"
+
+
+def test_a_row_pasted_twice_is_mended(patch):
+    patch.add(ROW)
+    patch.path.write_text(patch.path.read_text() * 2)
+    patch.add(CHANGED)
+    assert len(entries(patch.path)) == 1
+    assert patch.row() == CHANGED
+
+
+def test_a_symlink_and_permissions_survive(tmp_path):
+    target, link = tmp_path / "dotfiles.yml", tmp_path / "cordis.patch.yml"
+    target.write_text("[]\n")
+    target.chmod(0o640)
+    link.symlink_to(target.name)
+    PatchFile(link).add(ROW)
+    assert PatchFile(target).row() == ROW
+    PatchFile(link).remove()
+    assert link.is_symlink()
+    assert (target.read_text(), stat.S_IMODE(target.stat().st_mode)) == ("[]\n", 0o640)
+
+
+def test_a_reader_never_sees_a_write_half_done(patch):
+    patch.path.write_text("[]\n")
+    with patch.path.open() as opened_before:
+        patch.add(ROW)
+        assert opened_before.read() == "[]\n"
+
+
+def test_a_write_that_fails_leaves_the_file_and_nothing_else(patch, monkeypatch):
+    def full(_):
+        raise OSError("No space left on device")
+
+    patch.path.write_text("[]\n")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(UserError, match="No space left"):
+        patch.add(ROW)
+    assert [path.read_text() for path in patch.path.parent.iterdir()] == ["[]\n"]
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [
+        (b"- id: a\n  b: [\n", "line 3 is not valid YAML"),
+        (b"id: a\n", "not a YAML list"),
+        (b"- a\n", "line 1 is not a mapping"),
+        (b"[]\n---\n[]\n", "single document"),
+        ("- id: 中\n".encode("gbk"), "not saved as UTF-8"),
+        ("[]\n".encode("utf-16"), "not saved as UTF-8"),
+        (b"- insert: [{id: retry-noop, name: other}]\n", "another plugin, 'other', has the id"),
+    ],
+)
+def test_a_file_that_cannot_be_edited_safely_is_left_alone(patch, saved, cause):
+    patch.path.write_bytes(saved)
+    with pytest.raises(UserError, match=cause) as raised:
+        patch.add(ROW)
+    assert patch.path.read_bytes() == saved
+    patch.path.write_text(str(raised.value).partition("by hand:\n")[2], "utf-8")
+    assert patch.row() == ROW

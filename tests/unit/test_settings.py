@@ -1,0 +1,32 @@
+import pytest
+
+from retry_noop import Settings, SettingsError, dsh_patch
+
+
+def test_the_defaults():
+    assert Settings().rules == ("same-mode", "narrower-mode")
+    assert Settings().tools == ("bash", "pwsh", "write", "edit", "run_code")
+
+
+def test_spacing_case_order_and_repeats_do_not_matter():
+    assert Settings(" Narrower-Mode, same-mode,same-mode,", "DEFAULT, bash") == Settings()
+    assert len(Settings(["ALL"]).rules) == 6
+
+
+@pytest.mark.parametrize("make", [Settings, dsh_patch])
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"rules": "same"}, "unknown rule 'same'; choose from same-mode, "),
+        ({"rules": " , "}, "rules is empty"),
+        ({"rules": 3}, "must be a list of names, not 3"),
+        ({"tools": ["bash", None]}, "holds None"),
+        ({"tools": "all"}, "'all' is not a tool's name"),
+        ({"tools": "bash write"}, "'bash write' is not a tool's name"),
+        ({"max_trail_mb": 0}, "from 0.1 up, not 0"),
+        ({"max_trail_mb": float("nan")}, "not nan"),
+    ],
+)
+def test_a_bad_setting_names_the_cause(make, given, cause):
+    with pytest.raises(SettingsError, match=cause):
+        make(**given)
