@@ -3,7 +3,7 @@
 import json
 import sys
 import tempfile
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -50,16 +50,14 @@ class Doctor:
 
     def examine(self) -> None:
         self._check_row()
-        plugin = Row.of(SHIPPED, Settings(rules=RULES))
+        # The proof uses as much of the real install as is there.
+        module, python = SHIPPED, sys.executable
         if self.row:
             self._check_settings()
             self._check_running(self.row)
-            # The proof uses as much of the real install as is there.
-            if self._check_modules(self.row):
-                plugin = replace(plugin, module=self.row.module)
-        python = self.row.python if self.row else sys.executable
+            module, python = self._check_modules(self.row) or module, self.row.python
         self._check_worker(python)
-        self._check_dsh(replace(plugin, config={**plugin.config, "python": python}))
+        self._check_dsh(Row.of(module, Settings(rules=RULES), python))
 
     def _check_row(self) -> None:
         path = self.home.patch.path
@@ -90,15 +88,16 @@ class Doctor:
         else:
             self._pass("running", "no running DSH has it loaded")
 
-    def _check_modules(self, row: Row) -> bool:
+    def _check_modules(self, row: Row) -> Path | None:
         entry = Path(url2pathname(urlsplit(row.module).path))
         if not entry.is_file():
             self._fail("modules", f"{entry} is missing", self._reinstall)
-        elif entry.parent.name != build_id():
+            return None
+        if entry.parent.name != build_id():
             self._fail("modules", "installed by another build of retry-noop", self._reinstall)
         else:
             self._pass("modules", f"in {entry.parent}")
-        return entry.is_file()
+        return entry
 
     def _check_worker(self, python: str) -> None:
         settings = Row.of(SHIPPED, self.settings).settings

@@ -20,8 +20,8 @@ class Row:
     """The user has set `disabled: true` for it."""
 
     @classmethod
-    def of(cls, module: Path, settings: Settings) -> Self:
-        config = {"python": sys.executable, **asdict(settings)}
+    def of(cls, module: Path, settings: Settings, python: str = sys.executable) -> Self:
+        config = {"python": python, "build": module.parent.name, **asdict(settings)}
         return cls(module.as_uri(), json.loads(json.dumps(config)))
 
     @property
@@ -31,7 +31,7 @@ class Row:
     @property
     def settings(self) -> dict[str, Any]:
         """As written, and so not yet validated."""
-        return {name: value for name, value in self.config.items() if name != "python"}
+        return {k: v for k, v in self.config.items() if k not in ("python", "build")}
 
     def as_patch(self) -> bytes:
         """A patch file of its own. The row has no id, so no second mount can clash with it."""

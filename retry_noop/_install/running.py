@@ -26,11 +26,10 @@ class Mount(msgspec.Struct, frozen=True):
 
     pid: int
     time: datetime
-    module: str
     config: dict[str, Any]
 
     def runs(self, row: Row | None) -> bool:
-        return row is not None and (self.module, self.config) == (row.module, row.config)
+        return row is not None and self.config == row.config
 
 
 class Fault(msgspec.Struct, frozen=True):

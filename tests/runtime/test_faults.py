@@ -51,6 +51,13 @@ def test_the_installed_modules_are_deleted(dsh):
     assert "index.mjs is missing" in dsh.cli("doctor", "--dsh", "none", check=False).words
 
 
+def test_an_installed_module_is_damaged(dsh):
+    dsh.cli("install")
+    next(dsh.home.glob("retry-noop-plugin/*/pipe.mjs")).write_text("export {")
+    assert not dsh.start().rescues()
+    reported_once(dsh, "its modules cannot be loaded")
+
+
 def test_the_worker_is_killed_before_it_decides(dsh, environment):
     mend = with_worker_doing(dsh, environment, "input(); signal.raise_signal(signal.SIGKILL)")
     assert not dsh.rescues()

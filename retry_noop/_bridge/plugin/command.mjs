@@ -4,7 +4,7 @@
 /** @import { Status } from './status.mjs' */
 /** @import { Worker } from './worker.mjs' */
 
-import { activeMount, shared } from './mounts.mjs'
+import { activeMount, shared } from './registry.mjs'
 
 /**
  * @param {Context} ctx

@@ -63,9 +63,11 @@ export interface Host {
   tools: Tools
 }
 
-/** The patch row's `config`. All but `python` and `sdk` are settings, which only the worker reads. */
+/** The patch row's `config`. Any other key is a setting, which only the worker reads. */
 export interface Config {
   python?: unknown
+  /** The name of the folder that holds the modules. */
+  build?: unknown
   sdk?: unknown
   [setting: string]: unknown
 }

@@ -1,13 +1,8 @@
-// The plugin that DSH loads. It holds no rule: every decision is the Python worker's.
+// The plugin that DSH loads. A running DSH keeps this file across upgrades, so it does next to nothing.
 
-/** @import { Config, Context, Execution, Result } from './dsh.js' */
+/** @import { Config, Context } from './dsh.js' */
 
-import { offerCommand } from './command.mjs'
-import { carriesFields } from './facts.mjs'
-import { activeMount, addMount, claim } from './mounts.mjs'
-import { rescue } from './rescue.mjs'
-import { Status } from './status.mjs'
-import { Worker } from './worker.mjs'
+import { writeSync } from 'node:fs'
 
 export const name = 'retry-noop'
 
@@ -15,41 +10,14 @@ export const name = 'retry-noop'
  * @param {Context} ctx
  * @param {Config | null} [config]
  */
-export function apply(ctx, config) {
-  // A plugin that exports `inject` stops the boot of a profile without that service.
-  ctx.inject(['tools'], (scope) => mount(scope, { ...config }))
-}
-
-/**
- * @param {Context} ctx
- * @param {Config} config
- */
-function mount(ctx, config) {
-  const host = { root: ctx.root, tools: ctx.tools }
-  const status = new Status()
-  const worker = new Worker(config, status)
-  const self = { sdk: config.sdk === true, offerCommand: offerCommand(ctx, worker, status) }
-
-  /** @param {Execution} exec */
-  const isOurs = (exec) => carriesFields(exec.arguments) && activeMount() === self
-
-  /**
-   * @param {Execution} exec
-   * @param {() => Promise<Result>} next
-   */
-  const listener = (exec, next) => (isOurs(exec) && claim(exec) ? rescue(host, worker, exec, next) : next())
-
-  let unlisten = ctx.on('tools/execute', listener)
-  // The retry passes through every wrapper again, so none may be outside this one, holding a lock.
-  // Guards run last before the wrappers, which makes this the moment to go to the front.
-  host.tools.guard((exec) => {
-    if (!isOurs(exec)) return
-    unlisten()
-    unlisten = ctx.on('tools/execute', listener, { prepend: true })
-  })
-
-  ctx.effect(() => {
-    const undo = [addMount(self), status.announce(config), () => worker.retire()]
-    return () => undo.forEach((step) => step())
-  })
+export async function apply(ctx, config) {
+  try {
+    // When DSH 0.2 reloads a row, it heeds a new config but not a new file name.
+    /** @type {typeof import('./mount.mjs')} */
+    const { mount } = await import(`../${config?.build}/mount.mjs`).catch(() => import('./mount.mjs'))
+    // A plugin that exports `inject` stops the boot of a profile without that service.
+    ctx.inject(['tools'], (scope) => mount(scope, { ...config }))
+  } catch (error) {
+    writeSync(2, `retry-noop: its modules cannot be loaded: ${error}. Run "retry-noop install".\n`)
+  }
 }

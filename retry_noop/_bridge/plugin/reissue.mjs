@@ -3,7 +3,7 @@
 
 /** @import { Decision, Execution, Host, Result } from './dsh.js' */
 
-import { claim } from './mounts.mjs'
+import { claim } from './registry.mjs'
 
 /**
  * A result as the post-execute hooks got it, and what they decided.

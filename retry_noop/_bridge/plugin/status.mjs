@@ -23,8 +23,7 @@ export class Status {
   announce(config) {
     const running = join(this.directory, 'running')
     const file = join(running, `${process.pid}-${randomUUID()}.json`)
-    const module = new URL('index.mjs', import.meta.url).href
-    attempt(() => writeJson(file, { v: 1, pid: process.pid, time: new Date(), module, config }))
+    attempt(() => writeJson(file, { v: 1, pid: process.pid, time: new Date(), config }))
     attempt(() => forgetTheDead(running))
     const withdraw = () => {
       process.off('exit', withdraw)

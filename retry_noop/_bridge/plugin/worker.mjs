@@ -68,7 +68,7 @@ export class Worker {
 
   #connect() {
     if (this.#retired || performance.now() < this.#pausedUntil) return undefined
-    const { python, sdk, ...settings } = this.#config
+    const { python, build, sdk, ...settings } = this.#config
     try {
       const start = { protocol: PROTOCOL, trail: this.#status.directory, settings }
       return (this.#pipe ??= new Pipe(python, start, (code, cause) => this.#fail(code, cause)))

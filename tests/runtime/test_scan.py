@@ -1,0 +1,190 @@
+"""`scan`, on logs that the real runtime writes."""
+
+import json
+import os
+import pty
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import zstandard
+
+from retry_noop._trial.wire import Call
+
+from ..harness import (
+    CONFINED,
+    FULL,
+    NARROWER,
+    REJECTED,
+    RUN_CODE_ROWS,
+    Dsh,
+    bash,
+    cli,
+    eventually,
+    run_code,
+    write,
+)
+
+FORMAT_0 = Path(__file__).with_name("format-0-session.jsonl")
+"""Written by DSH 0.1.2rc1, with its prompts cut out."""
+COUNTS = {"sessions": 1, "tool_calls": 8, "rejected_calls": 5}
+
+
+def scan(*paths):
+    return json.loads(cli("scan", "--json", *paths).stdout)
+
+
+def counts(report):
+    return {name: report[name] for name in COUNTS}
+
+
+def work(dsh):
+    dsh.run(
+        write("a", **NARROWER),
+        bash(f"echo '{REJECTED.replace(chr(39), '')}'; exit 1"),
+        bash("true", **NARROWER),
+        [write("b", justification="Why not."), write("c", sandbox_permissions=CONFINED)],
+        write("d"),
+    )
+    dsh.switch_to(CONFINED)
+    dsh.run(write("e", sandbox_permissions=FULL))
+    dsh.stop()
+
+
+@pytest.fixture(scope="module")
+def used_home(tmp_path_factory):
+    dsh = Dsh(tmp_path_factory.mktemp("used"))
+    work(dsh.start(model="some-model"))
+    return dsh.home
+
+
+@pytest.fixture
+def log(used_home, tmp_path):
+    return Path(shutil.copy(next(used_home.rglob("*.zstd")), tmp_path))
+
+
+def plain_text(log):
+    with zstandard.open(log) as file:
+        return file.read()
+
+
+def test_it_counts_by_rule_tool_and_model_and_changes_nothing(used_home):
+    def files():
+        return {path: path.lstat().st_mtime_ns for path in used_home.rglob("*")}
+
+    before = files()
+    rules = "same-mode,narrower-mode,blank-justification,lone-justification"
+    assert scan("--dsh-home", used_home) == {
+        **COUNTS,
+        "by_rule": {"narrower-mode": 2, "lone-justification": 1, "blank-justification": 1},
+        "not_rescuable": {"may-widen": 1},
+        "by_tool": {"write": 4, "bash": 1},
+        "by_model": {"some-model": 5},
+        "longest_run": 3,
+        "install_command": f"retry-noop install --rules {rules} --dsh-home {used_home}",
+        "skipped": [],
+        "damaged": [],
+    }
+    said = cli("scan", used_home).words
+    assert "8 tool calls in 1 session" in said
+    assert said.endswith(f"retry-noop install --rules {rules}")
+    assert files() == before
+
+
+def test_a_plain_log(dsh):
+    config = {"root": str(dsh.root / "logs"), "compression": "none"}
+    work(dsh.start(rows=[{"id": "session-persistence-jsonl", "config": config}]))
+    assert list(dsh.root.glob("logs/*/*/*.jsonl"))
+    assert counts(scan(dsh.root / "logs")) == COUNTS
+
+
+def test_calls_inside_run_code(dsh):
+    inner = json.dumps(write("a", **NARROWER).arguments)
+    dsh.start(rows=RUN_CODE_ROWS).run(*(run_code(f"await tools.write({inner})") for _ in range(2)))
+    dsh.stop()
+    report = scan(dsh.home)
+    assert (report["tool_calls"], report["by_tool"], report["longest_run"]) == (4, {"write": 2}, 2)
+
+
+def test_a_fork_counts_each_call_once(dsh):
+    dsh.start().run(write("a", **NARROWER))
+    call = bash("true", **NARROWER)
+    dsh.run(Call("subagent_fork", {"description": "d", "prompt": dsh.script(call)}))
+    eventually(lambda: call.id in dsh.model.results)
+    dsh.stop()
+    assert [b'"write"' in plain_text(log) for log in dsh.home.rglob("*.zstd")] == [True, True]
+    assert counts(scan(dsh.home)) == {"sessions": 2, "tool_calls": 3, "rejected_calls": 2}
+
+
+# The wheels migrate a log, but lack the script of the thread that then verifies it.
+VERIFIER = """
+    const use = process.getBuiltinModule
+    use('worker_threads').Worker = class extends use('events') {
+      constructor(_script, { workerData: { path } }) {
+        super()
+        const bytes = use('fs').readFileSync(path)
+        const identity = use('fs').statSync(path, { bigint: true })
+        const result = { identity, bytes: bytes.length, digest: use('crypto').hash('sha256', bytes) }
+        setImmediate(() => { this.emit('message', { ok: true, result }); this.emit('exit', 0) })
+      }
+    }
+    use('module').syncBuiltinESMExports()"""
+
+
+@pytest.mark.since((0, 1, 5))
+def test_a_migrated_session_counts_each_call_once(dsh):
+    (folder := dsh.home / "sessions" / "--tmp--" / "saved").mkdir(parents=True)
+    frames = map(zstandard.compress, FORMAT_0.read_bytes().splitlines(keepends=True))
+    (folder / "session.jsonl.zstd").write_bytes(b"".join(frames))
+    assert counts(scan(dsh.home)) == {"sessions": 1, "tool_calls": 1, "rejected_calls": 1}
+    assert dsh.start(setup=VERIFIER).resume("saved", write("b", **NARROWER)) == REJECTED
+    dsh.stop()
+    assert len(list(folder.glob("*.zstd"))) == 2
+    assert counts(scan(dsh.home)) == {"sessions": 2, "tool_calls": 3, "rejected_calls": 2}
+
+
+def test_a_log_that_dsh_is_writing(dsh):
+    seen = []
+    dsh.start().run(write("a", **NARROWER), write("b"), lambda: seen.append(scan(dsh.home)))
+    assert (seen[0]["rejected_calls"], seen[0]["damaged"]) == (1, [])
+
+
+def test_a_log_cut_short_is_read_up_to_the_cut(log):
+    text = plain_text(log)
+    log.write_bytes(log.read_bytes()[:-20])
+    assert counts(scan(log)) == COUNTS
+    log.write_bytes(text[: text.rindex(b'"tool/result"')])
+    report = scan(log)
+    assert (counts(report), report["damaged"]) == ({**COUNTS, "rejected_calls": 4}, [])
+
+
+def test_damage_is_named_and_what_comes_before_it_counts(log):
+    log.write_bytes(log.read_bytes() + b"not zstd at all")
+    report = scan(log)
+    assert counts(report) == COUNTS
+    assert report["damaged"] == [{"path": str(log), "cause": "its compressed data is damaged"}]
+
+
+def test_a_log_saved_by_a_windows_editor(log):
+    log.write_bytes(b"\xef\xbb\xbf" + plain_text(log).replace(b"\n", b"\r\n"))
+    assert counts(scan(log)) == COUNTS
+
+
+def test_an_unreadable_or_newer_log_is_named_and_skipped(log):
+    (junk := log.with_name("session.v1.jsonl")).write_bytes(b"\xff\x00junk")
+    (newer := log.with_name("session.v9.jsonl")).write_text('{"type":"session","version":9}\n')
+    assert counts(scan(log.parent)) == COUNTS
+    said = cli("scan", log.parent).words
+    assert f"Skipped {junk}: it does not start with a DSH session header" in said
+    assert f"Skipped {newer}: its format, 9, is newer" in said
+
+
+def test_the_progress_bar_is_for_terminals_only(log):
+    assert cli("scan", log).stderr == ""
+    ours, theirs = pty.openpty()
+    with open(ours, "rb", buffering=0) as terminal, open(theirs, "wb") as stderr:
+        command = [sys.executable, "-m", "retry_noop", "scan", log]
+        subprocess.check_output(command, stderr=stderr, env={**os.environ, "TERM": "xterm"})
+        assert b"Reading logs" in terminal.read(4096)

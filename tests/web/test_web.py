@@ -1,0 +1,98 @@
+"""The npm build of DSH, in a browser. CONTRIBUTING.md says how to set it up."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import psutil
+import pytest
+
+from retry_noop._trial.dsh import scratch_environment
+from retry_noop._trial.model import ScriptedModel
+
+from ..harness import FULL, asking, bash, cli, not_wider
+
+pytestmark = pytest.mark.web
+
+DSH = Path(__file__).parent / "node_modules" / ".bin" / "dsh"
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel(lambda _: "done") as model:
+        yield model
+
+
+@pytest.fixture
+def url(tmp_path, model):
+    with psutil.Popen(
+        [DSH, "--profile", "web", "--no-open", "--port", "0"],
+        cwd=tmp_path,
+        env=scratch_environment(tmp_path / "home", model.url, FULL),
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as dsh:
+        try:
+            yield next(url[0] for line in dsh.stdout if (url := re.search(r"http://\S+", line)))
+        finally:
+            dsh.terminate()
+
+
+@pytest.fixture
+def page(url):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
+        page = browser.new_page(locale="en-US", viewport={"width": 1100, "height": 760})
+        page.goto(url)
+        yield page
+
+
+def open_workspace(page, folder):
+    folder.mkdir()
+    for button in ("Continue", "Choose workspace", "Edit path"):
+        page.get_by_role("button", name=button).last.click()
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.type(f"{folder}\n")
+    page.get_by_role("button", name="Open", exact=True).click()
+
+
+def send(page, text):
+    box = page.get_by_role("textbox").last
+    box.fill(text)
+    box.press("Enter")
+
+
+def test_an_open_session_is_rescued_once_the_plugin_is_installed(tmp_path, model, page):
+    def ask(prompt, answer):
+        call = bash("echo All tests pass.", description="Run the tests", **asking(FULL))
+        steps = iter([[call], answer])
+        model.script = lambda request: next(steps) if request.get("tools") else "Run the tests"
+        send(page, prompt)
+        page.get_by_text(answer).wait_for()
+        return model.results[call.id]
+
+    home = ("--dsh-home", tmp_path / "home")
+    open_workspace(page, tmp_path / "project")
+    assert ask("Run the tests.", "The call was rejected.") == f"Error: {not_wider(FULL, FULL)}"
+    page.get_by_text("not strictly wider").first.wait_for()
+
+    assert "has loaded it" in cli("install", *home).words
+    assert ask("I have run retry-noop install. Try again.", "It ran.") == "All tests pass.\n"
+    send(page, "/retry-noop")
+    page.get_by_text("Healthy. This session: 1 rescued.").wait_for()
+    page.screenshot(path=os.environ.get("SCREENSHOT", tmp_path / "web.png"))
+
+    assert "Restart" not in cli("uninstall", *home).words
+    assert "not strictly wider" in ask("And now?", "Rejected again.")
+    assert json.loads(cli("audit", "--json", *home).stdout)["rule"] == "same-mode"
+
+
+def test_doctor_proves_every_rule_on_the_npm_build(tmp_path):
+    cli("install", "--dsh-home", tmp_path)
+    assert cli("doctor", "--dsh", DSH, "--dsh-home", tmp_path).words.count("rejected rescued") == 6
