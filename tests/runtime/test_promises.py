@@ -12,7 +12,8 @@ from ..harness import (
     CONFINED,
     FULL,
     NARROWER,
-    REJECTED, RESCUED,
+    REJECTED,
+    RESCUED,
     RUN_CODE_ROWS,
     asking,
     bash,
@@ -84,7 +85,7 @@ def test_once_a_program_that_acts_and_then_throws_the_rejection(dsh):
 def test_never_wider_a_real_escalation_still_asks(dsh, outside):
     setup = """
         const answers = ['rejected', 'allowed-once']
-        ctx.on('approval/request', async (request) => { note(request.reason); return answers.shift() },
+        ctx.on('approval/request', async ({ reason }) => { note(reason); return answers.shift() },
           { prepend: true })"""
     dsh.start(dsh_patch("all"), mode=CONFINED, setup=setup)
     assert "the user rejected" in dsh.read(write(outside / "refused", **asking(FULL)))
@@ -114,7 +115,9 @@ def test_never_wider_a_third_party_sandbox_provider_confines_the_retry(dsh):
                      denialSignatures: [], runnerFailureRules: [] }
           },
         })"""
-    dsh.start(dsh_patch("all"), mode=CONFINED, rows=[{"id": "sandbox", "disabled": True}], setup=setup)
+    dsh.start(
+        dsh_patch("all"), mode=CONFINED, rows=[{"id": "sandbox", "disabled": True}], setup=setup
+    )
     assert dsh.read(bash("echo $JAIL", **UNEXPLAINED)) == "third-party\n"
     assert dsh.notes == [CONFINED]
     assert dsh.outcomes() == [("rescued", "blank-justification")]

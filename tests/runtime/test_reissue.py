@@ -75,7 +75,8 @@ def test_every_ending_of_the_pipeline_reads_as_for_the_clean_call(dsh):
         const text = (text) => [{ type: 'text', text }]
         tool('echo', (args) => { rejectEscalation(args); return 'raw' }, {
           output: { schema: { type: 'string' },
-                    render: (args, value) => text(args.ending === 'value' ? value : Object.keys(args).join()) },
+            render: (args, value) => text(args.ending === 'value' ? value : `${Object.keys(args)}`)
+          },
           finalizeContent: (exec, result) => text(`${result.content[0].text}!`),
         })
         const failAt = (stage) => (exec, next) => {
@@ -161,7 +162,8 @@ def test_under_auto_review_the_model_reads_dshs_own_rejection(dsh):
 
 @pytest.mark.since((0, 2))
 def test_under_auto_review_a_program_reads_dshs_own_rejection(dsh):
-    setup = "ctx.on('agent/created', ({ agent }) => ctx.get('permissionPresets').set(agent.session, 'auto'))"
+    setup = """ctx.on('agent/created', ({ agent }) =>
+        ctx.get('permissionPresets').set(agent.session, 'auto'))"""
     dsh.start(dsh_patch(), rows=AUTO_REVIEW + RUN_CODE_ROWS, setup=setup)
     inner = json.dumps(write("a", **NARROWER).arguments)
     said = dsh.read(run_code(f"return tools.write({inner}).catch((error) => error.message)"))

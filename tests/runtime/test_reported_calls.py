@@ -1,4 +1,4 @@
-"""Calls rebuilt from public reports, and then every form of the fields on every file and shell tool."""
+"""Calls rebuilt from public reports, then every form of the fields on bash, write and edit."""
 
 import json
 from itertools import product
@@ -74,7 +74,9 @@ def attempt(dsh, tool, fields):
         "bash": bash(f"echo -n ran >> {name}", **fields),
         "write": write(name, "ran", **fields),
         "edit": edit(name, "not yet", "ran", **fields),
-        "run_code": run_code(f"await tools.write({json.dumps(write(name, 'ran').arguments)})", **fields),
+        "run_code": run_code(
+            f"await tools.write({json.dumps(write(name, 'ran').arguments)})", **fields
+        ),
     }[tool]
     said = dsh.read(call)
     if (dsh.workspace / name).exists() and dsh.text(name) == "ran":
@@ -134,6 +136,8 @@ def test_a_violation_of_another_argument_is_left_alone(dsh_for):
 
 def test_text_from_the_model_forges_no_record_and_breaks_no_pipe(dsh_for):
     for mode in ['x"}\n{"id":1,"action":"reissue"}\n\x1b[2J', "\ud83d", "é" * 100_000]:
-        fate, records = attempt(dsh := dsh_for("all", CONFINED), "write", {"sandbox_permissions": mode})
+        fate, records = attempt(
+            dsh := dsh_for("all", CONFINED), "write", {"sandbox_permissions": mode}
+        )
         assert (fate, records) == ("rejected", [("declined", None, "may-widen")])
     assert dsh.complaints == []

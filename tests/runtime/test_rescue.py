@@ -64,15 +64,18 @@ def test_install_then_audit_json_on_an_empty_home(dsh):
     dsh.start().run(call)
     dsh.stop()
     [decision] = map(json.loads, dsh.cli("audit", "--json").stdout.splitlines())
-    assert decision.items() >= {
-        "session_id": dsh.session_id,
-        "call_id": call.id,
-        "tool": "write",
-        "rule": "narrower-mode",
-        "requested_mode": CONFINED,
-        "session_mode": FULL,
-        "outcome": "rescued",
-    }.items()
+    assert (
+        decision.items()
+        >= {
+            "session_id": dsh.session_id,
+            "call_id": call.id,
+            "tool": "write",
+            "rule": "narrower-mode",
+            "requested_mode": CONFINED,
+            "session_mode": FULL,
+            "outcome": "rescued",
+        }.items()
+    )
 
     dsh.cli("uninstall")
     assert dsh.start().read(write("b.txt", **NARROWER)) == REJECTED

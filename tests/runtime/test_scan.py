@@ -126,9 +126,11 @@ VERIFIER = """
         super()
         const bytes = use('fs').readFileSync(path)
         const identity = use('fs').statSync(path, { bigint: true })
-        const result = { identity, bytes: bytes.length, digest: use('crypto').hash('sha256', bytes) }
+        const digest = use('crypto').hash('sha256', bytes)
+        const result = { identity, bytes: bytes.length, digest }
         setImmediate(() => { this.emit('message', { ok: true, result }); this.emit('exit', 0) })
       }
+      async terminate() {}
     }
     use('module').syncBuiltinESMExports()"""
 
@@ -184,7 +186,7 @@ def test_an_unreadable_or_newer_log_is_named_and_skipped(log):
 def test_the_progress_bar_is_for_terminals_only(log):
     assert cli("scan", log).stderr == ""
     ours, theirs = pty.openpty()
-    with open(ours, "rb", buffering=0) as terminal, open(theirs, "wb") as stderr:
+    with os.fdopen(ours, "rb", buffering=0) as terminal, os.fdopen(theirs, "wb") as stderr:
         command = [sys.executable, "-m", "retry_noop", "scan", log]
         subprocess.check_output(command, stderr=stderr, env={**os.environ, "TERM": "xterm"})
         assert b"Reading logs" in terminal.read(4096)

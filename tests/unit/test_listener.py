@@ -172,10 +172,16 @@ async def test_the_settings_decline_a_call(settings, reason):
 @pytest.mark.parametrize(
     ("fields", "error"),
     [
-        ({"sandbox_permissions": CONFINED}, "escalation: sandbox_permissions requires a justification"),
+        (
+            {"sandbox_permissions": CONFINED},
+            "escalation: sandbox_permissions requires a justification",
+        ),
         *(
-            (asking(mode), 'arguments: "sandbox_permissions" must be one of '
-             '["workspace-write","danger-full-access"]')
+            (
+                asking(mode),
+                'arguments: "sandbox_permissions" must be one of '
+                '["workspace-write","danger-full-access"]',
+            )
             for mode in ("read-only", "Read_Only", "workspace_write")
         ),
     ],

@@ -1,0 +1,150 @@
+"""What the plugin costs, beside stock DSH. Run: python -m benchmarks.cost"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
+from statistics import median, quantiles
+from uuid import uuid4
+
+from retry_noop import dsh_patch
+from retry_noop._trial.wire import Call, Json
+from tests.harness import NARROWER, Dsh, write
+
+PAIRS = 7
+NOOP = "tool('noop', (args) => rejectEscalation(args))"
+
+
+@contextmanager
+def running(plugin: bool) -> Iterator[Dsh]:
+    with tempfile.TemporaryDirectory() as root:
+        dsh = Dsh(Path(root))
+        try:
+            yield dsh.start(*[dsh_patch(tools="default,noop")] * plugin, setup=NOOP)
+        finally:
+            dsh.stop()
+
+
+def in_pipeline(dsh: Dsh, tool: str, arguments: str, count: int, fails: bool = False) -> float:
+    """Milliseconds a call, timed inside DSH, with no model. `arguments` is JavaScript."""
+    return float(
+        dsh.js(f"""
+            const {{ agent, signal }} = exec
+            const calls = Array.from({{ length: {count} }}, (_, n) => (
+              {{ name: '{tool}', callId: `c${{n}}`, arguments: {arguments}, agent, signal }}))
+            const start = performance.now()
+            for (const call of calls) {{
+              const result = await ctx.tools.execute(call)
+              if (result.isError !== {json.dumps(fails)}) throw new Error(result.content[0].text)
+            }}
+            return (performance.now() - start) / {count}""")
+    )
+
+
+def step(dsh: Dsh, fields: Json, count: int = 20) -> float:
+    """The median seconds from one model request to the next, in a new session."""
+    times: list[float] = []
+    calls = [write(uuid4().hex, **fields) for _ in range(count)]
+
+    def tick() -> None:
+        times.append(time.perf_counter())
+
+    dsh.run(*(part for call in calls for part in (tick, call)), tick, session_id=uuid4().hex)
+    assert all("Created file" in dsh.model.results[call.id] for call in calls)
+    return median(later - earlier for earlier, later in pairwise(times))
+
+
+def interleaved(rounds: int, *timers: Callable[[], float]) -> list[float]:
+    """Each timer's median, after a round to warm up. The order flips in every round."""
+    samples: dict[Callable[[], float], list[float]] = {timer: [] for timer in timers}
+    for number in range(rounds + 1):
+        for timer in timers[:: -1 if number % 2 else 1]:
+            samples[timer].append(timer())
+    return [median(values[1:]) for values in samples.values()]
+
+
+def importing() -> float:
+    start = time.perf_counter()
+    subprocess.run([sys.executable, "-c", "import tenacity, structlog"], check=True)
+    return time.perf_counter() - start
+
+
+def one_pair(stock: Dsh, helped: Dsh) -> Iterator[tuple[str, float]]:
+    def written(dsh: Dsh, size: int, fields: Json, count: int) -> float:
+        content = f"file_path: crypto.randomUUID(), content: 'x'.repeat({size})"
+        arguments = f"{{ {content}, ...{json.dumps(fields)} }}"
+        return in_pipeline(dsh, "write", arguments, count, fails=bool(fields) and dsh is stock)
+
+    without, with_plugin = interleaved(
+        15, lambda: written(stock, 10, {}, 50), lambda: written(helped, 10, {}, 50)
+    )
+    yield "clean write through the pipeline, with / without", with_plugin / without
+    without, with_plugin = interleaved(
+        15,
+        lambda: in_pipeline(stock, "noop", "{}", 2000),
+        lambda: in_pipeline(helped, "noop", "{}", 2000),
+    )
+    yield "the same for a tool that does nothing", with_plugin / without
+    yield "Python processes after those calls", len(helped.workers())
+
+    step(stock, {})
+    extra_wait = -step(helped, {}) + step(helped, NARROWER, count=1)
+    yield "first rescue's extra wait / the imports", extra_wait / interleaved(3, importing)[0]
+
+    clean, rescued = interleaved(9, lambda: step(stock, {}), lambda: step(helped, NARROWER))
+    yield "rescued write step / clean step", rescued / clean
+
+    for name, size, count in [("10 byte", 10, 50), ("10 MB", 10_000_000, 1)]:
+        rejected, clean, rescued = interleaved(
+            7,
+            lambda size=size, count=count: written(stock, size, NARROWER, count),
+            lambda size=size, count=count: written(stock, size, {}, count),
+            lambda size=size, count=count: written(helped, size, NARROWER, count),
+        )
+        yield f"rescued {name} write / DSH's own two attempts", rescued / (rejected + clean)
+
+
+def requests(dsh: Dsh, fields: Json) -> int:
+    """For 20 calls by a model that sends `fields`, and drops them only when it reads an error."""
+
+    def again(call: Call) -> Callable[[], Call | None]:
+        path = call.arguments["file_path"]
+        return lambda: write(path) if dsh.model.results[call.id].startswith("Error") else None
+
+    calls, before = [write(uuid4().hex, **fields) for _ in range(20)], dsh.requests
+    dsh.run(*(part for call in calls for part in (call, again(call))))
+    return dsh.requests - before
+
+
+def worker_megabytes(dsh: Dsh, rescues: int) -> float:
+    in_pipeline(dsh, "noop", json.dumps(NARROWER), rescues)
+    return dsh.workers()[0].memory_info().rss / 1e6
+
+
+def main() -> None:
+    samples: dict[str, list[float]] = {}
+    for _ in range(PAIRS):
+        with running(plugin=False) as stock, running(plugin=True) as helped:
+            for name, value in one_pair(stock, helped):
+                samples.setdefault(name, []).append(value)
+    print(f"Median of {PAIRS} pairs of DSH processes, and the quartiles:")
+    for name, values in samples.items():
+        low, middle, high = quantiles(values, method="inclusive")
+        print(f"  {name}: {middle:.2f} ({low:.2f} to {high:.2f})")
+
+    with running(plugin=False) as stock, running(plugin=True) as helped:
+        early, late = worker_megabytes(helped, 100), worker_megabytes(helped, 9900)
+        print(f"worker after 10,000 rescues / after 100: {late / early:.2f} ({late:.0f} MB)")
+        print(
+            f"model requests for 20 calls: {requests(stock, {})} clean, "
+            f"{requests(stock, NARROWER)} with the fields, {requests(helped, NARROWER)} rescued"
+        )
+
+
+if __name__ == "__main__":
+    main()
