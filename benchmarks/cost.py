@@ -16,16 +16,23 @@ from retry_noop import dsh_patch
 from retry_noop._trial.wire import Call, Json
 from tests.harness import NARROWER, Dsh, write
 
-PAIRS = 7
+SETS = 7
 NOOP = "tool('noop', (args) => rejectEscalation(args))"
+# The least that a retry through the gates can cost: no Python, no record, no rule.
+BARE_RETRY = """
+    ctx.on('tools/execute', async (exec, next) => {
+      const result = await next()
+      const { sandbox_permissions, justification, ...rest } = exec.arguments
+      return sandbox_permissions ? ctx.tools.execute({ ...exec, arguments: rest }) : result
+    }, { prepend: true })"""
 
 
 @contextmanager
-def running(plugin: bool) -> Iterator[Dsh]:
+def running(*patches: str, setup: str = NOOP) -> Iterator[Dsh]:
     with tempfile.TemporaryDirectory() as root:
         dsh = Dsh(Path(root))
         try:
-            yield dsh.start(*[dsh_patch(tools="default,noop")] * plugin, setup=NOOP)
+            yield dsh.start(*patches, setup=setup)
         finally:
             dsh.stop()
 
@@ -70,24 +77,24 @@ def interleaved(rounds: int, *timers: Callable[[], float]) -> list[float]:
 
 def importing() -> float:
     start = time.perf_counter()
-    subprocess.run([sys.executable, "-c", "import tenacity, structlog"], check=True)
+    subprocess.run([sys.executable, "-E", "-c", "import tenacity, structlog"], check=True)
     return time.perf_counter() - start
 
 
-def one_pair(stock: Dsh, helped: Dsh) -> Iterator[tuple[str, float]]:
+def one_set(stock: Dsh, helped: Dsh, bare: Dsh) -> Iterator[tuple[str, float]]:
     def written(dsh: Dsh, size: int, fields: Json, count: int) -> float:
         content = f"file_path: crypto.randomUUID(), content: 'x'.repeat({size})"
         arguments = f"{{ {content}, ...{json.dumps(fields)} }}"
         return in_pipeline(dsh, "write", arguments, count, fails=bool(fields) and dsh is stock)
 
     without, with_plugin = interleaved(
-        15, lambda: written(stock, 10, {}, 50), lambda: written(helped, 10, {}, 50)
+        15, lambda: written(stock, 10, {}, 30), lambda: written(helped, 10, {}, 30)
     )
     yield "clean write through the pipeline, with / without", with_plugin / without
     without, with_plugin = interleaved(
         15,
-        lambda: in_pipeline(stock, "noop", "{}", 2000),
-        lambda: in_pipeline(helped, "noop", "{}", 2000),
+        lambda: in_pipeline(stock, "noop", "{}", 300),
+        lambda: in_pipeline(helped, "noop", "{}", 300),
     )
     yield "the same for a tool that does nothing", with_plugin / without
     yield "Python processes after those calls", len(helped.workers())
@@ -96,10 +103,14 @@ def one_pair(stock: Dsh, helped: Dsh) -> Iterator[tuple[str, float]]:
     extra_wait = -step(helped, {}) + step(helped, NARROWER, count=1)
     yield "first rescue's extra wait / the imports", extra_wait / interleaved(3, importing)[0]
 
-    clean, rescued = interleaved(9, lambda: step(stock, {}), lambda: step(helped, NARROWER))
+    clean, rescued, least = interleaved(
+        9, lambda: step(stock, {}), lambda: step(helped, NARROWER), lambda: step(bare, NARROWER)
+    )
     yield "rescued write step / clean step", rescued / clean
+    yield "the same for a bare retry in JavaScript", least / clean
+    yield "a clean step, in ms", clean * 1000
 
-    for name, size, count in [("10 byte", 10, 50), ("10 MB", 10_000_000, 1)]:
+    for name, size, count in [("10 byte", 10, 30), ("10 MB", 10_000_000, 1)]:
         rejected, clean, rescued = interleaved(
             7,
             lambda size=size, count=count: written(stock, size, NARROWER, count),
@@ -127,17 +138,18 @@ def worker_megabytes(dsh: Dsh, rescues: int) -> float:
 
 
 def main() -> None:
+    patch = dsh_patch(tools="default,noop")
     samples: dict[str, list[float]] = {}
-    for _ in range(PAIRS):
-        with running(plugin=False) as stock, running(plugin=True) as helped:
-            for name, value in one_pair(stock, helped):
+    for _ in range(SETS):
+        with running() as stock, running(patch) as helped, running(setup=BARE_RETRY) as bare:
+            for name, value in one_set(stock, helped, bare):
                 samples.setdefault(name, []).append(value)
-    print(f"Median of {PAIRS} pairs of DSH processes, and the quartiles:")
+    print(f"Median of {SETS} sets of DSH processes, and the quartiles:")
     for name, values in samples.items():
         low, middle, high = quantiles(values, method="inclusive")
         print(f"  {name}: {middle:.2f} ({low:.2f} to {high:.2f})")
 
-    with running(plugin=False) as stock, running(plugin=True) as helped:
+    with running() as stock, running(patch) as helped:
         early, late = worker_megabytes(helped, 100), worker_megabytes(helped, 9900)
         print(f"worker after 10,000 rescues / after 100: {late / early:.2f} ({late:.0f} MB)")
         print(

@@ -1,6 +1,7 @@
 """`audit` and `scan` beside a plain parse of the same files. Run: python -m benchmarks.readers"""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -81,6 +82,7 @@ def compare(command: str, home: Path, files: Path) -> tuple[float, float, float]
 
 
 def main() -> None:
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
         log = real_log(root / "real")

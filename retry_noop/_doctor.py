@@ -14,7 +14,8 @@ from ._errors import UserError
 from ._install.home import Home
 from ._install.modules import SHIPPED, build_id
 from ._install.row import Row
-from ._install.running import describe_pids, last_fault, mounts
+from ._install.running import describe_pids, mounts
+from ._install.status import last_fault
 from ._rules import RULES
 from ._settings import Settings
 from ._trial.dsh import DshError, bundled_dsh, dsh_on_path

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from .record import Record
-from .trail import segments
+from .segments import segments
 
 _decode = msgspec.json.Decoder(Record).decode
 
@@ -25,7 +25,7 @@ class TrailReader:
     def __iter__(self) -> Iterator[Record]:
         with ExitStack() as stack:
             files = []
-            for path in segments(self._directory):
+            for path in segments(self._directory) if self._directory.is_dir() else ():
                 # A writer may drop the oldest file between the listing and here.
                 with suppress(FileNotFoundError):
                     files.append(stack.enter_context(path.open("rb")))

@@ -1,7 +1,6 @@
 """Appends records to numbered files of bounded total size, which many processes share."""
 
 import os
-import re
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -12,8 +11,8 @@ from filelock import FileLock
 
 from .._settings import Settings
 from .record import Record
+from .segments import segment, segments
 
-_SEGMENT = re.compile(r"audit-(\d+)\.jsonl")
 _SEGMENTS = 8
 # Shorter than the bridge's patience, so that a stuck lock is reported as what it is.
 _LOCK_SECONDS = 6
@@ -61,11 +60,11 @@ class AuditTrail:
 
     def _make_room(self, size: int) -> Path:
         """Drop the oldest files until `size` more bytes fit, and say where they go."""
-        numbered = _numbered(self._directory)
-        sizes = {path: path.stat().st_size for _, path in numbered}
-        number, newest = numbered[-1] if numbered else (0, None)
+        numbers = segments(self._directory)
+        sizes = {path: path.stat().st_size for path in numbers}
+        newest, number = next(reversed(numbers.items()), (None, 0))
         if newest is None or sizes[newest] + size > self._max_bytes // _SEGMENTS:
-            newest = self._directory / f"audit-{number + 1:06}.jsonl"
+            newest = segment(self._directory, number + 1)
         excess = sum(sizes.values()) + size - self._max_bytes
         for path, held in sizes.items():
             if excess <= 0:
@@ -75,16 +74,6 @@ class AuditTrail:
             with suppress(PermissionError):
                 path.unlink()
         return newest
-
-
-def segments(directory: Path) -> list[Path]:
-    """The trail's files, oldest first."""
-    return [path for _, path in _numbered(directory)] if directory.is_dir() else []
-
-
-def _numbered(directory: Path) -> list[tuple[int, Path]]:
-    matches = map(_SEGMENT.fullmatch, os.listdir(directory))  # noqa: PTH208 - half the time
-    return sorted((int(match[1]), directory / match[0]) for match in matches if match)
 
 
 def _owner_only(path: str, flags: int) -> int:

@@ -1,60 +1,14 @@
-"""The process behind the ES modules. It answers requests on stdin until DSH closes the pipe."""
+"""The process behind the ES modules. Installed modules start it by this name."""
 
 import asyncio
 import logging
 import signal
 import sys
-from collections import Counter
-from pathlib import Path
 
 import msgspec
 
-from .._audit.reader import TrailReader
-from .._audit.record import OUTCOMES
-from .._audit.trail import AuditTrail
-from .._settings import SettingsError, read_settings
-from .conversation import Conversation
-from .protocol import PROTOCOL, Judge, Reply, Report, Request, Start
-
-
-class Worker:
-    def __init__(self, start: Start) -> None:
-        self._settings = read_settings(start.settings)
-        self._directory = Path(start.trail)
-        self._trail = AuditTrail(self._directory, self._settings)
-        self._retrying: dict[int, Conversation] = {}
-
-    async def serve(self) -> None:
-        decode = msgspec.json.Decoder(Request).decode
-        # Blocking the loop is safe: a conversation only ever waits for the next line. Retries still
-        # open at the end are cancelled by asyncio.run, and so recorded as interrupted.
-        for line in sys.stdin.buffer:
-            reply = await self._answer(decode(line))
-            sys.stdout.buffer.write(msgspec.json.encode(reply) + b"\n")
-            sys.stdout.buffer.flush()
-
-    async def _answer(self, request: Request) -> Reply:
-        if isinstance(request, Report):
-            return self._report(request)
-        if isinstance(request, Judge):
-            conversation = Conversation(request, self._settings, self._trail.write)
-        else:
-            conversation = self._retrying.pop(request.id)
-            conversation.hear(request)
-        reply = await conversation.reply()
-        if reply.action == "reissue":
-            self._retrying[request.id] = conversation
-        return reply
-
-    def _report(self, request: Report) -> Reply:
-        try:
-            self._trail._probe()
-            decisions = TrailReader(self._directory) if request.session_id else ()
-            counts = Counter(d.outcome for d in decisions if d.session_id == request.session_id)
-        except OSError as error:
-            return Reply(request.id, "show", fault=str(error))
-        done = [f"{counts[name]} {name}" for name in OUTCOMES if counts[name] or name == "rescued"]
-        return Reply(request.id, "show", text=", ".join(done), recorded=True)
+from .._settings import SettingsError
+from .protocol import PROTOCOL, Start
 
 
 def main() -> None:
@@ -64,11 +18,15 @@ def main() -> None:
     logging.disable()
     if (protocol := msgspec.json.decode(sys.argv[1])["protocol"]) != PROTOCOL:
         sys.exit(f"the installed modules speak protocol {protocol}, the package {PROTOCOL}")
+    # structlog would load rich for console output, while the first rescue waits.
+    sys.modules["rich"] = None  # type: ignore[assignment]
+    from .server import Server
+
     try:
-        worker = Worker(msgspec.json.decode(sys.argv[1], type=Start))
+        server = Server(msgspec.json.decode(sys.argv[1], type=Start))
     except SettingsError as error:
         sys.exit(f"bad settings in the retry-noop row: {error}")
-    asyncio.run(worker.serve())
+    asyncio.run(server.serve())
 
 
 if __name__ == "__main__":

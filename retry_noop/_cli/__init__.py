@@ -1,22 +1,27 @@
 """The `retry-noop` command."""
 
 import sys
+from importlib import import_module
 
 import click
 
 from .._errors import UserError
-from .audit import audit
-from .demo import demo
-from .doctor import doctor
-from .install import install, uninstall
 from .output import printable
-from .scan import scan
+
+_COMMANDS = ["demo", "scan", "install", "audit", "doctor", "uninstall"]
 
 
-@click.group(
-    commands=[demo, scan, install, uninstall, audit, doctor],
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+class _Commands(click.Group):
+    """Imports a command only to run it, since most need none of what the others import."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return _COMMANDS
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        return getattr(import_module(f".{name}", __name__), name) if name in _COMMANDS else None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="retry-noop", prog_name="retry-noop")
 def cli() -> None:
     """Rescue the tool calls that DeepSeek Harness rejects over a needless sandbox escalation."""

@@ -11,7 +11,7 @@ from .._audit.reader import TrailReader
 from .._audit.record import OUTCOMES, Record
 from .._audit.summary import Selection, Summary
 from .._install.home import Home
-from .._install.running import last_fault
+from .._install.status import last_fault
 from .options import home_option, json_option, moment
 from .output import count_of, cut, printable, say, say_json, say_table, say_verbatim
 

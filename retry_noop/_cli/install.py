@@ -1,4 +1,4 @@
-"""`install` and `uninstall`."""
+"""`install`."""
 
 from dataclasses import replace
 from typing import Any
@@ -49,16 +49,3 @@ def install(home: Home, **options: Any) -> None:
         say()
         say("GPT models also send forms that these rules leave alone. To turn on every rule:")
         say_verbatim(install_command(replace(settings, rules=RULES), home.named))
-
-
-@click.command()
-@home_option
-def uninstall(home: Home) -> None:
-    """Undo `install`, and keep the audit trail."""
-    home.require()
-    if not home.uninstall():
-        say(f"Not installed in {home.path}")
-        return
-    say(f"Uninstalled. The audit trail stays in {home.trail}")
-    if behind := await_reload(home, None)[1]:
-        say(f"Restart {describe_pids(behind)}: it still has the plugin loaded.")

@@ -1,56 +1,29 @@
-"""What running DSH processes have said about the plugin, through their status files."""
+"""Which DSH processes are running, and whether they have loaded the plugin."""
 
 import os
 import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
-from typing import Any, TypeVar
 
-import msgspec
 import psutil
 
 from .home import Home
 from .row import Row
+from .status import Mount, announced_mounts
 
 _RELOAD_SECONDS = 4
 _DSH_PROGRAM = re.compile(r"(^|[/\\])dsh($|[/\\.])|deepseek.harness", re.IGNORECASE)
 
-_T = TypeVar("_T")
-
-
-class Mount(msgspec.Struct, frozen=True):
-    """A plugin that a DSH process has loaded."""
-
-    pid: int
-    time: datetime
-    config: dict[str, Any]
-
-    def runs(self, row: Row | None) -> bool:
-        return row is not None and self.config == row.config
-
-
-class Fault(msgspec.Struct, frozen=True):
-    time: datetime
-    code: str
-    cause: str
-    recovered: bool
-
-    def __str__(self) -> str:
-        since = " It has worked since." if self.recovered else ""
-        return f"Last fault, {self.time.astimezone():%Y-%m-%d %H:%M}: {self.cause}.{since}"
-
-
-def last_fault(home: Home) -> Fault | None:
-    return _read(home.trail / "fault.json", Fault)
-
 
 def mounts(home: Home) -> list[Mount]:
     """Those that `install` made and that are still alive."""
-    found = (_read(path, Mount) for path in home.trail.glob("running/*.json"))
-    return [mount for mount in found if mount and not mount.config.get("sdk") and _is_alive(mount)]
+    return [
+        mount
+        for mount in announced_mounts(home)
+        if not mount.config.get("sdk") and _is_alive(mount)
+    ]
 
 
 def await_reload(home: Home, row: Row | None) -> tuple[list[int], list[int]]:
@@ -109,10 +82,3 @@ def _is_alive(mount: Mount) -> bool:
         return is_same and process.status() != psutil.STATUS_ZOMBIE
     except (psutil.Error, ValueError):
         return False
-
-
-def _read(path: Path, kind: type[_T]) -> _T | None:
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=kind)
-    except (OSError, ValueError, msgspec.DecodeError):
-        return None

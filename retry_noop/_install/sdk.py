@@ -1,7 +1,14 @@
 """Mounting the plugin from a program that uses DSH's Python SDK."""
 
+import hashlib
+
+from platformdirs import user_cache_path
+
 from .._rules import DEFAULT_RULES
 from .._settings import DEFAULT_TOOLS, DEFAULT_TRAIL_MB, Names, Settings
+from .files import write_atomically
+from .modules import SHIPPED
+from .row import Row
 
 
 def dsh_patch(
@@ -10,15 +17,6 @@ def dsh_patch(
     max_trail_mb: float = DEFAULT_TRAIL_MB,
 ) -> str:
     """Return the path of a patch file for `DeepSeekHarness(..., patches=(dsh_patch(),))`."""
-    # The worker imports this module through the package, and a rescue waits on its imports.
-    import hashlib
-
-    from platformdirs import user_cache_path
-
-    from .files import write_atomically
-    from .modules import SHIPPED
-    from .row import Row
-
     patch = Row.of(SHIPPED, Settings(rules, tools, max_trail_mb)).as_patch()
     # Not the temporary folder: a confined model may write there, and a patch names code to run.
     directory = user_cache_path("retry-noop", appauthor=False)

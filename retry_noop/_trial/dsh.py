@@ -18,7 +18,7 @@ from .._audit.record import Record
 from .._errors import UserError
 from .._install.home import Home
 from .._install.row import Row
-from .._install.running import Fault, last_fault
+from .._install.status import Fault, last_fault
 from .._rejections import FULL_ACCESS
 from .model import ScriptedModel, one_by_one
 from .wire import Call

@@ -184,8 +184,8 @@ def test_the_turn_is_cancelled_mid_retry(dsh):
 
 def test_the_turn_is_cancelled_while_the_worker_decides(dsh, environment):
     begun, go = dsh.root / "begun", dsh.root / "go"
-    waits = f"Path({str(begun)!r}).touch()\n    while not Path({str(go)!r}).exists(): pass"
-    with_worker_doing(dsh, environment, waits)
+    waits = f"open({str(begun)!r}, 'w')\n    while not os.path.exists({str(go)!r}): pass"
+    with_worker_doing(dsh, environment, f"import os; {waits}")
     dsh.js(cancelling("hasFields(exec)", begun))
     dsh.run(write("a", **NARROWER))
     go.touch()

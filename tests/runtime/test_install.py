@@ -51,7 +51,7 @@ def test_an_upgrade_and_install_reach_an_open_session(dsh, environment):
     dsh.start(live=True).cli("install", python=environment.python)
     assert dsh.rescues()
     environment.change("_bridge/plugin/command.mjs", "Healthy", "Newer modules")
-    environment.change("_bridge/worker.py", '", ".join(done)', '"a newer worker"')
+    environment.change("_bridge/server.py", '", ".join(done)', '"a newer worker"')
     assert "has loaded it" in dsh.cli("install", python=environment.python).words
     assert dsh.slash() == "Newer modules. This session: a newer worker."
     assert dsh.rescues()

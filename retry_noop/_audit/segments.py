@@ -1,0 +1,18 @@
+"""The numbered files that the trail is made of."""
+
+import os
+import re
+from pathlib import Path
+
+_NAME = re.compile(r"audit-(\d+)\.jsonl")
+
+
+def segments(directory: Path) -> dict[Path, int]:
+    """Each file and its number, oldest first."""
+    matches = map(_NAME.fullmatch, os.listdir(directory))  # noqa: PTH208 - half the time
+    numbered = sorted((int(match[1]), match[0]) for match in matches if match)
+    return {directory / name: number for number, name in numbered}
+
+
+def segment(directory: Path, number: int) -> Path:
+    return directory / f"audit-{number:06}.jsonl"
