@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from statistics import median, quantiles
@@ -37,7 +38,7 @@ def running(*patches: str, setup: str = NOOP) -> Iterator[Dsh]:
             dsh.stop()
 
 
-def in_pipeline(dsh: Dsh, tool: str, arguments: str, count: int, fails: bool = False) -> float:
+def in_pipeline(dsh: Dsh, tool: str, arguments: str, count: int) -> float:
     """Milliseconds a call, timed inside DSH, with no model. `arguments` is JavaScript."""
     return float(
         dsh.js(f"""
@@ -47,7 +48,7 @@ def in_pipeline(dsh: Dsh, tool: str, arguments: str, count: int, fails: bool = F
             const start = performance.now()
             for (const call of calls) {{
               const result = await ctx.tools.execute(call)
-              if (result.isError !== {json.dumps(fails)}) throw new Error(result.content[0].text)
+              if (result.isError) throw new Error(result.content[0].text)
             }}
             return (performance.now() - start) / {count}""")
     )
@@ -84,8 +85,7 @@ def importing() -> float:
 def one_set(stock: Dsh, helped: Dsh, bare: Dsh) -> Iterator[tuple[str, float]]:
     def written(dsh: Dsh, size: int, fields: Json, count: int) -> float:
         content = f"file_path: crypto.randomUUID(), content: 'x'.repeat({size})"
-        arguments = f"{{ {content}, ...{json.dumps(fields)} }}"
-        return in_pipeline(dsh, "write", arguments, count, fails=bool(fields) and dsh is stock)
+        return in_pipeline(dsh, "write", f"{{ {content}, ...{json.dumps(fields)} }}", count)
 
     without, with_plugin = interleaved(
         15, lambda: written(stock, 10, {}, 30), lambda: written(helped, 10, {}, 30)
@@ -111,13 +111,9 @@ def one_set(stock: Dsh, helped: Dsh, bare: Dsh) -> Iterator[tuple[str, float]]:
     yield "a clean step, in ms", clean * 1000
 
     for name, size, count in [("10 byte", 10, 30), ("10 MB", 10_000_000, 1)]:
-        rejected, clean, rescued = interleaved(
-            7,
-            lambda size=size, count=count: written(stock, size, NARROWER, count),
-            lambda size=size, count=count: written(stock, size, {}, count),
-            lambda size=size, count=count: written(helped, size, NARROWER, count),
-        )
-        yield f"rescued {name} write / DSH's own two attempts", rescued / (rejected + clean)
+        timers = (partial(written, dsh, size, NARROWER, count) for dsh in (helped, bare))
+        rescued, least = interleaved(9, *timers)
+        yield f"rescued {name} write / the bare retry of it", rescued / least
 
 
 def requests(dsh: Dsh, fields: Json) -> int:
