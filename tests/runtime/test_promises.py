@@ -207,8 +207,12 @@ def test_no_retry_without_a_record_which_holds_no_content(dsh):
 
 def test_free_when_idle(dsh):
     setup = "tool('lenient', () => 'fine')"
-    dsh.start(dsh_patch("all", tools="default,lenient"), setup=setup)
+    spy = """
+        const processes = process.getBuiltinModule('child_process'), { spawn } = processes
+        processes.spawn = (...given) => (note(`${given[1]}`), spawn(...given))
+        process.getBuiltinModule('module').syncBuiltinESMExports()"""
+    dsh.start(dsh_patch("all", tools="default,lenient"), setup=f"{setup}; {spy}")
     dsh.run(write("a"), Call("edit", {"not": "valid"}), Call("lenient", NARROWER))
-    assert dsh.workers() == []
+    assert "retry_noop" not in str(dsh.notes)
     dsh.run(write("b", **NARROWER))
-    assert len(dsh.workers()) == 1
+    assert "retry_noop" in str(dsh.notes)

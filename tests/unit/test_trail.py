@@ -22,6 +22,12 @@ def write_many(directory, writer, count, settings=None):
         trail.write(record(session_id=str(writer), call_id=str(number)))
 
 
+def write_at_once(directory, settings):
+    jobs = [(directory, writer, 1000, settings) for writer in range(8)]
+    with multiprocessing.get_context("spawn").Pool(8) as pool:
+        pool.starmap(write_many, jobs, chunksize=1)
+
+
 def test_format_1_is_read_and_written_as_released(tmp_path):
     path = tmp_path / "audit-000001.jsonl"
     path.write_text(FORMAT_1)
@@ -31,14 +37,17 @@ def test_format_1_is_read_and_written_as_released(tmp_path):
 
 
 def test_eight_writers_lose_and_tear_nothing_while_files_fill_up(tmp_path):
-    jobs = [(tmp_path, writer, 1000, Settings(max_trail_mb=3)) for writer in range(8)]
-    with multiprocessing.get_context("spawn").Pool(8) as pool:
-        pool.starmap(write_many, jobs, chunksize=1)
+    write_at_once(tmp_path, Settings(max_trail_mb=3))
     reader = TrailReader(tmp_path)
     written = sorted((int(r.session_id), int(r.call_id)) for r in reader)
     assert written == [(writer, number) for writer in range(8) for number in range(1000)]
     assert reader.unreadable == 0
     assert len(list(tmp_path.glob("*.jsonl"))) > 1
+
+
+def test_eight_writers_make_room_without_tripping_over_each_other(tmp_path):
+    write_at_once(tmp_path, Settings(max_trail_mb=0.1))
+    assert max(path.stat().st_size for path in tmp_path.iterdir()) <= 100_000 / 8
 
 
 @pytest.mark.parametrize("earlier_bound", [0.1, 50])
