@@ -11,8 +11,8 @@ from urllib.request import url2pathname
 from ._advice import install_command
 from ._bridge.probe import probe_worker
 from ._errors import UserError
-from ._install.home import Home
-from ._install.modules import SHIPPED, build_id
+from ._install.home import MEND_SETTINGS, Home
+from ._install.modules import SHIPPED, build_id, is_intact
 from ._install.row import Row
 from ._install.running import describe_pids, mounts
 from ._install.status import last_fault
@@ -69,14 +69,15 @@ class Doctor:
             return
         if self.row is None:
             self._fail("installed", f"no row in {path}", self._reinstall)
-        elif self.row.switched_off:
-            self._fail("installed", f"switched off in {path}", "Delete `disabled: true` there.")
+        elif self.row.hindrance:
+            remedy = "Delete that, and run `retry-noop install`."
+            self._fail("installed", f"in {path}, but {self.row.hindrance}", remedy)
         else:
             self._pass("installed", f"in {path}")
 
     def _check_settings(self) -> None:
         if self._bad_settings:
-            self._fail("settings", "; ".join(self._bad_settings.values()), self._reinstall)
+            self._fail("settings", "; ".join(self._bad_settings.values()), MEND_SETTINGS)
         else:
             self._pass("settings", str(self.settings))
 
@@ -96,6 +97,9 @@ class Doctor:
             return None
         if entry.parent.name != build_id():
             self._fail("modules", "installed by another build of retry-noop", self._reinstall)
+        elif not is_intact(entry):
+            self._fail("modules", f"those in {entry.parent} are damaged", self._reinstall)
+            return None
         else:
             self._pass("modules", f"in {entry.parent}")
         return entry

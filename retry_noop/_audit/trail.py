@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 import msgspec
@@ -39,17 +39,20 @@ class AuditTrail:
         self._append(f"{self._log.info(**msgspec.to_builtins(record))}\n".encode())
 
     def _probe(self) -> None:
-        """Raise the OSError that a write would, and leave no record."""
-        self._append(b"")
-        # Only real bytes show that the disk is full.
-        with tempfile.TemporaryFile(dir=self._directory, buffering=0) as file:
-            file.write(b"\n")
+        """Raise the OSError that a write would, but add no record and drop none."""
+        with self._locked(), tempfile.TemporaryFile(dir=self._directory, buffering=0) as file:
+            file.write(b"\n")  # Only real bytes show that the disk is full.
+            for newest in list(segments(self._directory))[-1:]:
+                newest.open("ab").close()
+
+    def _locked(self) -> AbstractContextManager[object]:
+        """Appending is not atomic on Windows, nor is making room anywhere."""
+        self._directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return self._lock.acquire(poll_interval=0.002)
 
     def _append(self, line: bytes) -> None:
-        self._directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # Appending is not atomic on Windows, nor is making room anywhere.
         with (
-            self._lock.acquire(poll_interval=0.002),
+            self._locked(),
             open(self._make_room(len(line) + 1), "a+b", opener=_owner_only) as file,
         ):
             if file.tell():

@@ -39,6 +39,8 @@ def main() -> None:
         _fail(error.format_message(), error.exit_code)
     except (UserError, OSError) as error:
         _fail(str(error), 1)
+    except UnicodeEncodeError as error:
+        _fail(f"this path cannot be passed to DSH, which needs UTF-8: {error.object}", 1)
     except click.Abort:
         sys.exit(130)
 

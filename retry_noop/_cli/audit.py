@@ -10,10 +10,21 @@ from .._advice import install_command
 from .._audit.reader import TrailReader
 from .._audit.record import OUTCOMES, Record
 from .._audit.summary import Selection, Summary
+from .._errors import UserError
 from .._install.home import Home
 from .._install.status import last_fault
 from .options import home_option, json_option, moment
-from .output import count_of, cut, printable, say, say_json, say_table, say_verbatim
+from .output import (
+    count_of,
+    cut,
+    describe_fault,
+    local_time,
+    printable,
+    say,
+    say_json,
+    say_table,
+    say_verbatim,
+)
 
 
 @click.command()
@@ -35,9 +46,12 @@ def audit(home: Home, as_json: bool, last: int, **filters: Any) -> None:
             say_json(record)
     elif (summary := Summary(decisions, last)).outcomes:
         _show(summary, home)
+    elif selection != Selection():
+        say("No decision matches these filters.")
     else:
-        _show_nothing(home, is_filtered=selection != Selection())
-    notes = [str(fault)] if (fault := last_fault(home)) else []
+        say("No decision can be read." if reader.unreadable else "The audit trail is empty.")
+        _show_install(home)
+    notes = [describe_fault(fault)] if (fault := last_fault(home)) else []
     if reader.unreadable:
         lines = count_of(reader.unreadable, "unreadable line")
         notes.append(f"Skipped {lines}: torn, foreign, or of a newer format.")
@@ -68,15 +82,19 @@ def _by_outcome(groups: dict[str, Counter[str]]) -> Iterable[list[str | int]]:
 
 def _decision(record: Record) -> list[str]:
     session = (record.session_id or "-").removeprefix("session-")[:8]
-    time = f"{record.time.astimezone():%Y-%m-%d %H:%M}"
+    time = local_time(record.time)
     return [time, session, cut(record.tool, 16), record.outcome, record.reason or record.rule or ""]
 
 
-def _show_nothing(home: Home, is_filtered: bool) -> None:
-    say("No decision matches these filters." if is_filtered else "The audit trail is empty.")
-    if row := home.patch.row():
-        state = "installed but switched off" if row.switched_off else "installed"
-        say(f"The plugin is {state} in {home.path}")
+def _show_install(home: Home) -> None:
+    try:
+        row = home.patch.row()
+    except UserError as error:
+        say(str(error))
+        return
+    if row:
+        but = f", but {row.hindrance}" if row.hindrance else ""
+        say(f"The plugin is installed in {home.patch.path}{but}")
     else:
         say(f"The plugin is not installed in {home.path}. To install it:")
         say_verbatim(install_command(home.settings()[0], home.named))

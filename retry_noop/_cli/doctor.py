@@ -7,7 +7,7 @@ import click
 from .._doctor import Doctor
 from .._install.home import Home
 from .options import home_option, json_option
-from .output import say, say_json, say_table, say_verbatim
+from .output import describe_fault, say, say_json, say_table, say_verbatim
 
 
 @click.command()
@@ -71,4 +71,4 @@ def _show(visit: Doctor) -> None:
         )
     if visit.fault:
         say()
-        say(str(visit.fault))
+        say(describe_fault(visit.fault))

@@ -3,10 +3,14 @@
 import json
 import shutil
 import textwrap
+import time
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 
 import click
 import msgspec
+
+from .._install.status import Fault
 
 MAX_CELL = 40
 
@@ -51,12 +55,22 @@ def say_table(headings: Sequence[str], rows: Iterable[Sequence[str | int]]) -> N
     for row in rows:
         table.add_row(*(Text(cut(str(cell), MAX_CELL)) for cell in row))
     click.echo()
-    Console().print(table)
+    Console(width=shutil.get_terminal_size().columns).print(table)
 
 
 def cut(text: str, limit: int) -> str:
     text = printable(text[: limit + 1])
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def local_time(moment: datetime) -> str:
+    # astimezone() overflows in the years 1 and 9999, which a foreign record may name.
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment.timestamp()))
+
+
+def describe_fault(fault: Fault) -> str:
+    since = " It has worked since." if fault.recovered else ""
+    return f"Last fault, {local_time(fault.time)}: {fault.cause}.{since}"
 
 
 def count_of(number: int, noun: str) -> str:

@@ -42,9 +42,11 @@ def scan(paths: tuple[Path, ...], home: Home, as_json: bool) -> None:
         return
     _show(found, tally)
     say()
-    if command is None:
+    if not tally.sessions:
+        say("No session log was read. If yours are elsewhere, name their folder.")
+    elif command is None:
         say("These logs hold nothing that retry-noop would have rescued.")
-    elif home.row() and wanted == installed:
+    elif (row := home.row()) and not row.hindrance and wanted == installed:
         say("The install in this home already covers these calls:")
         say_verbatim(command)
     else:

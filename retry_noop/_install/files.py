@@ -3,25 +3,24 @@
 import os
 import shutil
 import sys
-import tempfile
 from pathlib import Path
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """An existing file keeps its owner and permissions; a new one is for its owner only."""
+    """An existing file keeps its owner and permissions."""
     if path.is_file() and path.read_bytes() == content:
         return
-    handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=".tmp")
-    draft = Path(name)
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
-        with os.fdopen(handle, "wb") as file:
+        with draft.open("xb") as file:
+            # Before the content, which may hold secrets.
+            if path.exists():
+                if sys.platform != "win32":
+                    os.chown(draft, path.stat().st_uid, path.stat().st_gid)
+                shutil.copymode(path, draft)
             file.write(content)
             file.flush()
-            os.fsync(handle)
-        if path.exists():
-            if sys.platform != "win32":
-                os.chown(draft, path.stat().st_uid, path.stat().st_gid)
-            shutil.copymode(path, draft)
+            os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -11,6 +11,8 @@ from .modules import copy_modules, remove_modules
 from .patch_file import PatchFile
 from .row import ROW_ID, Row
 
+MEND_SETTINGS = "Correct it in the row, or give `retry-noop install` a new value for it."
+
 _PATCH = "cordis.patch.yml"
 
 

@@ -28,6 +28,11 @@ def copy_modules(parent: Path) -> Path:
     return directory / SHIPPED.name
 
 
+def is_intact(entry: Path) -> bool:
+    copies = {entry.with_name(path.name): path for path in SHIPPED.parent.glob("*.mjs")}
+    return all(a.is_file() and a.read_bytes() == b.read_bytes() for a, b in copies.items())
+
+
 def remove_modules(parent: Path, keep: Path | None = None) -> None:
     for entry in parent.glob(f"*/{SHIPPED.name}"):
         if entry != keep:

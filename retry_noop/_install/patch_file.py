@@ -25,7 +25,11 @@ class PatchFile:
             return read_row(parse((self._text() or "").removeprefix(_BOM)))
 
     def add(self, row: Row) -> None:
-        by_hand = "\n".join(["Add these lines to its list by hand:", "", *entry_lines(row)])
+        remedy = (
+            "Mend that and install again. Or, in place of a [] or of any row with the id "
+            f"{ROW_ID}, add these lines to its list by hand:"
+        )
+        by_hand = "\n".join([remedy, "", *entry_lines(row)])
         with self._explained("was left alone", by_hand):
             self._edit(lambda text: with_row(text, row))
 

@@ -42,7 +42,8 @@ def parse(text: str) -> SequenceNode | None:
         raise PatchError("it is not a YAML list, which DSH needs it to be")
     for entry in root.value:
         if not isinstance(entry, MappingNode):
-            raise PatchError(f"the entry on line {entry.start_mark.line + 1} is not a mapping")
+            raise PatchError(f"the entry on line {_line(entry)} is not a mapping")
+    _refuse_repeated_keys(root, set())
     return root
 
 
@@ -58,9 +59,7 @@ def read_row(root: SequenceNode | None) -> Row | None:
     name, config = _scalar(place.row, "name"), _get(place.row, "config")
     if not re.search("retry[-_]noop", name):
         raise PatchError(f"another plugin, {name!r}, has the id {ROW_ID}")
-    ours = [node for node in (place.row, *root.value) if _is_ours(node)]
-    off = any(_scalar(node, "disabled").lower() == "true" for node in ours)
-    return Row(name, _plain(config), off)
+    return Row(name, _plain(config), next(_hindrances(root), None))
 
 
 def meaning_without_row(root: SequenceNode | None) -> list[object]:
@@ -88,6 +87,37 @@ def span(text: str, node: Node) -> tuple[int, int]:
     while isinstance(last, yaml.CollectionNode) and not last.flow_style:
         last = last.value[-1][1] if isinstance(last, MappingNode) else last.value[-1]
     return node.start_mark.index, len(text[: last.end_mark.index].rstrip())
+
+
+def _hindrances(root: SequenceNode) -> Iterator[str]:
+    row, *copies = (place.row for place in places(root))
+    for copy in copies:
+        yield f"line {_line(copy)} repeats its id, which stops DSH 0.1 from booting"
+    for node in filter(_is_ours, (row, *root.value)):
+        if _scalar(node, "disabled").lower() == "true":
+            yield f"`disabled: true` under line {_line(node)} switches it off"
+        if node is not row and _get(node, "config"):
+            yield f"the entry on line {_line(node)} replaces its whole config"
+
+
+def _refuse_repeated_keys(node: Node, seen: set[Node]) -> None:
+    """DSH does, and libyaml does not. `seen` keeps aliases from being followed without end."""
+    if node in seen or isinstance(node, ScalarNode):
+        return
+    seen.add(node)
+    keys: set[str] = set()
+    for item in node.value:
+        if isinstance(node, MappingNode):
+            key, item = item
+            if isinstance(key, ScalarNode) and key.value != "<<":
+                if key.value in keys:
+                    raise PatchError(f"line {_line(key)} repeats the key {key.value!r}")
+                keys.add(key.value)
+        _refuse_repeated_keys(item, seen)
+
+
+def _line(node: Node) -> int:
+    return node.start_mark.line + 1
 
 
 def _places_in(entry: Node, rows: Node | None) -> Iterator[Place]:

@@ -16,8 +16,8 @@ class Row:
     module: str
     """The entry module's file URL."""
     config: dict[str, Any]
-    switched_off: bool = False
-    """The user has set `disabled: true` for it."""
+    hindrance: str | None = None
+    """What else in the patch file keeps the row from working as it reads."""
 
     @classmethod
     def of(cls, module: Path, settings: Settings, python: str = sys.executable) -> Self:
@@ -46,8 +46,9 @@ class Row:
         return f"{{{', '.join([*self._head(), config])}}}"
 
     def _head(self) -> list[str]:
-        # DSH 0.1 will not boot with a row whose file is gone, as in a home copied from elsewhere.
-        is_gone = f"!process.getBuiltinModule('node:fs').existsSync(new URL('{self.module}'))"
+        # DSH 0.1 will not boot with a row whose file it cannot load, as in a copied home.
+        read = f"process.getBuiltinModule('fs').readFileSync(new URL('{self.module}'))"
+        is_gone = f"(() => {{ try {{ return !{read}.length }} catch {{ return true }} }})()"
         return [f"id: {ROW_ID}", f'name: "{self.module}"', f'disabled: !!js "{is_gone}"']
 
     def _config_pairs(self) -> list[str]:

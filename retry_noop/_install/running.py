@@ -60,9 +60,8 @@ def _dsh_processes(home: Home) -> dict[int, set[int]]:
 def _is_dsh(process: psutil.Process, home: Home) -> bool:
     # The program itself, or the script that Node runs.
     program = [word for word in process.cmdline() if not word.startswith("-")][:2]
-    if not program or not _DSH_PROGRAM.search(
-        program[-1 if "node" in Path(program[0]).name else 0]
-    ):
+    name = Path(program[0]).name if program else ""
+    if not _DSH_PROGRAM.search(program[-1] if "node" in name else name):
         return False
     its_home = Home(Path(process.environ().get("DSH_HOME", "").strip() or "~/.dsh"))
     return os.path.realpath(its_home.path) == os.path.realpath(home.path)

@@ -29,10 +29,6 @@ class Fault(msgspec.Struct, frozen=True):
     cause: str
     recovered: bool
 
-    def __str__(self) -> str:
-        since = " It has worked since." if self.recovered else ""
-        return f"Last fault, {self.time.astimezone():%Y-%m-%d %H:%M}: {self.cause}.{since}"
-
 
 def last_fault(home: Home) -> Fault | None:
     return _read(home.trail / "fault.json", Fault)

@@ -20,7 +20,7 @@ Problem = Callable[[Path, str], None]
 NEWEST_FORMAT = 4
 MAX_LINE_MB = 64
 
-_LOG_NAME = re.compile(r"session(\.v\d+)?\.jsonl(\.zstd)?")
+_LOG_NAME = re.compile(r"session.*\.jsonl(\.zstd)?")
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
@@ -87,9 +87,15 @@ def _candidates(path: Path, skip: Problem) -> Iterator[Path]:
         return
     if not path.is_dir():
         raise UserError(f"no folder or log at {path}")
-    walk = os.walk(path, onerror=lambda error: skip(Path(error.filename), str(error.strerror)))
-    for directory, folders, names in walk:
-        folders[:] = sorted(set(folders) - {"node_modules"})
+
+    def refused(error: OSError) -> None:
+        skip(Path(error.filename), str(error.strerror))
+
+    visited: set[str] = set()
+    for directory, folders, names in os.walk(path, onerror=refused, followlinks=True):
+        real = os.path.realpath(directory)
+        folders[:] = [] if real in visited else sorted(set(folders) - {"node_modules"})
+        visited.add(real)
         yield from (Path(directory, name) for name in sorted(names) if _LOG_NAME.fullmatch(name))
 
 

@@ -51,6 +51,13 @@ def test_the_installed_modules_are_deleted(dsh):
     assert "index.mjs is missing" in dsh.cli("doctor", "--dsh", "none", check=False).words
 
 
+def test_the_entry_module_is_emptied(dsh):
+    dsh.cli("install")
+    next(dsh.home.glob("retry-noop-plugin/*/index.mjs")).write_text("")
+    assert not dsh.start().rescues()
+    assert "are damaged" in dsh.cli("doctor", "--dsh", "none", check=False).words
+
+
 def test_an_installed_module_is_damaged(dsh):
     dsh.cli("install")
     next(dsh.home.glob("retry-noop-plugin/*/pipe.mjs")).write_text("export {")
@@ -156,6 +163,7 @@ def test_bad_settings_in_the_row(dsh, old, new, cause):
     assert not any(dsh.rescues() for _ in range(3))
     reported_once(dsh, cause)
     dsh.stop()
+    dsh.cli("uninstall")
     dsh.cli("install")
     assert dsh.start().rescues()
 

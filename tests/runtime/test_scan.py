@@ -169,6 +169,13 @@ def test_damage_is_named_and_what_comes_before_it_counts(log):
     assert report["damaged"] == [{"path": str(log), "cause": "its compressed data is damaged"}]
 
 
+def test_a_renamed_copy_behind_a_linked_folder(log):
+    log.rename(log.with_name("session (1).jsonl.zstd"))
+    (log.parent / "links").mkdir()
+    (log.parent / "links" / "up").symlink_to(log.parent)
+    assert counts(scan(log.parent / "links")) == COUNTS
+
+
 def test_a_log_saved_by_a_windows_editor(log):
     log.write_bytes(b"\xef\xbb\xbf" + plain_text(log).replace(b"\n", b"\r\n"))
     assert counts(scan(log)) == COUNTS

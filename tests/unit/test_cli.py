@@ -64,6 +64,45 @@ def test_install_points_to_all_rules_and_keeps_what_is_left_out(home):
     assert "GPT" not in said
 
 
+def test_repeated_flags_add_up_and_a_strange_tool_is_pointed_out(home):
+    said = cli("install", "--rules=same-mode", "--rules=no-request", "--tools=bahs").words
+    assert "rules: same-mode, no-request tools" in said
+    assert "not among the default tools: bahs" in said
+
+
+def test_a_typo_in_the_row_never_turns_a_refused_rule_back_on(home):
+    cli("install", "--rules", "same-mode,no-request")
+    patch = home / "cordis.patch.yml"
+    patch.write_text(typo := patch.read_text().replace("no-request", "no-reqest"))
+    assert "unknown rule 'no-reqest'" in cli("install", check=False).stderr
+    assert patch.read_text() == typo
+    assert "rules: same-mode tools" in cli("install", "--rules", "same-mode").words
+
+
+@pytest.mark.parametrize(
+    ("entry", "hindrance"),
+    [
+        ("{id: retry-noop, disabled: true}", "under line 12 switches it off"),
+        ("{id: retry-noop, config: {rules: all}}", "line 12 replaces its whole config"),
+        ("insert: [{id: retry-noop, name: retry-noop}]", "line 12 repeats its id"),
+    ],
+)
+def test_an_entry_that_hinders_the_row_is_named(home, entry, hindrance):
+    cli("install")
+    with (home / "cordis.patch.yml").open("a") as file:
+        file.write(f"- {entry}\n")
+    assert hindrance in cli("audit").words
+    assert "FAIL installed" in (said := cli("doctor", "--dsh", "none", check=False).words)
+    assert hindrance in said
+
+
+def test_checking_the_trail_drops_nothing_from_it(home):
+    store(home, *[record()] * 1000)
+    cli("install", "--max-trail-mb", "0.1")
+    cli("doctor", "--dsh", "none", check=False)
+    assert "1,000 rescued" in cli("audit").words
+
+
 def test_install_refuses_a_second_row_of_its_id(home):
     cli("install")
     (home / "profiles" / "web").mkdir(parents=True)
@@ -85,6 +124,17 @@ def test_an_empty_trail_says_whether_the_plugin_is_installed(home):
     assert "empty. The plugin is not installed" in cli("audit").words
     cli("install")
     assert "empty. The plugin is installed" in cli("audit").words
+    (home / "cordis.patch.yml").write_text("- a: b: c")
+    assert "line 1 is not valid YAML" in cli("audit").words
+
+
+def test_a_record_from_the_year_one_hides_nothing(home):
+    store(home, record(time=datetime(1, 1, 1, tzinfo=UTC)), record(session_id="visible"))
+    assert "visible" in cli("audit", TZ="America/New_York").words
+
+
+def test_scan_gives_no_verdict_on_no_logs(home):
+    assert cli("scan").words.endswith("If yours are elsewhere, name their folder.")
 
 
 def test_the_summary_fits_80_columns_without_colour(home):

@@ -119,6 +119,7 @@ def test_a_write_that_fails_leaves_the_file_and_nothing_else(patch, monkeypatch)
     [
         (b"- id: a\n  b: [\n", "line 3 is not valid YAML"),
         (b"id: a\n", "not a YAML list"),
+        (b"- id: a\n  disabled: false\n  disabled: true\n", "line 3 repeats the key 'disabled'"),
         (b"- a\n", "line 1 is not a mapping"),
         (b"[]\n---\n[]\n", "single document"),
         ("- id: 中\n".encode("gbk"), "not saved as UTF-8"),
