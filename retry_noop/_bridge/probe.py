@@ -19,7 +19,7 @@ def probe_worker(python: str, settings: dict[str, Any], trail: Path) -> str | No
     start = msgspec.json.encode(Start(PROTOCOL, str(trail), settings)).decode()
     try:
         done = subprocess.run(
-            [python, "-E", "-P", "-m", "retry_noop._bridge.worker", start],
+            [python, "-E", "-P", "-X", "utf8", "-m", "retry_noop._bridge.worker", start],
             input=msgspec.json.encode(Report(0)) + b"\n",
             env={name: os.environ[name] for name in _ENVIRONMENT if name in os.environ},
             capture_output=True,

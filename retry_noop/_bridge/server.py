@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -27,8 +28,10 @@ class Server:
         # open at the end are cancelled by asyncio.run, and so recorded as interrupted.
         for line in sys.stdin.buffer:
             reply = await self._answer(decode(line))
-            sys.stdout.buffer.write(msgspec.json.encode(reply) + b"\n")
-            sys.stdout.buffer.flush()
+            # DSH may be gone, with the ends of other retries still waiting to be recorded.
+            with suppress(OSError):
+                sys.stdout.buffer.write(msgspec.json.encode(reply) + b"\n")
+                sys.stdout.buffer.flush()
 
     async def _answer(self, request: Request) -> Reply:
         if isinstance(request, Report):

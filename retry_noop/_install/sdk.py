@@ -1,9 +1,16 @@
 """Mounting the plugin from a program that uses DSH's Python SDK."""
 
 import hashlib
+import sys
+import tempfile
+import warnings
+from functools import cache
+from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from .._bridge.probe import probe_worker
+from .._errors import UserError
 from .._rules import DEFAULT_RULES
 from .._settings import DEFAULT_TOOLS, DEFAULT_TRAIL_MB, Names, Settings
 from .files import write_atomically
@@ -18,9 +25,22 @@ def dsh_patch(
 ) -> str:
     """Return the path of a patch file for `DeepSeekHarness(..., patches=(dsh_patch(),))`."""
     patch = Row.of(SHIPPED, Settings(rules, tools, max_trail_mb)).as_patch()
+    if fault := _worker_fault():
+        # The SDK keeps DSH's stderr to itself, so nothing else would tell the program.
+        warnings.warn(f"retry-noop will rescue nothing: {fault}", RuntimeWarning, stacklevel=2)
     # Not the temporary folder: a confined model may write there, and a patch names code to run.
     directory = user_cache_path("retry-noop", appauthor=False)
     directory.mkdir(mode=0o700, parents=True, exist_ok=True)
     path = directory / f"{hashlib.sha256(patch).hexdigest()[:16]}.patch.json"
     write_atomically(path, patch)
     return str(path)
+
+
+@cache
+def _worker_fault() -> str | None:
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            probe_worker(sys.executable, {}, Path(scratch))
+        except UserError as error:
+            return f"{error}. It ignores PYTHONPATH, so install the package in that environment"
+    return None

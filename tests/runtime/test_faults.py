@@ -1,7 +1,10 @@
 """Promise 7: its faults cost nothing. The `dsh` fixture checks that no worker is left behind."""
 
 import json
+import os
 import shutil
+import signal
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -17,7 +20,9 @@ WAITS = "echo ran >> log; until [ -e go ]; do sleep 0.02; done; echo done"
 
 
 def reported_once(dsh, cause):
-    [complaint] = eventually(lambda: dsh.complaints)
+    eventually(lambda: dsh.complaints)
+    dsh.run()  # Time for a second line to arrive.
+    [complaint] = dsh.complaints
     assert cause in complaint
 
 
@@ -109,11 +114,20 @@ def test_the_worker_is_killed_after_a_retry(dsh):
 )
 def test_the_worker_hangs_or_prints_garbage(dsh, environment, code, cause):
     mend = with_worker_doing(dsh, environment, code)
-    assert not dsh.rescues()
+    assert not any(dsh.rescues() for _ in range(2))
     reported_once(dsh, cause)
     eventually(lambda: not dsh.workers())
     mend()
-    assert dsh.rescues()
+    eventually(dsh.rescues)
+
+
+def test_a_worker_that_hangs_on_the_last_record_delays_nothing_and_ends_after_dsh(dsh, environment):
+    environment.change("_bridge/server.py", "conversation.hear(request)", "while True: pass")
+    dsh.cli("install", python=environment.python)
+    assert dsh.start().rescues()
+    [worker] = dsh.workers()
+    dsh.stop()
+    eventually(lambda: is_gone(worker))
 
 
 def test_a_worker_that_keeps_failing_brings_no_restart_storm(dsh, environment):
@@ -201,16 +215,20 @@ def test_the_turn_is_cancelled_while_the_worker_decides(dsh, environment):
     assert list(dsh.workspace.iterdir()) == []
 
 
-def test_dsh_is_killed_mid_retry(dsh):
-    setup = "tool('stall', (args) => { rejectEscalation(args); note('ran'); return sleep(1e6) })"
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
+def test_dsh_is_killed_mid_retry(dsh, number):
+    setup = """tool('stall', (args, { signal }) => {
+        rejectEscalation(args); note('ran'); return sleep(1e6, '', { signal }) })"""
     dsh.start(dsh_patch(tools="stall"), setup=setup)
     with ThreadPoolExecutor() as pool:
         pool.submit(dsh.run, Call("stall", NARROWER))
         eventually(lambda: dsh.notes)
         [worker] = dsh.workers()
-        dsh.process.kill()
+        if number != signal.SIGKILL:
+            worker.send_signal(number)  # As a terminal or a service manager does.
+        dsh.process.send_signal(number)
     eventually(lambda: is_gone(worker))
-    assert dsh.outcomes() == [("interrupted", "cancelled")]
+    assert (dsh.outcomes(), dsh.complaints) == ([("interrupted", "cancelled")], [])
     dsh.stop()
     assert dsh.start(dsh_patch()).rescues()
 
@@ -247,15 +265,31 @@ OTHER_FIXES = {
 def test_another_fix_is_mounted_beside_it(dsh, fix):
     stage, body = OTHER_FIXES[fix]
     dsh.start(dsh_patch("all"))
-    for prepend in ("false", "true"):
+    for insists_on_going_first in ("false", "true"):
         dsh.js(f"""
-            globalThis.removeFix?.()
-            globalThis.removeFix = ctx.on('tools/{stage}', async (exec, next) => {{
+            const listen = (prepend) => ctx.on('tools/{stage}', async (exec, next) => {{
               if (!hasFields(exec)) return next()
               {STRIP}; {body}
-            }}, {{ prepend: {prepend} }})""")
+            }}, {{ prepend }})
+            let unlisten = listen(false)
+            const unguard = ctx.tools.guard(() => {{
+              if ({insists_on_going_first}) {{ unlisten(); unlisten = listen(true) }}
+            }})
+            globalThis.removeFix = () => {{ unguard(); unlisten() }}""")
         assert dsh.rescues()
-    assert (dsh.outcomes(), dsh.complaints) == ([], [])
+        dsh.js("removeFix()")
+    assert dsh.rescues()
+    # Only a fix that goes first and then waits for the rejection leaves this one a call to rescue.
+    assert dsh.outcomes() == [RESCUED] * (1 if "strips" in fix else 2)
+    assert dsh.complaints == []
+
+
+def test_dsh_patch_warns_if_only_pythonpath_finds_the_package(environment, tmp_path):
+    environment.package.rename(tmp_path / "retry_noop")
+    command = [environment.python, "-P", "-c", "import retry_noop; retry_noop.dsh_patch()"]
+    env = {**os.environ, "PYTHONPATH": str(tmp_path)}
+    done = subprocess.run(command, env=env, capture_output=True, text=True, check=True)
+    assert "retry-noop will rescue nothing" in done.stderr
 
 
 def test_the_worker_imports_nothing_from_the_workspace_and_gets_no_keys(dsh):

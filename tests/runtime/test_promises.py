@@ -71,6 +71,7 @@ def test_once_a_command_that_prints_the_rejection(dsh):
         said = dsh.read(bash(f"echo ran >> {mode}; cat text; cat text >&2; exit 1", **asking(mode)))
         assert not_wider(mode, mode) in said
         assert dsh.text(mode) == "ran\n"
+    assert dsh.slash().startswith("Healthy")
 
 
 def test_once_a_program_that_acts_and_then_throws_the_rejection(dsh):
@@ -79,7 +80,8 @@ def test_once_a_program_that_acts_and_then_throws_the_rejection(dsh):
     said = dsh.start(dsh_patch("all"), rows=RUN_CODE_ROWS).read(run_code(code, **asking(FULL)))
     assert not_wider(FULL, FULL) in said
     assert dsh.text("log") == "ran\n"
-    assert dsh.outcomes() == []
+    dsh.run(run_code(f"await tools.write({json.dumps(write('a', **NARROWER).arguments)})"))
+    assert dsh.outcomes() == [RESCUED]
 
 
 def test_never_wider_a_real_escalation_still_asks(dsh, outside):
@@ -92,7 +94,7 @@ def test_never_wider_a_real_escalation_still_asks(dsh, outside):
     dsh.run(write(outside / "allowed", **asking(FULL)))
     assert dsh.notes == [f"escalate sandbox to {FULL}: Needed for this step."] * 2
     assert [path.name for path in outside.iterdir()] == ["allowed"]
-    assert dsh.outcomes() == []
+    assert dsh.slash() == "Healthy. This session: 0 rescued."
 
 
 @pytest.mark.usefixtures("sandbox")
@@ -165,6 +167,7 @@ def test_no_gate_is_overruled(dsh):
     dsh.start(dsh_patch("all"), setup=setup)
     assert dsh.read(write("a", **NARROWER)) == "Error: no escalation here"
     assert list(dsh.workspace.iterdir()) == []
+    assert dsh.slash() == "Healthy. This session: 0 rescued."
 
 
 def test_as_if_sent_clean(dsh):

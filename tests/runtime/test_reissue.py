@@ -33,6 +33,14 @@ def test_the_whole_pipeline_sees_the_corrected_call_and_the_outer_one_is_unchang
     assert dsh.notes == [*passes, ["result", False], ["result", True]]
 
 
+@pytest.mark.parametrize("stage", ["pre-execute", "execute"])
+def test_a_plugins_rewrite_of_the_arguments_applies_once(dsh, stage):
+    setup = f"""ctx.on('tools/{stage}', (exec, next) => {{
+        exec.arguments = {{ ...exec.arguments, command: `echo pre; ${{exec.arguments.command}}` }}
+        return next() }})"""
+    assert dsh.start(dsh_patch(), setup=setup).read(bash("echo hi", **NARROWER)) == "pre\nhi\n"
+
+
 def test_a_repeated_call_id_does_not_mix_up_two_sessions(dsh):
     dsh.start(dsh_patch(), setup=REDACT)
     slow = bash("touch begun; until [ -e go ]; do sleep 0.02; done; echo first SECRET", **NARROWER)

@@ -4,6 +4,7 @@
 /** @import { Status } from './status.mjs' */
 /** @import { Worker } from './worker.mjs' */
 
+import { attempt } from './attempt.mjs'
 import { activeMount, shared } from './registry.mjs'
 
 /**
@@ -19,18 +20,16 @@ export function offerCommand(ctx, worker, status) {
     commands = scope.commands
     activeMount()?.offerCommand()
   })
-  return () => {
-    try {
+  // It fails if DSH is unloading this mount too, or another plugin has the name. Rescues do not need it.
+  return () =>
+    attempt(() => {
       shared.withdrawCommand?.()
       shared.withdrawCommand = commands?.register({
         name: 'retry-noop',
         description: 'Show whether retry-noop is healthy, and what it did in this session',
         handler: async ({ agent }) => ({ kind: 'success', text: await describe(worker, status, agent.session.id) }),
       })
-    } catch {
-      // DSH is unloading this mount too, or another plugin has the name. Rescues do not need it.
-    }
-  }
+    })
 }
 
 /**

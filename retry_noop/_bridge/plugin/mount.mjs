@@ -1,6 +1,6 @@
 // The `tools/execute` listener. It holds no rule: every decision is the Python worker's.
 
-/** @import { Config, Context, Execution, Result } from './dsh.js' */
+/** @import { Config, Context, Execution } from './dsh.js' */
 
 import { offerCommand } from './command.mjs'
 import { carriesFields } from './facts.mjs'
@@ -8,6 +8,8 @@ import { activeMount, addMount, claim } from './registry.mjs'
 import { rescue } from './rescue.mjs'
 import { Status } from './status.mjs'
 import { Worker } from './worker.mjs'
+
+const FIRST = { prepend: true }
 
 /**
  * @param {Context} ctx
@@ -23,18 +25,29 @@ export function mount(ctx, config) {
   const isOurs = (exec) => carriesFields(exec.arguments) && activeMount() === self
 
   /**
-   * @param {Execution} exec
-   * @param {() => Promise<Result>} next
+   * Whatever gates and wrappers do to the arguments, they will do again on the retry.
+   * @type {WeakMap<Execution, Record<string, unknown>>}
    */
-  const listener = (exec, next) => (isOurs(exec) && claim(exec) ? rescue(host, worker, exec, next) : next())
+  const sent = new WeakMap()
 
-  let unlisten = ctx.on('tools/execute', listener)
+  const listenFirst = () => [
+    ctx.on('tools/pre-execute', (exec, next) => {
+      if (carriesFields(exec.arguments) && !sent.has(exec)) sent.set(exec, exec.arguments)
+      return next()
+    }, FIRST),
+    ctx.on('tools/execute', (exec, next) => {
+      if (!isOurs(exec) || !claim(exec)) return next()
+      return rescue(host, worker, exec, sent.get(exec) ?? exec.arguments, next)
+    }, FIRST),
+  ]
+
+  let listeners = listenFirst()
   // The retry passes through every wrapper again, so none may be outside this one, holding a lock.
   // Guards run last before the wrappers, which makes this the moment to go to the front.
   host.tools.guard((exec) => {
     if (!isOurs(exec)) return
-    unlisten()
-    unlisten = ctx.on('tools/execute', listener, { prepend: true })
+    listeners.forEach((unlisten) => unlisten())
+    listeners = listenFirst()
   })
 
   ctx.effect(() => {

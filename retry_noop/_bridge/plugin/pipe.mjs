@@ -17,8 +17,10 @@ const ANSWERS = {
   cancel: ['keep-retry'],
   report: ['show'],
 }
-const PATIENCE_MS = 8000
+const PATIENCE_SECONDS = 8
 const MAX_LINE = 65_536
+// -E and -P keep the workspace off the import path. -I would hide `pip --user` installs too.
+const ARGUMENTS = ['-E', '-P', '-X', 'utf8', '-m', 'retry_noop._bridge.worker']
 // DSH's own environment holds API keys and the workspace's .env.
 const ENVIRONMENT = ['HOME', 'USERPROFILE', 'APPDATA', 'SYSTEMROOT', 'LD_LIBRARY_PATH', 'LANG', 'LC_ALL']
 
@@ -30,6 +32,9 @@ export class Pipe {
   #partLine = ''
   #stderr = ''
   #closed = false
+  #silentSeconds = 0
+  /** @type {NodeJS.Timeout | undefined} */
+  #clock
 
   /**
    * @param {unknown} python
@@ -41,8 +46,7 @@ export class Pipe {
       throw new Error(`"python" in the retry-noop row must be an absolute path, not ${JSON.stringify(python)}`)
     }
     this.#onFault = onFault
-    // -E and -P keep the workspace off the import path. -I would hide `pip --user` installs too.
-    const child = spawn(python, ['-E', '-P', '-m', 'retry_noop._bridge.worker', JSON.stringify(start)], {
+    const child = spawn(python, [...ARGUMENTS, JSON.stringify(start)], {
       cwd: parse(python).root,
       env: Object.fromEntries(ENVIRONMENT.map((name) => [name, process.env[name]])),
       windowsHide: true,
@@ -71,11 +75,11 @@ export class Pipe {
   send(id, request) {
     if (this.#closed) return Promise.resolve(undefined)
     return new Promise((resolve) => {
-      const giveUp = () => this.#fail('worker-hung', `the worker did not answer in ${PATIENCE_MS / 1000} s`)
-      const timer = setTimeout(giveUp, PATIENCE_MS)
+      if (this.#waiting.size === 0) this.#clock = setInterval(this.#tick, 1000)
       const settle = (/** @type {Reply | undefined} */ reply) => {
-        clearTimeout(timer)
+        this.#silentSeconds = 0
         this.#waiting.delete(id)
+        if (this.#waiting.size === 0) clearInterval(this.#clock)
         resolve(reply)
       }
       this.#waiting.set(id, { type: request.type, settle })
@@ -89,6 +93,12 @@ export class Pipe {
     this.#child.kill('SIGKILL')
     for (const stream of this.#child.stdio ?? []) stream?.destroy()
     for (const { settle } of this.#waiting.values()) settle()
+  }
+
+  /** Counts ticks of silence, so that neither a queue of requests nor a suspended DSH looks like a hang. */
+  #tick = () => {
+    if (++this.#silentSeconds < PATIENCE_SECONDS) return
+    this.#fail('worker-hung', `the worker did not answer in ${PATIENCE_SECONDS} s`)
   }
 
   /** A worker that is writing how a retry ended may finish; the end of its input then stops it. */

@@ -3,6 +3,7 @@
 
 /** @import { Decision, Execution, Host, Result } from './dsh.js' */
 
+import { attempt } from './attempt.mjs'
 import { claim } from './registry.mjs'
 
 /**
@@ -34,7 +35,8 @@ export async function reissue(host, outer, corrected, takeBack) {
   const final = await host.tools.execute({ ...outer, arguments: corrected, signal }).finally(inner.stop)
   const { dispatched, takenBack, crash, review = { raw: final, decision: Promise.resolve(ACCEPT) } } = inner.seen
   if (takenBack || crash) return { final, dispatched, crash }
-  replay(host, outer, review)
+  // A DSH that is shutting down takes no more listeners, and has no hooks left either.
+  attempt(() => replay(host, outer, review))
   if (review.raw.concludesTurn) outer.concludeTurn()
   return { final, dispatched, forOuterCall: review.raw }
 }
@@ -85,7 +87,7 @@ function watch({ root }, signal, takeBack) {
     const result = await noticingCrash(next)
     // A hook that went to the front while the tool ran must not be missing from the decision.
     unwatchHooks()
-    unwatchHooks = watchHooks()
+    attempt(() => (unwatchHooks = watchHooks()))
     return result
   }, FIRST)
 

@@ -10,18 +10,17 @@ import { reissue } from './reissue.mjs'
  * @param {Host} host
  * @param {Worker} worker
  * @param {Execution} exec
+ * @param {Record<string, unknown>} sent the arguments as the model sent them
  * @param {() => Promise<Result>} next
  * @returns {Promise<Result>}
  */
-export async function rescue(host, worker, exec, next) {
-  // Taken first: whatever the wrappers do to the arguments, they will do again on the retry.
-  const corrected = withoutFields(exec.arguments)
+export async function rescue(host, worker, exec, sent, next) {
   const first = await next()
   // If another fix took the fields off, this error is the tool's own, and the tool may have acted.
   if (!first?.isError || !carriesFields(exec.arguments) || exec.signal.aborted) return first
   const retried = await worker.converse(async (ask) => {
     const approved = await approval(ask, factsOf(host, exec, first), exec.signal)
-    return approved ? retry(ask, host, exec, corrected) : undefined
+    return approved ? retry(ask, host, exec, withoutFields(sent)) : undefined
   })
   return retried ?? first
 }

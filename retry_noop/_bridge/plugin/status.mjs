@@ -7,6 +7,8 @@ import { mkdirSync, readFileSync, readdirSync, renameSync, rmSync, writeFileSync
 import { homedir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
 
+import { attempt } from './attempt.mjs'
+
 export class Status {
   directory = join(dshHome(), 'retry-noop')
   /** The last fault of this mount, in words. */
@@ -34,18 +36,18 @@ export class Status {
   }
 
   /**
-   * Says each kind of fault once, until the plugin works again.
+   * The file gets every fault; stderr gets each kind once, until the plugin works again.
    * @param {string} code
    * @param {string} cause
    */
   report(code, cause) {
     this.cause = cause.replace(/\p{C}/gu, ' ').slice(0, 500)
     this.#knownHealthy = false
+    attempt(() => writeJson(this.#faultFile, { v: 1, time: new Date(), code, cause: this.cause, recovered: false }))
     if (this.#reported.has(code)) return
     this.#reported.add(code)
     // Not process.stderr, whose errors come later and would end DSH.
     attempt(() => writeSync(2, `retry-noop: ${this.cause}. Run "retry-noop doctor" for the remedy.\n`))
-    attempt(() => writeJson(this.#faultFile, { v: 1, time: new Date(), code, cause: this.cause, recovered: false }))
   }
 
   recover() {
@@ -84,17 +86,5 @@ function writeJson(file, value) {
     renameSync(draft, file)
   } finally {
     rmSync(draft, { force: true })
-  }
-}
-
-/**
- * A status that cannot be told must not cost DSH anything.
- * @param {() => unknown} action
- */
-function attempt(action) {
-  try {
-    action()
-  } catch {
-    // Nowhere is left to report to.
   }
 }
