@@ -55,6 +55,7 @@ def test_doctor_proves_each_rule_on_the_dsh_on_the_path(dsh):
     assert not dsh.home.joinpath("sessions").exists()
 
 
+@pytest.mark.any_dsh
 def test_doctor_tells_when_dsh_has_fixed_the_fault(dsh):
     fixed = """ctx.on('tools/pre-execute', (exec, next) => {
         const { sandbox_permissions, justification, ...rest } = exec.arguments
@@ -66,6 +67,7 @@ def test_doctor_tells_when_dsh_has_fixed_the_fault(dsh):
     assert not dsh.home.exists()
 
 
+@pytest.mark.any_dsh
 def test_doctor_tells_when_dsh_has_changed_the_wording(dsh):
     reworded = """ctx.on('tools/execute', async (exec, next) =>
         JSON.parse(JSON.stringify(await next()).replaceAll('strictly', 'really')))"""
@@ -76,6 +78,7 @@ def test_doctor_tells_when_dsh_has_changed_the_wording(dsh):
     assert "not really wider" in failed["proof"]
 
 
+@pytest.mark.any_dsh
 def test_doctor_tells_when_dsh_fails_without_the_plugin_too(dsh):
     dsh.cli("install")
     _, failed = doctor(dsh, "--dsh", program(dsh.root / "dsh", "echo 'Error: broken'; exit 3"))
@@ -85,6 +88,7 @@ def test_doctor_tells_when_dsh_fails_without_the_plugin_too(dsh):
 
 
 @pytest.mark.parametrize("check", ["worker", "trail", "modules", "settings"])
+@pytest.mark.any_dsh
 def test_doctor_names_what_is_broken(dsh, environment, check):
     if check == "modules":
         environment.change("_bridge/plugin/index.mjs", "export const name", "export let name")

@@ -70,6 +70,7 @@ def test_an_installed_module_is_damaged(dsh):
     reported_once(dsh, "its modules cannot be loaded")
 
 
+@pytest.mark.any_dsh
 def test_the_worker_is_killed_before_it_decides(dsh, environment):
     mend = with_worker_doing(dsh, environment, "input(); signal.raise_signal(signal.SIGKILL)")
     assert not dsh.rescues()
@@ -112,6 +113,7 @@ def test_the_worker_is_killed_after_a_retry(dsh):
     ],
     ids=["hangs", "text", "null", "another id", "endless bytes"],
 )
+@pytest.mark.any_dsh
 def test_the_worker_hangs_or_prints_garbage(dsh, environment, code, cause):
     mend = with_worker_doing(dsh, environment, code)
     assert not any(dsh.rescues() for _ in range(2))
@@ -121,6 +123,7 @@ def test_the_worker_hangs_or_prints_garbage(dsh, environment, code, cause):
     eventually(dsh.rescues)
 
 
+@pytest.mark.any_dsh
 def test_a_worker_that_hangs_on_the_last_record_delays_nothing_and_ends_after_dsh(dsh, environment):
     environment.change("_bridge/server.py", "conversation.hear(request)", "while True: pass")
     dsh.cli("install", python=environment.python)
@@ -130,6 +133,7 @@ def test_a_worker_that_hangs_on_the_last_record_delays_nothing_and_ends_after_ds
     eventually(lambda: is_gone(worker))
 
 
+@pytest.mark.any_dsh
 def test_a_worker_that_keeps_failing_brings_no_restart_storm(dsh, environment):
     starts = dsh.root / "starts"
     mend = with_worker_doing(dsh, environment, f"print(1, file=open({str(starts)!r}, 'a')); 1 / 0")
@@ -143,6 +147,7 @@ def test_a_worker_that_keeps_failing_brings_no_restart_storm(dsh, environment):
 
 
 @pytest.mark.parametrize("cause", ["File exists", "No space left on device"])
+@pytest.mark.any_dsh
 def test_the_trail_is_unwritable_or_the_disk_is_full(dsh, cause):
     trail = dsh.home / "retry-noop"
     if cause == "File exists":
@@ -233,6 +238,7 @@ def test_dsh_is_killed_mid_retry(dsh, number):
     assert dsh.start(dsh_patch()).rescues()
 
 
+@pytest.mark.any_dsh
 def test_the_package_is_upgraded_under_an_older_installed_module(dsh, environment):
     dsh.cli("install", python=environment.python)
     environment.change("_bridge/plugin/index.mjs", "export const name", "export let name")
@@ -284,6 +290,7 @@ def test_another_fix_is_mounted_beside_it(dsh, fix):
     assert dsh.complaints == []
 
 
+@pytest.mark.any_dsh
 def test_dsh_patch_warns_if_only_pythonpath_finds_the_package(environment, tmp_path):
     environment.package.rename(tmp_path / "retry_noop")
     command = [environment.python, "-P", "-c", "import retry_noop; retry_noop.dsh_patch()"]
@@ -304,6 +311,7 @@ def test_the_worker_imports_nothing_from_the_workspace_and_gets_no_keys(dsh):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="counts the bytes that a process reads")
+@pytest.mark.any_dsh
 def test_a_10_mb_write_is_rescued_without_crossing_the_pipe(dsh):
     assert dsh.start(dsh_patch()).rescues()
     [worker] = dsh.workers()
