@@ -19,7 +19,7 @@ from tests.harness import NARROWER, Dsh, write
 
 SETS = 7
 NOOP = "tool('noop', (args) => rejectEscalation(args))"
-# The least that a retry through the gates can cost: no Python, no record, no rule.
+# DSH's own time for a retry through the gates: no Python, no record, no rule.
 BARE_RETRY = """
     ctx.on('tools/execute', async (exec, next) => {
       const result = await next()
@@ -103,17 +103,17 @@ def one_set(stock: Dsh, helped: Dsh, bare: Dsh) -> Iterator[tuple[str, float]]:
     extra_wait = -step(helped, {}) + step(helped, NARROWER, count=1)
     yield "first rescue's extra wait / the imports", extra_wait / interleaved(3, importing)[0]
 
-    clean, rescued, least = interleaved(
+    clean, rescued, plain = interleaved(
         9, lambda: step(stock, {}), lambda: step(helped, NARROWER), lambda: step(bare, NARROWER)
     )
     yield "rescued write step / clean step", rescued / clean
-    yield "the same for a bare retry in JavaScript", least / clean
+    yield "the same for a bare retry in JavaScript", plain / clean
     yield "a clean step, in ms", clean * 1000
 
     for name, size, count in [("10 byte", 10, 30), ("10 MB", 10_000_000, 1)]:
         timers = (partial(written, dsh, size, NARROWER, count) for dsh in (helped, bare))
-        rescued, least = interleaved(9, *timers)
-        yield f"rescued {name} write / the bare retry of it", rescued / least
+        rescued, plain = interleaved(9, *timers)
+        yield f"rescued {name} write / the bare retry of it", rescued / plain
 
 
 def requests(dsh: Dsh, fields: Json) -> int:
