@@ -23,7 +23,7 @@ from .output import say, say_verbatim
     "--tools",
     metavar="A,B|default",
     multiple=True,
-    help="Default: bash, pwsh, write, edit, run_code.",
+    help=f"Default: {', '.join(DEFAULT_TOOLS)}.",
 )
 @click.option("--max-trail-mb", type=float, metavar="MB", help="The trail's bound. Default: 50.")
 @home_option

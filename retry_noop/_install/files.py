@@ -6,9 +6,13 @@ import sys
 from pathlib import Path
 
 
+def holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == content
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """An existing file keeps its owner and permissions."""
-    if path.is_file() and path.read_bytes() == content:
+    if holds(path, content):
         return
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:

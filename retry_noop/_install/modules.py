@@ -4,7 +4,7 @@ import hashlib
 import shutil
 from pathlib import Path
 
-from .files import write_atomically
+from .files import holds, write_atomically
 
 _PACKAGE = Path(__file__).parents[1]
 SHIPPED = _PACKAGE / "_bridge" / "plugin" / "index.mjs"
@@ -13,7 +13,7 @@ SHIPPED = _PACKAGE / "_bridge" / "plugin" / "index.mjs"
 def build_id() -> str:
     """Changes with any code. DSH caches modules by URL, and a new URL also renews the worker."""
     digest = hashlib.sha256()
-    for path in sorted([*_PACKAGE.rglob("*.py"), *SHIPPED.parent.glob("*.mjs")]):
+    for path in sorted([*_PACKAGE.rglob("*.py"), *_shipped_modules()]):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:12]
 
@@ -23,14 +23,13 @@ def copy_modules(parent: Path) -> Path:
     directory = parent / build_id()
     directory.mkdir(parents=True, exist_ok=True)
     # The row is off while the entry module is missing, so that one comes last.
-    for path in sorted(SHIPPED.parent.glob("*.mjs"), key=lambda path: path == SHIPPED):
+    for path in sorted(_shipped_modules(), key=lambda path: path == SHIPPED):
         write_atomically(directory / path.name, path.read_bytes())
     return directory / SHIPPED.name
 
 
 def is_intact(entry: Path) -> bool:
-    copies = {entry.with_name(path.name): path for path in SHIPPED.parent.glob("*.mjs")}
-    return all(a.is_file() and a.read_bytes() == b.read_bytes() for a, b in copies.items())
+    return all(holds(entry.with_name(path.name), path.read_bytes()) for path in _shipped_modules())
 
 
 def remove_modules(parent: Path, keep: Path | None = None) -> None:
@@ -40,3 +39,7 @@ def remove_modules(parent: Path, keep: Path | None = None) -> None:
             shutil.rmtree(entry.parent)
     if parent.is_dir() and not any(parent.iterdir()):
         parent.rmdir()
+
+
+def _shipped_modules() -> list[Path]:
+    return list(SHIPPED.parent.glob("*.mjs"))
