@@ -50,6 +50,7 @@ def not_wider(requested, session):
 
 REJECTED = f"Error: {not_wider(CONFINED, FULL)}"
 RESCUED = ("rescued", "narrower-mode")
+WAITS = "echo ran >> log; until [ -e go ]; do sleep 0.02; done; echo done"
 
 
 def bash(command, **more):
@@ -66,6 +67,11 @@ def edit(path, old, new, **more):
 
 def run_code(code, **more):
     return Call("run_code", {"code": code, "description": "Run it", **more})
+
+
+def in_code(call):
+    """The call as a `run_code` program makes it."""
+    return f"tools.{call.tool}({json.dumps(call.arguments)})"
 
 
 def cli(*arguments, python=sys.executable, check=True, **env):

@@ -14,9 +14,7 @@ import pytest
 from retry_noop import dsh_patch
 from retry_noop._trial.wire import Call
 
-from ..harness import NARROWER, REJECTED, RESCUED, bash, eventually, is_gone, write
-
-WAITS = "echo ran >> log; until [ -e go ]; do sleep 0.02; done; echo done"
+from ..harness import NARROWER, REJECTED, RESCUED, WAITS, bash, eventually, is_gone, write
 
 
 def reported_once(dsh, cause):
@@ -212,7 +210,7 @@ def test_the_turn_is_cancelled_mid_retry(dsh):
 def test_the_turn_is_cancelled_while_the_worker_decides(dsh, environment):
     begun, go = dsh.root / "begun", dsh.root / "go"
     waits = f"open({str(begun)!r}, 'w')\n    while not os.path.exists({str(go)!r}): pass"
-    with_worker_doing(dsh, environment, f"import os; {waits}")
+    with_worker_doing(dsh, environment, waits)
     dsh.js(cancelling("hasFields(exec)", begun))
     dsh.run(write("a", **NARROWER))
     go.touch()

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ..harness import NARROWER, REJECTED, RESCUED, Dsh, bash, eventually, write
+from ..harness import NARROWER, REJECTED, RESCUED, WAITS, Dsh, bash, eventually, write
 from ..patch_files import SAVED
 
 LIVE = pytest.mark.since((0, 1, 5))
@@ -34,9 +34,8 @@ def test_install_settings_and_uninstall_reach_an_open_session(dsh):
 @pytest.mark.parametrize("change", ["uninstall", "install --tools edit"])
 def test_a_retry_in_flight_finishes(dsh, change):
     dsh.start(live=True).cli("install")
-    command = "echo ran >> log; until [ -e go ]; do sleep 0.02; done; echo done"
     with ThreadPoolExecutor() as pool:
-        said = pool.submit(dsh.read, bash(command, **NARROWER))
+        said = pool.submit(dsh.read, bash(WAITS, **NARROWER))
         eventually((dsh.workspace / "log").exists)
         changed = dsh.cli(*change.split(), check=False)
         (dsh.workspace / "go").touch()

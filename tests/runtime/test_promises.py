@@ -17,6 +17,7 @@ from ..harness import (
     RUN_CODE_ROWS,
     asking,
     bash,
+    in_code,
     not_wider,
     run_code,
     write,
@@ -75,12 +76,12 @@ def test_once_a_command_that_prints_the_rejection(dsh):
 
 
 def test_once_a_program_that_acts_and_then_throws_the_rejection(dsh):
-    act = f"await tools.bash({json.dumps(bash('echo ran >> log').arguments)})"
+    act = f"await {in_code(bash('echo ran >> log'))}"
     code = f"{act}; throw new Error({json.dumps(not_wider(FULL, FULL))})"
     said = dsh.start(dsh_patch("all"), rows=RUN_CODE_ROWS).read(run_code(code, **asking(FULL)))
     assert not_wider(FULL, FULL) in said
     assert dsh.text("log") == "ran\n"
-    dsh.run(run_code(f"await tools.write({json.dumps(write('a', **NARROWER).arguments)})"))
+    dsh.run(run_code(f"await {in_code(write('a', **NARROWER))}"))
     assert dsh.outcomes() == [RESCUED]
 
 

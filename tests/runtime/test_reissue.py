@@ -8,7 +8,17 @@ import pytest
 from retry_noop import dsh_patch
 from retry_noop._trial.wire import Call
 
-from ..harness import NARROWER, REJECTED, RESCUED, RUN_CODE_ROWS, bash, eventually, run_code, write
+from ..harness import (
+    NARROWER,
+    REJECTED,
+    RESCUED,
+    RUN_CODE_ROWS,
+    bash,
+    eventually,
+    in_code,
+    run_code,
+    write,
+)
 
 REDACT = """
     ctx.on('tools/post-execute', async (exec, result, next) => {
@@ -173,7 +183,7 @@ def test_under_auto_review_a_program_reads_dshs_own_rejection(dsh):
     setup = """ctx.on('agent/created', ({ agent }) =>
         ctx.get('permissionPresets').set(agent.session, 'auto'))"""
     dsh.start(dsh_patch(), rows=AUTO_REVIEW + RUN_CODE_ROWS, setup=setup)
-    inner = json.dumps(write("a", **NARROWER).arguments)
-    said = dsh.read(run_code(f"return tools.write({inner}).catch((error) => error.message)"))
+    inner = in_code(write("a", **NARROWER))
+    said = dsh.read(run_code(f"return {inner}.catch((error) => error.message)"))
     assert f"Error: {said}" == REJECTED
     assert dsh.outcomes() == [("failed", "auto-review")]

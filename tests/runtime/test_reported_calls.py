@@ -18,6 +18,7 @@ from ..harness import (
     Dsh,
     bash,
     edit,
+    in_code,
     run_code,
     write,
 )
@@ -74,9 +75,7 @@ def attempt(dsh, tool, fields):
         "bash": bash(f"echo -n ran >> {name}", **fields),
         "write": write(name, "ran", **fields),
         "edit": edit(name, "not yet", "ran", **fields),
-        "run_code": run_code(
-            f"await tools.write({json.dumps(write(name, 'ran').arguments)})", **fields
-        ),
+        "run_code": run_code(f"await {in_code(write(name, 'ran'))}", **fields),
     }[tool]
     said = dsh.read(call)
     if (dsh.workspace / name).exists() and dsh.text(name) == "ran":

@@ -22,6 +22,7 @@ from ..harness import (
     bash,
     edit,
     eventually,
+    in_code,
     not_wider,
     run_code,
     write,
@@ -139,7 +140,7 @@ def test_a_subagents_call(dsh):
 
 
 def program_running(command, **fields):
-    return f"return (await tools.bash({json.dumps(bash(command, **fields).arguments)})).stdout.text"
+    return f"return (await {in_code(bash(command, **fields))}).stdout.text"
 
 
 def test_a_call_inside_run_code(dsh):

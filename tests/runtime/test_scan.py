@@ -23,6 +23,7 @@ from ..harness import (
     bash,
     cli,
     eventually,
+    in_code,
     run_code,
     write,
 )
@@ -101,8 +102,8 @@ def test_a_plain_log(dsh):
 
 
 def test_calls_inside_run_code(dsh):
-    inner = json.dumps(write("a", **NARROWER).arguments)
-    dsh.start(rows=RUN_CODE_ROWS).run(*(run_code(f"await tools.write({inner})") for _ in range(2)))
+    inner = in_code(write("a", **NARROWER))
+    dsh.start(rows=RUN_CODE_ROWS).run(*(run_code(f"await {inner}") for _ in range(2)))
     dsh.stop()
     report = scan(dsh.home)
     assert (report["tool_calls"], report["by_tool"], report["longest_run"]) == (4, {"write": 2}, 2)
