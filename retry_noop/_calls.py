@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-MODE = "sandbox_permissions"
-REASON = "justification"
-FIELDS = (MODE, REASON)
+from ._contract import FIELDS
+
+MODE, REASON = FIELDS
 
 
 @dataclass(frozen=True, slots=True)

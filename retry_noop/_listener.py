@@ -3,41 +3,63 @@
 import asyncio
 import inspect
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from typing import Any, Protocol
 
+import msgspec
 from tenacity import AsyncRetrying, retry_if_result, stop_after_attempt
 
 from ._audit.record import Record, ended, opened
 from ._calls import ToolCall, ToolResult
+from ._decision import decide
 from ._rejections import is_auto_review_mismatch
-from ._rules import Verdict, judge, rules_needed
+from ._rules import Reason
 from ._settings import Settings
 
 Next = Callable[[], Awaitable[ToolResult]]
 Reissue = Callable[[ToolCall], Awaitable[ToolResult]]
 Recorder = Callable[[Record], object]
 
+_NOT_ASYNC = "record must be a plain function that has stored the record when it returns"
+
+
+class Logger(Protocol):
+    def info(self, event: str, /, **values: Any) -> object: ...
+
 
 class RetryListener:
     """A `tools/execute` waterfall listener that rescues a call rejected over a needless escalation.
 
     `reissue` must enter the host's whole pipeline again, gates included. `record` must have stored
-    the record by the time it returns; if it raises, the call is not retried.
+    the record by the time it returns; if it raises, the call is not retried. Each record is also
+    an event on `logger`, which is the host's own structlog logger if neither is given.
     """
 
     def __init__(
-        self, *, reissue: Reissue, record: Recorder, settings: Settings | None = None
+        self,
+        *,
+        reissue: Reissue,
+        record: Recorder | None = None,
+        settings: Settings | None = None,
+        logger: Logger | None = None,
     ) -> None:
         if inspect.iscoroutinefunction(record):
-            raise TypeError("record must be a plain function: a retry may not outrun its record")
+            raise TypeError(_NOT_ASYNC)
+        if record is None and logger is None:
+            import structlog  # Slow, and the worker does without it.
+
+            logger = structlog.get_logger("retry_noop")
         self._reissue = reissue
-        self._record = record
+        self._recorders = [] if record is None else [record]
+        if logger is not None:
+            self._recorders.append(partial(_log, logger))
         self._settings = settings or Settings()
 
     async def __call__(self, call: ToolCall, next_: Next) -> ToolResult:
         if call.reissued or not call.carries_escalation:
             return await next_()
-        rescue = _Rescue(call, next_, self._reissue, self._record, self._settings)
+        rescue = _Rescue(call, next_, self._reissue, self._recorders, self._settings)
         # One per call: tenacity keeps the state of its attempts on this object.
         retrying = AsyncRetrying(
             retry=retry_if_result(rescue.approve), stop=stop_after_attempt(2), sleep=_no_wait
@@ -49,12 +71,17 @@ class _Rescue:
     """The two attempts at one call."""
 
     def __init__(
-        self, call: ToolCall, next_: Next, reissue: Reissue, record: Recorder, settings: Settings
+        self,
+        call: ToolCall,
+        next_: Next,
+        reissue: Reissue,
+        recorders: Sequence[Recorder],
+        settings: Settings,
     ) -> None:
         self._call = call
         self._next = next_
         self._reissue = reissue
-        self._record = record
+        self._recorders = recorders
         self._settings = settings
         self._approved: tuple[Record, ToolResult] | None = None
 
@@ -62,23 +89,12 @@ class _Rescue:
         return await (self._retry(*self._approved) if self._approved else self._next())
 
     def approve(self, result: ToolResult) -> bool:
-        verdict = None if self._approved else judge(self._call, result.error)
-        if verdict is None:
+        if self._approved or not (decision := decide(self._call, result.error, self._settings)):
             return False
-        refusal = self._refusal(verdict)
-        record = opened(self._call, verdict, refusal)
-        if self._store(record) and refusal is None:
+        record = opened(self._call, decision)
+        if self._store(record) and not decision.refusal:
             self._approved = record, result
         return self._approved is not None
-
-    def _refusal(self, verdict: Verdict) -> str | None:
-        if verdict.rule is None:
-            return verdict.refusal
-        if self._call.tool.lower() not in self._settings.tools:
-            return "tool-off"
-        if not rules_needed(verdict.rule, verdict.narrower).issubset(self._settings.rules):
-            return "rule-off"
-        return None
 
     async def _retry(self, start: Record, rejection: ToolResult) -> ToolResult:
         try:
@@ -95,15 +111,24 @@ class _Rescue:
         return rejection if reason == "auto-review" else result
 
     def _store(self, record: Record) -> bool:
-        try:
-            self._record(record)
-        except Exception:
-            logging.getLogger("retry_noop").exception("could not write to the audit trail")
-            return False
+        for recorder in self._recorders:
+            try:
+                returned = recorder(record)
+            except Exception:
+                logging.getLogger("retry_noop").exception("could not write to the audit trail")
+                return False
+            if inspect.isawaitable(returned) and not self._approved:
+                if inspect.iscoroutine(returned):
+                    returned.close()
+                raise TypeError(f"{_NOT_ASYNC}, but it returned an awaitable")
         return True
 
 
-def _failure(call: ToolCall, result: ToolResult) -> str | None:
+def _log(logger: Logger, record: Record) -> object:
+    return logger.info("retry_noop.decision", **msgspec.to_builtins(record))
+
+
+def _failure(call: ToolCall, result: ToolResult) -> Reason | None:
     if result.error is None:
         return None
     if result.dispatched:

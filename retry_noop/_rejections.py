@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 
-from ._calls import FIELDS, MODE, REASON
+from ._calls import MODE, REASON
+from ._contract import FIELDS, REVIEW_MISMATCHES
 
 READ_ONLY = "read-only"
+CONFINED = "workspace-write"
 FULL_ACCESS = "danger-full-access"
-MODES = (READ_ONLY, "workspace-write", FULL_ACCESS)
+MODES = (READ_ONLY, CONFINED, FULL_ACCESS)
 """From the narrowest to the widest. The tools' schema offers all but the first."""
 
 _INVALID_ARGUMENTS = "invalid arguments: "
@@ -16,27 +18,36 @@ _WHITESPACE = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".j
 )
 
 
+def is_wider(requested: object, session: object) -> bool:
+    """Whether both are listed modes, and the request is for the wider one."""
+    return any(session == mode and requested in MODES[n + 1 :] for n, mode in enumerate(MODES))
+
+
+def expected_rejection(fields: Mapping[str, object], session: str | None) -> str:
+    """What DSH says to these fields if it rejects them."""
+    return next(iter(malformed_rejections(fields)), _not_wider(fields.get(MODE), session))
+
+
 def mode_named_in(message: str, fields: Mapping[str, object]) -> str | None:
     """The session's mode, if this is the "not strictly wider" rejection of these very fields."""
     requested = fields.get(MODE)
     if requested not in MODES or not _is_sentence(fields.get(REASON)):
         return None
-    start = f'sandbox escalation to "{requested}" is not strictly wider than this call\'s current'
-    return next((mode for mode in MODES if message == f'{start} "{mode}" mode'), None)
+    return next((mode for mode in MODES if message == _not_wider(requested, mode)), None)
 
 
-def is_malformed_rejection(message: str, fields: Mapping[str, object]) -> bool:
-    """Whether this is what DSH says to these very fields before it compares any modes."""
+def malformed_rejections(fields: Mapping[str, object]) -> list[str]:
+    """What DSH may say to these very fields before it compares any modes."""
     if violations := _schema_violations(fields):
         # DSH lists violations in the order of each tool's own schema.
-        orders = (violations, violations[::-1])
-        return message in [_INVALID_ARGUMENTS + "; ".join(order) for order in orders]
+        return [_INVALID_ARGUMENTS + "; ".join(order) for order in (violations, violations[::-1])]
     if MODE not in fields:
-        return message == f"invalid escalation: {REASON} is only valid together with {MODE}"
+        return [f"invalid escalation: {REASON} is only valid together with {MODE}"]
     if REASON not in fields:
-        return message == f"invalid escalation: {MODE} requires a {REASON}"
-    blank = not _is_sentence(fields[REASON])
-    return blank and message == f"invalid {REASON}: expected a non-empty sentence"
+        return [f"invalid escalation: {MODE} requires a {REASON}"]
+    if not _is_sentence(fields[REASON]):
+        return [f"invalid {REASON}: expected a non-empty sentence"]
+    return []
 
 
 def names_other_violations(message: str, fields: Mapping[str, object]) -> bool:
@@ -53,16 +64,19 @@ def resembles_rejection(message: str) -> bool:
     if message.startswith("sandbox escalation"):
         # A well-formed escalation that found no approver is not a fault of the fields.
         return "approval" not in message
-    return message.startswith(("invalid escalation", f"invalid {REASON}"))
+    return message.startswith(
+        ("invalid escalation", f"invalid {REASON}", "unsupported sandbox escalation")
+    )
 
 
 def is_auto_review_mismatch(message: str | None, tool: str) -> bool:
     """Whether Auto review refused a call only because it differs from the one in the log."""
-    start = f'Auto review of tool "{tool}" failed; its body was not executed: auto-review:'
-    return message in [
-        f"{start} the pending {kind} call disagrees with its logged action"
-        for kind in ("native", "PTC")
-    ]
+    return message in [text.format(tool=tool) for text in REVIEW_MISMATCHES]
+
+
+def _not_wider(requested: object, session: str | None) -> str:
+    current = f'this call\'s current "{session}" mode'
+    return f'sandbox escalation to "{requested}" is not strictly wider than {current}'
 
 
 def _is_sentence(reason: object) -> bool:

@@ -1,82 +1,58 @@
-"""Which rejections may be retried, and why the others may not. Pure."""
+"""The names of the rules, and of the reasons for a call not being rescued."""
 
-from dataclasses import dataclass
+from typing import Literal, get_args
 
-from . import _rejections as dsh
-from ._calls import MODE, ToolCall
-from ._rejections import FULL_ACCESS, MODES, READ_ONLY
+Rule = Literal[
+    "same-mode",
+    "narrower-mode",
+    "blank-justification",
+    "lone-justification",
+    "no-request",
+    "unlisted-mode",
+    "unexplained-request",
+]
+RULES: tuple[Rule, ...] = get_args(Rule)
+DEFAULT_RULES: tuple[Rule, ...] = ("same-mode", "narrower-mode")
+ALL_RULES: tuple[Rule, ...] = tuple(rule for rule in RULES if rule != "unexplained-request")
+"""What `all` means: the requests that ask for nothing wider."""
 
-DEFAULT_RULES = ("same-mode", "narrower-mode")
-RULES = (*DEFAULT_RULES, "blank-justification", "lone-justification", "no-request", "unlisted-mode")
+Bar = Literal["gates-saw-fields", "outranked", "arguments-locked"]
+"""Why the ES modules cannot retry a call that the rules cover."""
+Refusal = Literal[
+    "rule-off",
+    "tool-off",
+    "may-widen",
+    "session-mode-unknown",
+    "mode-mismatch",
+    "other-violations",
+    "unknown-wording",
+    Bar,
+]
+Reason = Literal[
+    Refusal, "tool-error", "denied", "auto-review", "exception", "cancelled", "no-end-record"
+]
 
-_WORDS_FOR_NONE = ("", "null", "none", "default", "use_default")
+_MEANINGS: dict[Reason, str] = {
+    "may-widen": "the call asked, or may have asked, for more access than the session has",
+    "rule-off": "a rule that the call needs is off",
+    "tool-off": "the tool is not among those to rescue",
+    "session-mode-unknown": "the rule needs the session's mode, and the host gave none",
+    "mode-mismatch": "the session's mode changed during the call",
+    "other-violations": "other arguments were invalid too",
+    "unknown-wording": "the error concerns the fields, but in words that no rule knows",
+    "gates-saw-fields": "the gates judged the call with its fields, as they do during a fault",
+    "outranked": "another plugin took the place in DSH's pipeline that a safe retry needs",
+    "arguments-locked": "this DSH does not let a plugin change a call's arguments",
+    "tool-error": "the corrected call ended in an error of its own, and may have acted",
+    "denied": "a gate or guard stopped the corrected call",
+    "auto-review": "Auto review refused the corrected call, as it differed from the log",
+    "exception": "the host raised an exception during the retry",
+    "cancelled": "the turn was stopped, or DSH ended, during the retry",
+    "no-end-record": "the retry began, and its process died before recording the end",
+}
+MEANINGS: dict[str, str] = {str(reason): words for reason, words in _MEANINGS.items()}
+"""By any text, since a trail may hold the reasons of a later release."""
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
-    """What a rejection is, whatever the settings say: either a rule's case or a refusal."""
-
-    rule: str | None = None
-    refusal: str | None = None
-    narrower: bool = False
-    """The call asked for less than the session has, so a retry gives it more than it asked for."""
-    session_mode: str | None = None
-
-
-def judge(call: ToolCall, message: str | None) -> Verdict | None:
-    """Classify an error. None means that the call was not rejected over the fields."""
-    if message is None or not call.carries_escalation:
-        return None
-    fields, session = call.arguments, call.session_mode
-    if named := dsh.mode_named_in(message, fields):
-        if session not in (None, named):
-            return Verdict(refusal="mode-mismatch", session_mode=session)
-        return _compare(
-            fields[MODE], named, "same-mode" if fields[MODE] == named else "narrower-mode"
-        )
-    if dsh.is_malformed_rejection(message, fields):
-        return _judge_malformed(call)
-    if dsh.names_other_violations(message, fields):
-        return Verdict(refusal="other-violations", session_mode=session)
-    if dsh.resembles_rejection(message):
-        return Verdict(refusal="unknown-wording", session_mode=session)
-    return None
-
-
-def rules_needed(rule: str, narrower: bool) -> set[str]:
+def rules_needed(rule: Rule, narrower: bool) -> set[Rule]:
     return {rule, "narrower-mode"} if narrower else {rule}
-
-
-def _judge_malformed(call: ToolCall) -> Verdict:
-    requested, session = call.arguments.get(MODE), call.session_mode
-    if MODE not in call.arguments:
-        return Verdict("lone-justification", session_mode=session)
-    if _means_none(requested):
-        return Verdict("no-request", session_mode=session)
-    if session is None or session not in MODES:
-        return Verdict(refusal="session-mode-unknown", session_mode=session)
-    if requested in MODES:
-        rule = "unlisted-mode" if requested == READ_ONLY else "blank-justification"
-        return _compare(str(requested), session, rule)
-    if session == FULL_ACCESS:
-        return Verdict("unlisted-mode", narrower=_may_be_narrower(requested), session_mode=session)
-    return Verdict(refusal="may-widen", session_mode=session)
-
-
-def _compare(requested: str, session: str, rule: str) -> Verdict:
-    if MODES.index(requested) > MODES.index(session):
-        return Verdict(refusal="may-widen", session_mode=session)
-    return Verdict(rule, narrower=requested != session, session_mode=session)
-
-
-def _means_none(requested: object) -> bool:
-    if isinstance(requested, str):
-        return requested.strip().lower() in _WORDS_FOR_NONE
-    return requested is None
-
-
-def _may_be_narrower(requested: object) -> bool:
-    """Whether an unlisted request at full access could be a narrower mode, badly spelled."""
-    if not isinstance(requested, str):
-        return True
-    return "".join(filter(str.isalpha, requested.lower())) in ("readonly", "workspacewrite")

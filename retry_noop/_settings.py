@@ -7,11 +7,10 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from ._errors import UserError
-from ._rules import DEFAULT_RULES, RULES
+from ._rules import ALL_RULES, DEFAULT_RULES, RULES, Rule
 
-DEFAULT_TOOLS = ("bash", "pwsh", "write", "edit", "run_code")
+DEFAULT_TOOLS = ("bash", "pwsh", "write", "edit", "run_code", "apply_patch")
 DEFAULT_TRAIL_MB = 50
-TOOL_NAME = re.compile(r"\w[\w.:-]{0,127}", re.ASCII)
 
 Names = str | Iterable[str]
 """Names, one by one or in a comma-separated string."""
@@ -23,7 +22,7 @@ class SettingsError(UserError, ValueError):
 
 @dataclass(frozen=True, init=False)
 class Settings:
-    rules: tuple[str, ...]
+    rules: tuple[Rule, ...]
     tools: tuple[str, ...]
     max_trail_mb: float
 
@@ -51,8 +50,24 @@ def read_settings(config: Mapping[str, Any]) -> Settings:
     return Settings(**config)
 
 
-def _rules(given: Names) -> tuple[str, ...]:
-    names = _names("rules", given, {"all": RULES, "default": DEFAULT_RULES})
+def salvage_settings(config: Mapping[str, Any]) -> tuple[Settings, dict[str, str]]:
+    """The settings with the default in place of each bad one, and what was bad."""
+    good, bad = {}, {}
+    for name, value in config.items():
+        try:
+            read_settings({name: value})
+            good[name] = value
+        except SettingsError as error:
+            bad[name] = str(error)
+    return Settings(**good), bad
+
+
+def is_tool_name(name: str) -> bool:
+    return name != "all" and bool(re.fullmatch(r"\w[\w.:-]{0,127}", name, re.ASCII))
+
+
+def _rules(given: Names) -> tuple[Rule, ...]:
+    names = _names("rules", given, {"all": ALL_RULES, "default": DEFAULT_RULES})
     for name in names:
         if name not in RULES:
             raise SettingsError(f"unknown rule {name!r}; choose from {', '.join(RULES)}, or all")
@@ -62,7 +77,7 @@ def _rules(given: Names) -> tuple[str, ...]:
 def _tools(given: Names) -> tuple[str, ...]:
     names = _names("tools", given, {"default": DEFAULT_TOOLS})
     for name in names:
-        if name == "all" or not TOOL_NAME.fullmatch(name):
+        if not is_tool_name(name):
             raise SettingsError(f"{name!r} is not a tool's name; list each one, as in bash,write")
     return names
 

@@ -2,30 +2,36 @@ import os
 import shutil
 import sys
 import tempfile
+from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
 
 from .environment import Environment
-from .harness import DSH_VERSION, Dsh, eventually
+from .processes import eventually
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=300)
 settings.load_profile("seeded")
 
 
-def pytest_sessionstart(session):
-    # DSH unpacks native libraries at its first boot, and two first boots at once tear them.
-    if not hasattr(session.config, "workerinput"):
-        with tempfile.TemporaryDirectory() as root:
-            Dsh(Path(root)).start().stop()
-
-
 def pytest_collection_modifyitems(items):
     def applies(item):
-        return all(mark.args[0] <= DSH_VERSION for mark in item.iter_markers("since"))
+        if item.get_closest_marker("posix") and os.name != "posix":
+            return False
+        if item.get_closest_marker("windows") and os.name != "nt":
+            return False
+        if (mark := item.get_closest_marker("before")) and mark.args[0] <= _harness().DSH_VERSION:
+            return False
+        return all(mark.args[0] <= _harness().DSH_VERSION for mark in item.iter_markers("since"))
 
     items[:] = filter(applies, items)
+
+
+def _harness():
+    """Imported late, since the unit tests need no DSH, not even an installed one."""
+    return import_module(".harness", __package__)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -44,14 +50,20 @@ def _away_from_the_users_files(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("DSH_HOME", str(tmp_path_factory.mktemp("unused-home")))
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
         patch.setenv("NO_PROXY", "127.0.0.1")
         yield
 
 
+@pytest.fixture(scope="session")
+def warm_dsh(_away_from_the_users_files):
+    _harness().warm_up()
+
+
 @pytest.fixture
-def dsh(tmp_path):
+def dsh(tmp_path, warm_dsh):
     """Not yet started. Every test that uses it also shows that no worker outlives DSH."""
-    dsh = Dsh(tmp_path)
+    dsh = _harness().Dsh(tmp_path)
     yield dsh
     dsh.stop()
     eventually(lambda: not dsh.workers())
@@ -73,3 +85,16 @@ def outside():
 @pytest.fixture
 def environment(tmp_path):
     return Environment(tmp_path / "python 环境")
+
+
+@pytest.fixture
+def user(tmp_path, monkeypatch):
+    """A user with no DSH_HOME, and the two homes that they might have."""
+    folder = tmp_path / "user"
+    monkeypatch.delenv("DSH_HOME")
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(folder))
+    settings = folder / "Library" / "Application Support"
+    for name in ("APPDATA", "XDG_CONFIG_HOME"):
+        monkeypatch.setenv(name, str(settings))
+    return SimpleNamespace(usual=folder / ".dsh", desktop=settings / "dsh-desktop" / "harness")

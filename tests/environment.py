@@ -1,5 +1,6 @@
 """A Python environment with its own copy of the package, for a test to break or upgrade."""
 
+import os
 import shutil
 import site
 import sysconfig
@@ -11,12 +12,17 @@ import retry_noop
 
 class Environment:
     def __init__(self, path):
-        venv.create(path, symlinks=True)
+        venv.create(path, symlinks=os.name == "posix")
         self.path = path
-        self.python = str(path / "bin" / "python")
+        self.python = str(path / ("bin/python" if os.name == "posix" else "Scripts/python.exe"))
         packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(path)}))
         (packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
         self.package = shutil.copytree(Path(retry_noop.__file__).parent, packages / "retry_noop")
+
+    def hold(self, package):
+        """Upgrade or downgrade the package in place."""
+        shutil.rmtree(self.package)
+        shutil.copytree(package, self.package)
 
     def change(self, name, old, new):
         """Edit a file of the package. Return what undoes the edit."""

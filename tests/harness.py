@@ -1,31 +1,39 @@
 """A real DSH behind the SDK, in a scratch folder. Only its model is scripted."""
 
 import json
-import os
-import subprocess
-import sys
-import time
-from contextlib import ExitStack, suppress
+import tempfile
+from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
 from uuid import uuid4
 
 import psutil
 from deepseek_harness import DeepSeekHarness
+from filelock import FileLock
 
-from retry_noop._audit.reader import TrailReader
+from retry_noop import read_trail
 from retry_noop._trial.dsh import scratch_environment
 from retry_noop._trial.model import ScriptedModel
 from retry_noop._trial.wire import WIRES, Call
 
+from .calls import FULL, NARROWER, REJECTED, bash
+from .processes import cli, eventually
 from .responses_api import RESPONSES
 
 DSH_VERSION = tuple(map(int, version("deepseek-harness-sdk").split("rc")[0].split(".")))
 IS_0_2 = DSH_VERSION >= (0, 2)
 
-FULL, CONFINED, READ_ONLY = "danger-full-access", "workspace-write", "read-only"
+ALLOWED = '{"risk":"low","decision":"allow"}'
 PROBE = Path(__file__).with_name("probe.mjs")
 
+AUTO_REVIEW_ROWS = [
+    {"insert": [{"id": "auto", "name": "@deepseek-ai/dsh-experimental-auto-review"}]}
+]
+PWSH_ROWS = [
+    {"id": part, "disabled": "bash" in part}
+    for part in ("bash-sandbox", "tool-bash", "pwsh-sandbox", "tool-pwsh")
+]
+QUIET_PWSH = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
 RUN_CODE_ROWS = [{"id": "tools", "config": {"mode": "ptc"}}]
 if not IS_0_2:
     RUN_CODE_ROWS.append(
@@ -33,72 +41,13 @@ if not IS_0_2:
     )
 
 
-def asking(mode):
-    return {"sandbox_permissions": mode, "justification": "Needed for this step."}
-
-
-NARROWER = asking(CONFINED)
-"""At full access, every supported DSH rejects these."""
-
-
-def not_wider(requested, session):
-    return (
-        f'sandbox escalation to "{requested}" is not strictly wider '
-        f'than this call\'s current "{session}" mode'
-    )
-
-
-REJECTED = f"Error: {not_wider(CONFINED, FULL)}"
-RESCUED = ("rescued", "narrower-mode")
-WAITS = "echo ran >> log; until [ -e go ]; do sleep 0.02; done; echo done"
-
-
-def bash(command, **more):
-    return Call("bash", {"command": command, "description": "Run it", **more})
-
-
-def write(path, content="text", **more):
-    return Call("write", {"file_path": str(path), "content": content, **more})
-
-
-def edit(path, old, new, **more):
-    return Call("edit", {"file_path": str(path), "old_string": old, "new_string": new, **more})
-
-
-def run_code(code, **more):
-    return Call("run_code", {"code": code, "description": "Run it", **more})
-
-
-def in_code(call):
-    """The call as a `run_code` program makes it."""
-    return f"tools.{call.tool}({json.dumps(call.arguments)})"
-
-
-def cli(*arguments, python=sys.executable, check=True, **env):
-    done = subprocess.run(
-        [python, "-P", "-m", "retry_noop", *map(str, arguments)],
-        capture_output=True,
-        encoding="utf-8",
-        env={**os.environ, "COLUMNS": "80", **env},
-    )
-    assert "Traceback" not in done.stderr, done.stderr
-    assert not check or done.returncode == 0, done.stdout + done.stderr
-    done.words = " ".join(done.stdout.split())
-    return done
-
-
-def eventually(condition, seconds=20):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"still false after {seconds} s"
-        time.sleep(0.02)
-    return value
-
-
-def is_gone(process):
-    with suppress(psutil.NoSuchProcess):
-        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
-    return True
+def warm_up():
+    """DSH unpacks native libraries at its first boot, and two first boots at once tear them."""
+    with (
+        FileLock(Path(tempfile.gettempdir(), "retry-noop-tests.lock")),
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root,
+    ):
+        Dsh(Path(root)).start().stop()
 
 
 class Dsh:
@@ -108,8 +57,11 @@ class Dsh:
         self.workspace = root / "workspace"
         self.workspace.mkdir(parents=True)
         self.requests = 0
+        self.reviews = []
+        self.verdict = ALLOWED
         self._notes = root / "notes.jsonl"
         self._scripts = {}
+        self._is_plugged = False
         self._running = ExitStack()
 
     def start(self, *patches, mode=FULL, rows=(), setup="", live=False, env=None, **options):
@@ -137,6 +89,23 @@ class Dsh:
 
     def stop(self):
         self._running.close()
+
+    def reset(self):
+        """A new session, with no stand-in plugin, no file, no note and no record."""
+        self.session_id = f"session-{uuid4().hex}"
+        if self._is_plugged:
+            self.js("unplug()")
+        self._is_plugged = False
+        for path in [*self.workspace.iterdir(), *self.home.glob("retry-noop/*.jsonl"), self._notes]:
+            path.unlink(missing_ok=True)
+        self.reviews.clear()
+        return self
+
+    def plug(self, code):
+        """Add a stand-in plugin, until the next `reset`."""
+        self._is_plugged = True
+        self.js(code)
+        return self
 
     def script(self, *steps):
         """Return a prompt that makes the model take these steps: calls, lists, or functions."""
@@ -199,25 +168,20 @@ class Dsh:
         return [line for line in lines if line.startswith("retry-noop:")]
 
     def decisions(self):
-        """The model does not wait for a retry's last record, so this gives it a moment."""
-        with suppress(AssertionError):
-            eventually(lambda: all(r.reason != "no-end-record" for r in self._trail()), seconds=2)
-        return self._trail()
+        return list(read_trail(self.home / "retry-noop"))
 
     def outcomes(self):
         return [(record.outcome, record.reason or record.rule) for record in self.decisions()]
 
     def workers(self):
         """Every Python worker of this home, even one that DSH has left behind."""
+        trail = json.dumps(str(self.home / "retry-noop"), ensure_ascii=False)
         return [
             process
             for process in psutil.process_iter(["cmdline"])
             if "retry_noop._bridge.worker" in (words := process.info["cmdline"] or [])
-            and json.loads(words[-1])["trail"] == str(self.home / "retry-noop")
+            and trail in words[-1]
         ]
-
-    def _trail(self):
-        return list(TrailReader(self.home / "retry-noop"))
 
     def _reload_live(self):
         if IS_0_2:
@@ -229,13 +193,20 @@ class Dsh:
 
     def _answer(self, request):
         if not request.get("tools"):
-            return '{"risk":"low","decision":"allow"}'  # Auto review asks; a title does no harm.
+            return self._review(json.dumps(request).partition("PENDING_ACTION")[2])
         self.requests += 1
         for step in self._scripts[self._latest_prompt(request)]:
             step = step() if callable(step) else step
             if isinstance(step, Call | list):
                 return step if isinstance(step, list) else [step]
         return "done"
+
+    def _review(self, action):
+        """Answers Auto review, which lets the tests' own tool pass. A title does no harm."""
+        if not action or '\\"js\\"' in action:
+            return ALLOWED
+        self.reviews.append(action)
+        return self.verdict
 
     def _latest_prompt(self, request):
         for message in reversed(request.get("messages") or request["input"]):

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from .._audit.record import Record
+from .._audit.record import Record, ended
 from .._calls import ToolCall, ToolResult
 from .._listener import Recorder, RetryListener
 from .._settings import Settings
@@ -18,15 +18,14 @@ class Conversation:
         self._fault: str | None = None
         self._replies: asyncio.Queue[Reply] = asyncio.Queue()
         self._retried: asyncio.Future[ToolResult] = asyncio.Future()
-        call = ToolCall(
-            request.tool, request.fields, request.call_id, request.session_id, request.session_mode
-        )
+        self._mode_changed = False
         listener = RetryListener(reissue=self._reissue, record=self._record, settings=settings)
-        self._task = asyncio.create_task(listener(call, self._first_result))
+        self._task = asyncio.create_task(listener(request.call, self._first_result))
         self._task.add_done_callback(self._conclude)
 
     def hear(self, request: Result | Cancel) -> None:
         if isinstance(request, Cancel):
+            self._mode_changed = request.mode_changed
             self._task.cancel()
         else:
             self._retried.set_result(ToolResult(error=request.error, dispatched=request.dispatched))
@@ -45,6 +44,8 @@ class Conversation:
         return await self._retried
 
     def _record(self, record: Record) -> None:
+        if self._mode_changed:
+            record = ended(record, "declined", "mode-mismatch")
         try:
             self._write(record)
         except OSError as error:

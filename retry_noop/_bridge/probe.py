@@ -7,11 +7,11 @@ from typing import Any
 
 import msgspec
 
+from .._contract import PROTOCOL, WORKER_ARGUMENTS, WORKER_ENVIRONMENT
 from .._errors import UserError
-from .protocol import PROTOCOL, Reply, Report, Start
+from .protocol import Reply, Report, Start
 
 _SECONDS = 20
-_ENVIRONMENT = ("HOME", "USERPROFILE", "APPDATA", "SYSTEMROOT", "LD_LIBRARY_PATH", "LANG", "LC_ALL")
 
 
 def probe_worker(python: str, settings: dict[str, Any], trail: Path) -> str | None:
@@ -19,9 +19,9 @@ def probe_worker(python: str, settings: dict[str, Any], trail: Path) -> str | No
     start = msgspec.json.encode(Start(PROTOCOL, str(trail), settings)).decode()
     try:
         done = subprocess.run(
-            [python, "-E", "-P", "-X", "utf8", "-m", "retry_noop._bridge.worker", start],
+            [python, *WORKER_ARGUMENTS, start],
             input=msgspec.json.encode(Report(0)) + b"\n",
-            env={name: os.environ[name] for name in _ENVIRONMENT if name in os.environ},
+            env={name: os.environ[name] for name in WORKER_ENVIRONMENT if name in os.environ},
             capture_output=True,
             timeout=_SECONDS,
         )

@@ -1,14 +1,15 @@
 """The JSON lines on the pipe. Each request gets one reply, with the same `id`.
 
-Modules that an earlier release installed go on speaking to the upgraded worker, so fields may be
-added here but never changed.
+Modules that an earlier release installed go on speaking to the upgraded worker, so requests and
+fields may be added here but never changed. Protocol 1 has no `forecast`, `decline` or `note`.
 """
 
 from typing import Any, Literal
 
 from msgspec import Struct
 
-PROTOCOL = 1
+from .._calls import ToolCall
+from .._rules import Bar
 
 
 class Start(Struct):
@@ -19,8 +20,8 @@ class Start(Struct):
     settings: dict[str, Any]
 
 
-class Judge(Struct, tag="judge"):
-    """A call that carried the fields has failed."""
+class Facts(Struct):
+    """A call that carried the fields."""
 
     id: int
     tool: str
@@ -29,7 +30,34 @@ class Judge(Struct, tag="judge"):
     session_mode: str | None
     fields: dict[str, Any]
     """Stand-ins that DSH would judge as it did the real fields. No justification text crosses."""
+
+    @property
+    def call(self) -> ToolCall:
+        return ToolCall(self.tool, self.fields, self.call_id, self.session_id, self.session_mode)
+
+
+class Forecast(Facts, tag="forecast"):
+    """Would a rule cover these fields in this mode?"""
+
+
+class Judge(Facts, tag="judge"):
+    """The call has failed, and can be reissued."""
+
     error: str
+
+
+class Decline(Facts, tag="decline"):
+    """The call has failed, and cannot be reissued."""
+
+    error: str
+    reason: Bar
+
+
+class Note(Facts, tag="note"):
+    """A wrapper has answered the corrected call, or run it, with no retry of ours."""
+
+    error: str | None
+    cancelled: bool
 
 
 class Result(Struct, tag="result"):
@@ -41,9 +69,10 @@ class Result(Struct, tag="result"):
 
 
 class Cancel(Struct, tag="cancel"):
-    """The turn was cancelled before the reissued call could end."""
+    """The turn was cancelled before the reissued call could end, or the mode changed first."""
 
     id: int
+    mode_changed: bool = False
 
 
 class Report(Struct, tag="report"):
@@ -55,11 +84,14 @@ class Report(Struct, tag="report"):
 
 class Reply(Struct, omit_defaults=True):
     id: int
-    action: Literal["reissue", "keep-first", "keep-retry", "show"]
+    action: Literal["correct", "leave", "reissue", "keep-first", "keep-retry", "noted", "show"]
+    widens: bool = False
+    """The fields to correct would be a real escalation, if a tool accepted them."""
     text: str | None = None
+    advice: str | None = None
     recorded: bool = False
     fault: str | None = None
     """Why the trail could not be written."""
 
 
-Request = Judge | Result | Cancel | Report
+Request = Forecast | Judge | Decline | Note | Result | Cancel | Report

@@ -1,18 +1,18 @@
-"""Answers requests on stdin until DSH closes the pipe."""
+"""Answers the requests of the ES modules."""
 
-import sys
 from collections import Counter
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-import msgspec
-
 from .._audit.reader import TrailReader
-from .._audit.record import OUTCOMES
+from .._audit.record import OUTCOMES, Record, ended, opened
 from .._audit.trail import AuditTrail
+from .._decision import decide, forecast
+from .._home import Home
 from .._settings import read_settings
+from .._shell import command
 from .conversation import Conversation
-from .protocol import Judge, Reply, Report, Request, Start
+from .protocol import Decline, Forecast, Judge, Note, Reply, Report, Request, Start
 
 
 class Server:
@@ -22,36 +22,71 @@ class Server:
         self._trail = AuditTrail(self._directory, self._settings)
         self._retrying: dict[int, Conversation] = {}
 
-    async def serve(self) -> None:
-        decode = msgspec.json.Decoder(Request).decode
-        # Blocking the loop is safe: a conversation only ever waits for the next line. Retries still
-        # open at the end are cancelled by asyncio.run, and so recorded as interrupted.
-        for line in sys.stdin.buffer:
-            reply = await self._answer(decode(line))
-            # DSH may be gone, with the ends of other retries still waiting to be recorded.
-            with suppress(OSError):
-                sys.stdout.buffer.write(msgspec.json.encode(reply) + b"\n")
-                sys.stdout.buffer.flush()
-
-    async def _answer(self, request: Request) -> Reply:
-        if isinstance(request, Report):
-            return self._report(request)
-        if isinstance(request, Judge):
-            conversation = Conversation(request, self._settings, self._trail.write)
-        else:
-            conversation = self._retrying.pop(request.id)
-            conversation.hear(request)
+    async def answer(self, request: Request) -> Reply:
+        match request:
+            case Forecast():
+                return self._forecast(request)
+            case Decline():
+                return self._write(request.id, self._declined(request))
+            case Note():
+                return self._write(request.id, self._noted(request))
+            case Report():
+                return self._report(request)
+            case Judge():
+                conversation = Conversation(request, self._settings, self._trail.write)
+            case _:
+                conversation = self._retrying.pop(request.id)
+                conversation.hear(request)
         reply = await conversation.reply()
         if reply.action == "reissue":
             self._retrying[request.id] = conversation
         return reply
 
+    def _forecast(self, request: Forecast) -> Reply:
+        if not (decision := forecast(request.call, self._settings)):
+            return Reply(request.id, "leave")
+        try:
+            self._trail._probe()
+        except OSError as error:
+            return Reply(request.id, "leave", fault=str(error))
+        return Reply(request.id, "correct", widens=decision.unexplained)
+
+    def _declined(self, request: Decline) -> Record | None:
+        if not (decision := decide(request.call, request.error, self._settings)):
+            return None
+        return opened(request.call, replace(decision, refusal=decision.refusal or request.reason))
+
+    def _noted(self, request: Note) -> Record | None:
+        if not (decision := forecast(request.call, self._settings)):
+            return None
+        start = opened(request.call, decision)
+        if request.error is None:
+            return ended(start, "rescued", None)
+        if request.cancelled:
+            return ended(start, "interrupted", "cancelled")
+        return ended(start, "failed", "tool-error")
+
+    def _write(self, id: int, record: Record | None) -> Reply:
+        try:
+            if record:
+                self._trail.write(record)
+        except OSError as error:
+            return Reply(id, "noted", fault=str(error))
+        return Reply(id, "noted", recorded=record is not None)
+
     def _report(self, request: Report) -> Reply:
         try:
             self._trail._probe()
-            decisions = TrailReader(self._directory) if request.session_id else ()
-            counts = Counter(d.outcome for d in decisions if d.session_id == request.session_id)
         except OSError as error:
             return Reply(request.id, "show", fault=str(error))
+        reader = TrailReader(self._directory)
+        decisions = reader if request.session_id else ()
+        counts = Counter(d.outcome for d in decisions if d.session_id == request.session_id)
         done = [f"{counts[name]} {name}" for name in OUTCOMES if counts[name] or name == "rescued"]
-        return Reply(request.id, "show", text=", ".join(done), recorded=True)
+        advice = [f"Not counted: {path.name} ({why})." for path, why in reader.skipped.items()]
+        if counts.total() > counts["rescued"]:
+            session = ["--session", str(request.session_id)]
+            home = Home.holding(self._directory)
+            advice.append(f"To see why, run: {command('audit', *session, home=home)}")
+        text = ", ".join(done)
+        return Reply(request.id, "show", text=text, advice=" ".join(advice), recorded=True)

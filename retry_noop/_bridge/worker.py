@@ -2,46 +2,46 @@
 
 import asyncio
 import logging
-import os
 import signal
 import sys
-import threading
-import time
+from collections.abc import Iterable
+from contextlib import suppress
 
 import msgspec
 
+from .._contract import PATIENCE_SECONDS, PROTOCOL
 from .._settings import SettingsError
-from .protocol import PROTOCOL, Start
+from .protocol import Request, Start
+from .server import Server
+from .watchdog import Watchdog
 
-_GRACE_SECONDS = 8
 
-
-def _never_outlive(parent: int) -> None:
-    """The end of its input stops a healthy worker. This stops a stuck one."""
-    while os.getppid() == parent:
-        time.sleep(1)
-    time.sleep(_GRACE_SECONDS)
-    os._exit(1)
+async def _serve(server: Server, lines: Iterable[bytes]) -> None:
+    decode = msgspec.json.Decoder(Request).decode
+    # Blocking the loop is safe: a conversation only ever waits for the next line. Retries still
+    # open at the end are cancelled by asyncio.run, and so recorded as interrupted.
+    for line in lines:
+        reply = await server.answer(decode(line))
+        # DSH may be gone, with the ends of other retries still waiting to be recorded.
+        with suppress(OSError):
+            sys.stdout.buffer.write(msgspec.json.encode(reply) + b"\n")
+            sys.stdout.buffer.flush()
 
 
 def main() -> None:
     # These reach the whole process group, and the worker has to stay until DSH has gone.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
-    threading.Thread(target=_never_outlive, args=(os.getppid(),), daemon=True).start()
+    watchdog = Watchdog(PATIENCE_SECONDS + 2)
     # Faults travel in replies. The last line on stderr is kept for why the worker ended.
     logging.disable()
-    if (protocol := msgspec.json.decode(sys.argv[1])["protocol"]) != PROTOCOL:
+    if (protocol := msgspec.json.decode(sys.argv[1])["protocol"]) > PROTOCOL:
         sys.exit(f"the installed modules speak protocol {protocol}, the package {PROTOCOL}")
-    # structlog would load rich for console output, while the first rescue waits.
-    sys.modules["rich"] = None  # type: ignore[assignment]
-    from .server import Server
-
     try:
         server = Server(msgspec.json.decode(sys.argv[1], type=Start))
     except SettingsError as error:
         sys.exit(f"bad settings in the retry-noop row: {error}")
-    asyncio.run(server.serve())
+    asyncio.run(_serve(server, watchdog.idle_between(sys.stdin.buffer)))
 
 
 if __name__ == "__main__":

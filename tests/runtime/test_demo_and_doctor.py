@@ -1,31 +1,24 @@
 import json
 import os
-import shutil
+import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+from retry_noop._rules import ALL_RULES
 from retry_noop._trial.dsh import bundled_dsh
 
-from ..harness import IS_0_2, REJECTED, cli
+from ..calls import REJECTED
+from ..harness import IS_0_2
+from ..processes import cli, on_a_terminal
+from . import later_releases as later
+from .later_releases import dsh_changed_by, program
 
 
-def program(path, body):
-    path.write_text(f"#!/bin/sh\n{body}\n")
-    path.chmod(0o755)
-    return path
-
-
-def dsh_with_plugin(folder, code):
-    """The real DSH, changed by a plugin as a later release might change it."""
-    (folder / "change.mjs").write_text(f"export function apply(ctx) {{ {code} }}")
-    rows = [{"insert": [{"id": "change", "name": (folder / "change.mjs").as_uri()}]}]
-    (folder / "change.json").write_text(json.dumps(rows))
-    return program(folder / "dsh", f'exec "{bundled_dsh()}" --patch "{folder}/change.json" "$@"')
-
-
-def doctor(dsh, *arguments):
-    done = dsh.cli("doctor", "--json", *arguments, check=False)
+def doctor(dsh, *arguments, **env):
+    done = dsh.cli("doctor", "--json", *arguments, check=False, **env)
     report = json.loads(done.stdout)
     failed = {check["name"]: check for check in report["checks"] if not check["ok"]}
     assert done.returncode == bool(failed) == (not report["ok"])
@@ -33,8 +26,12 @@ def doctor(dsh, *arguments):
     return report, {name: check["detail"] for name, check in failed.items()}
 
 
-def test_the_demo_needs_no_key_and_no_sandbox_backend(tmp_path):
-    said = cli("demo", PATH=str(tmp_path)).stdout
+def test_the_demo_needs_no_key_no_sandbox_backend_and_no_ascii_host_name(tmp_path):
+    # Python's own look-up fails like this on such a machine.
+    code = """import socket; socket.gethostbyaddr = lambda _: b'\\xff'.decode()
+import retry_noop.__main__"""
+    env = {**os.environ, "PATH": str(tmp_path)}
+    said = subprocess.check_output([sys.executable, "-c", code, "demo"], env=env, text=True)
     without, with_plugin = said.split("With retry-noop")
     assert REJECTED in without
     assert "Created file" in with_plugin
@@ -42,64 +39,66 @@ def test_the_demo_needs_no_key_and_no_sandbox_backend(tmp_path):
     assert list(Path(os.environ["DSH_HOME"]).iterdir()) == []
 
 
-def test_doctor_proves_each_rule_on_the_dsh_on_the_path(dsh):
+def test_doctor_reports_each_rule_on_the_dsh_on_the_path(dsh):
     dsh.cli("install")
     on_path = program(dsh.root / "dsh", f'exec "{bundled_dsh()}" "$@"')
-    said = dsh.cli("doctor", PATH=f"{dsh.root}{os.pathsep}{os.environ['PATH']}").words
-    assert f"{on_path} runs a task" in said
-    assert f"in {dsh.home / 'cordis.patch.yml'}" in said
-    assert ("same-mode accepted accepted on" if IS_0_2 else "same-mode rejected rescued on") in said
-    assert "narrower-mode rejected rescued on" in said
-    assert said.count("rejected rescued off") == 4
-    assert dsh.decisions() == []
+    done = dsh.cli("doctor", PATH=f"{dsh.root}{os.pathsep}{os.environ['PATH']}")
+    assert f"{on_path} runs a task; it is the dsh on your PATH" in done.words
+    assert f"in {dsh.home / 'cordis.patch.yml'}" in done.words
+    assert f"same-mode {'fixed by this DSH' if IS_0_2 else 'rescued'}" in done.words
+    assert "narrower-mode rescued" in done.words
+    assert done.words.count(" off; ") == 5
+    assert ("\x1b" not in done.stdout, done.stderr, dsh.decisions()) == (True, "", [])
     assert not dsh.home.joinpath("sessions").exists()
+
+    command = done.stdout.partition("no-request           off")[2].splitlines()[1]
+    assert (
+        "rules: same-mode, narrower-mode, no-request tools" in cli(*shlex.split(command)[1:]).words
+    )
 
 
 @pytest.mark.any_dsh
-def test_doctor_tells_when_dsh_has_fixed_the_fault(dsh):
-    fixed = """ctx.on('tools/pre-execute', (exec, next) => {
-        const { sandbox_permissions, justification, ...rest } = exec.arguments
-        exec.arguments = rest
-        return next() })"""
-    report, failed = doctor(dsh, "--dsh", dsh_with_plugin(dsh.root, fixed))
-    assert [row["without_plugin"] for row in report["proof"]] == ["accepted"] * 6
+def test_doctor_on_a_terminal_with_every_rule_and_only_the_bundled_dsh(dsh, monkeypatch):
+    dsh.cli("install", "--rules", "all,unexplained-request")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
+    said = on_a_terminal("doctor", "--dsh-home", dsh.home)
+    assert "Proving each rule" in said
+    assert "unexplained-request  \x1b[32mrescued" in said
+    assert "the bundled DSH of retry-noop's dsh extra, not your own" in " ".join(said.split())
+
+
+@pytest.mark.any_dsh
+def test_a_dsh_that_accepts_the_same_and_narrower_modes(dsh):
+    changed = dsh_changed_by(later.ACCEPTS_NARROWER, dsh.root)
+    without, with_plugin = cli("demo", "--dsh", changed).words.split("With retry-noop")
+    assert "Error: invalid justification" in without
+    assert "Created file" in with_plugin
+
+    report, failed = doctor(dsh, "--dsh", changed)
+    assert [row["status"] for row in report["rules"]] == ["fixed by this DSH"] * 2 + ["off"] * 5
+    assert report["checks"][-1]["detail"].endswith(f"still needs: {', '.join(ALL_RULES[2:])}")
     assert list(failed) == ["installed"]
     assert not dsh.home.exists()
 
 
 @pytest.mark.any_dsh
-def test_doctor_tells_when_dsh_has_changed_the_wording(dsh):
-    reworded = """ctx.on('tools/execute', async (exec, next) =>
-        JSON.parse(JSON.stringify(await next()).replaceAll('strictly', 'really')))"""
+def test_the_demo_on_a_dsh_that_accepts_everything(tmp_path):
+    said = cli("demo", "--dsh", dsh_changed_by(later.ACCEPTS_ALL, tmp_path)).words
+    assert "there is nothing to rescue" in said
+
+
+@pytest.mark.any_dsh
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (later.REWORDED, 'changed its wording: "Error: sandbox escalation to'),
+        (later.READ_ONLY_ARGUMENTS, "does not let a plugin change a call's arguments"),
+    ],
+    ids=["reworded", "read-only arguments"],
+)
+def test_doctor_tells_when_a_later_dsh_defeats_the_plugin(dsh, change, cause):
     dsh.cli("install")
-    _, failed = doctor(dsh, "--dsh", dsh_with_plugin(dsh.root, reworded))
+    report, failed = doctor(dsh, "--dsh", dsh_changed_by(change, dsh.root))
     assert list(failed) == ["proof"]
-    assert "changed its wording" in failed["proof"]
-    assert "not really wider" in failed["proof"]
-
-
-@pytest.mark.any_dsh
-def test_doctor_tells_when_dsh_fails_without_the_plugin_too(dsh):
-    dsh.cli("install")
-    _, failed = doctor(dsh, "--dsh", program(dsh.root / "dsh", "echo 'Error: broken'; exit 3"))
-    assert list(failed) == ["dsh"]
-    assert "fails without the plugin too" in failed["dsh"]
-    assert "exit code 3: Error: broken" in failed["dsh"]
-
-
-@pytest.mark.parametrize("check", ["worker", "trail", "modules", "settings"])
-@pytest.mark.any_dsh
-def test_doctor_names_what_is_broken(dsh, environment, check):
-    if check == "modules":
-        environment.change("_bridge/plugin/index.mjs", "export const name", "export let name")
-    dsh.cli("install", python=environment.python)
-    if check == "worker":
-        shutil.rmtree(environment.path)
-    elif check == "trail":
-        shutil.rmtree(dsh.home / "retry-noop")
-        (dsh.home / "retry-noop").touch()
-    elif check == "settings":
-        patch = dsh.home / "cordis.patch.yml"
-        patch.write_text(patch.read_text().replace("same-mode", "same"))
-    _, failed = doctor(dsh, "--dsh", dsh.root / "none")
-    assert set(failed) == {check, "dsh"}
+    assert cause in failed["proof"]
+    assert report["rules"][1] == {"rule": "narrower-mode", "status": "not rescued", "command": None}

@@ -10,11 +10,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from retry_noop import dsh_patch
 from retry_noop._trial.wire import Call
 
-from ..harness import NARROWER, REJECTED, RESCUED, WAITS, bash, eventually, is_gone, write
+from ..calls import NARROWER, REJECTED, RESCUED, WAITS, bash, write
+from ..processes import eventually, is_gone
 
 
 def reported_once(dsh, cause):
@@ -43,7 +45,8 @@ def test_the_python_environment_is_deleted(dsh, environment):
     dsh.start()
     assert not any(dsh.rescues() for _ in range(3))
     reported_once(dsh, "the worker cannot be started")
-    assert "Not working: the worker cannot be started" in dsh.slash()
+    assert dsh.slash().startswith("Not working: the worker cannot be started")
+    assert '[worker-missing]. Run "retry-noop install" again' in dsh.slash()
     assert environment.python in dsh.cli("audit").words
 
 
@@ -63,7 +66,7 @@ def test_the_entry_module_is_emptied(dsh):
 
 def test_an_installed_module_is_damaged(dsh):
     dsh.cli("install")
-    next(dsh.home.glob("retry-noop-plugin/*/pipe.mjs")).write_text("export {")
+    next(dsh.home.glob("retry-noop-plugin/*/worker/pipe.mjs")).write_text("export {")
     assert not dsh.start().rescues()
     reported_once(dsh, "its modules cannot be loaded")
 
@@ -114,7 +117,7 @@ def test_the_worker_is_killed_after_a_retry(dsh):
 @pytest.mark.any_dsh
 def test_the_worker_hangs_or_prints_garbage(dsh, environment, code, cause):
     mend = with_worker_doing(dsh, environment, code)
-    assert not any(dsh.rescues() for _ in range(2))
+    assert not dsh.rescues()
     reported_once(dsh, cause)
     eventually(lambda: not dsh.workers())
     mend()
@@ -144,21 +147,28 @@ def test_a_worker_that_keeps_failing_brings_no_restart_storm(dsh, environment):
     eventually(dsh.rescues)
 
 
-@pytest.mark.parametrize("cause", ["File exists", "No space left on device"])
+@pytest.mark.parametrize("cause", ["File exists", "No space left on device", "No such file"])
 @pytest.mark.any_dsh
 def test_the_trail_is_unwritable_or_the_disk_is_full(dsh, cause):
     trail = dsh.home / "retry-noop"
     if cause == "File exists":
         dsh.home.mkdir()
         (obstacle := trail).touch()  # Permissions would not stop root.
+    elif cause == "No such file":
+        trail.mkdir(parents=True)
+        (obstacle := trail / "audit-000001.jsonl").symlink_to("nowhere")
+        (trail / "audit-000002.jsonl").touch()
     elif Path("/dev/full").exists():
         trail.mkdir(parents=True)
         (obstacle := trail / "audit-000001.jsonl").symlink_to("/dev/full")
     else:
         pytest.skip("needs /dev/full")
-    dsh.start(dsh_patch())
+    dsh.start(dsh_patch()).plug("guard((exec) => void note(hasFields(exec)))")
     assert not any(dsh.rescues() for _ in range(3))
     reported_once(dsh, cause)
+    assert dsh.notes == [True] * 3
+    assert dsh.slash().startswith("Not working: the audit trail cannot be written")
+    assert "[trail-unwritable]. Make room" in dsh.slash()
     obstacle.unlink()
     assert dsh.rescues()
     assert dsh.outcomes() == [RESCUED]
@@ -185,11 +195,11 @@ def test_bad_settings_in_the_row(dsh, old, new, cause):
     assert dsh.start().rescues()
 
 
-def cancelling(when, marker):
+def cancelling(marker):
     return f"""
         let cancelled = false
         ctx.on('tools/execute', (exec, next) => {{
-          if (!cancelled && {when}) {{
+          if (!cancelled) {{
             cancelled = true
             untilExists({json.dumps(str(marker))}).then(() => exec.agent.cancel({{ kind: 'user' }}))
           }}
@@ -198,7 +208,7 @@ def cancelling(when, marker):
 
 
 def test_the_turn_is_cancelled_mid_retry(dsh):
-    dsh.start(dsh_patch(), setup=cancelling("!hasFields(exec)", dsh.workspace / "log"))
+    dsh.start(dsh_patch(), setup=cancelling(dsh.workspace / "log"))
     dsh.run(bash(WAITS, **NARROWER))
     assert dsh.rescues()
     assert dsh.text("log") == "ran\n"
@@ -207,15 +217,23 @@ def test_the_turn_is_cancelled_mid_retry(dsh):
     assert dsh.complaints == []
 
 
-def test_the_turn_is_cancelled_while_the_worker_decides(dsh, environment):
-    begun, go = dsh.root / "begun", dsh.root / "go"
-    waits = f"open({str(begun)!r}, 'w')\n    while not os.path.exists({str(go)!r}): pass"
-    with_worker_doing(dsh, environment, waits)
-    dsh.js(cancelling("hasFields(exec)", begun))
-    dsh.run(write("a", **NARROWER))
-    go.touch()
-    eventually(lambda: dsh.outcomes() == [("interrupted", "cancelled")])
-    assert list(dsh.workspace.iterdir()) == []
+@pytest.mark.any_dsh
+def test_a_call_whose_forecast_got_no_answer_is_never_retried(dsh, environment):
+    once = f"os.path.exists({str(dsh.root / 'died')!r}) or sys.exit(open({str(dsh.root / 'died')!r}, 'w'))"
+    with_worker_doing(dsh, environment, f"import os; {once}")
+    assert not dsh.rescues()
+    assert eventually(dsh.outcomes) == [("declined", "gates-saw-fields")]
+    assert dsh.rescues()
+
+
+@pytest.mark.any_dsh
+def test_a_lock_that_is_never_released_is_named(dsh):
+    (trail := dsh.home / "retry-noop").mkdir(parents=True)
+    dsh.start(dsh_patch())
+    with FileLock(trail / "audit.lock"):
+        assert not any(dsh.rescues() for _ in range(3))
+        reported_once(dsh, "audit.lock locked")
+    assert dsh.rescues()
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
@@ -237,15 +255,15 @@ def test_dsh_is_killed_mid_retry(dsh, number):
 
 
 @pytest.mark.any_dsh
-def test_the_package_is_upgraded_under_an_older_installed_module(dsh, environment):
+def test_the_package_is_upgraded_or_downgraded_under_the_installed_modules(dsh, environment):
     dsh.cli("install", python=environment.python)
     environment.change("_bridge/plugin/index.mjs", "export const name", "export let name")
     assert dsh.start().rescues()
     dsh.stop()
 
-    environment.change("_bridge/protocol.py", "PROTOCOL = 1", "PROTOCOL = 2")
+    environment.change("_bridge/plugin/contract.json", '"protocol": 2', '"protocol": 1')
     assert not dsh.start().rescues()
-    reported_once(dsh, "the installed modules speak protocol 1, the package 2")
+    reported_once(dsh, "the installed modules speak protocol 2, the package 1")
 
 
 STRIP = "const { sandbox_permissions, justification, ...rest } = exec.arguments"
@@ -283,8 +301,7 @@ def test_another_fix_is_mounted_beside_it(dsh, fix):
         assert dsh.rescues()
         dsh.js("removeFix()")
     assert dsh.rescues()
-    # Only a fix that goes first and then waits for the rejection leaves this one a call to rescue.
-    assert dsh.outcomes() == [RESCUED] * (1 if "strips" in fix else 2)
+    assert dsh.outcomes() == [RESCUED] * 3
     assert dsh.complaints == []
 
 

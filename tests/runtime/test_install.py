@@ -1,11 +1,17 @@
 """Dropping the plugin into a DSH that is already in use, and taking it out again."""
 
+import json
+import os
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from ..harness import NARROWER, REJECTED, RESCUED, WAITS, Dsh, bash, eventually, write
+from ..calls import NARROWER, REJECTED, RESCUED, WAITS, bash, write
+from ..harness import Dsh
 from ..patch_files import SAVED
+from ..processes import cli, eventually, is_gone
 
 LIVE = pytest.mark.since((0, 1, 5))
 
@@ -20,7 +26,7 @@ def test_install_settings_and_uninstall_reach_an_open_session(dsh):
 
     assert "has loaded it" in dsh.cli("install", "--rules", "all").words
     dsh.run(write("b", **lone_reason))
-    assert dsh.slash() == "Healthy. This session: 2 rescued, 1 declined."
+    assert dsh.slash().startswith("Healthy. This session: 2 rescued, 1 declined.")
     eventually(lambda: len(dsh.workers()) == 1)
 
     assert "Restart" not in dsh.cli("uninstall").words
@@ -49,7 +55,7 @@ def test_a_retry_in_flight_finishes(dsh, change):
 def test_an_upgrade_and_install_reach_an_open_session(dsh, environment):
     dsh.start(live=True).cli("install", python=environment.python)
     assert dsh.rescues()
-    environment.change("_bridge/plugin/command.mjs", "Healthy", "Newer modules")
+    environment.change("_bridge/plugin/status/command.mjs", "Healthy", "Newer modules")
     environment.change("_bridge/server.py", '", ".join(done)', '"a newer worker"')
     assert "has loaded it" in dsh.cli("install", python=environment.python).words
     assert dsh.slash() == "Newer modules. This session: a newer worker."
@@ -57,17 +63,47 @@ def test_an_upgrade_and_install_reach_an_open_session(dsh, environment):
     assert len(list((dsh.home / "retry-noop-plugin").iterdir())) == 1
 
 
-def test_where_dsh_does_not_reload_it_says_to_restart(dsh):
+def test_it_says_to_restart_a_dsh_that_keeps_an_earlier_install_and_no_other(dsh):
+    dsh.cli("install")
     restart = f"Restart DSH (pid {dsh.start().process.pid})"
-    assert restart in dsh.cli("install").words
-    assert not dsh.rescues()
-    dsh.stop()
-
-    restart = f"Restart DSH (pid {dsh.start().process.pid})"
-    assert restart in dsh.cli("uninstall").words
+    [announcement] = dsh.home.glob("retry-noop/running/*.json")
+    mount = json.loads(announcement.read_text())
+    # As after the clock was put forward.
+    announcement.write_text(json.dumps({**mount, "time": "2001-01-01T00:00:00Z"}))
+    assert "has loaded it" in dsh.cli("install").words
+    assert "Restart" not in cli("install", "--dsh-home", dsh.root / "another").words
+    assert restart in dsh.cli("install", "--rules", "all").words
+    assert restart in dsh.cli("doctor", "--dsh", "none", check=False).words
     assert dsh.rescues()
+
+    dsh.process.kill()
+    eventually(lambda: is_gone(dsh.process))
+    # Its file stays, and its number goes to another process.
+    announcement.write_text(json.dumps({**mount, "pid": os.getpid()}))
+    assert "Restart" not in dsh.cli("uninstall").words
+
+
+def test_a_package_json_above_the_home_or_the_package_does_no_harm(dsh, environment):
+    patch = subprocess.check_output(
+        [environment.python, "-P", "-c", "import retry_noop; print(retry_noop.dsh_patch())"],
+        text=True,
+    )
+    dsh.cli("install")
+    for manifest in ['{"name": "mine"}', '\ufeff{"name": "mine", "version": "1.0.0"}']:
+        (dsh.root / "package.json").write_text(manifest, "utf-8")
+        assert dsh.start(patch.strip()).rescues()
+        dsh.stop()
+
+
+@pytest.mark.since((0, 2))  # DSH 0.1 cannot itself start in such a home.
+def test_a_home_with_a_backslash_in_its_name(dsh):
+    dsh.home = dsh.root / "DOMAIN\\user"
+    dsh.cli("install")
+    assert dsh.start().rescues()
     dsh.stop()
-    assert "No running DSH has loaded it" in dsh.cli("install").words
+    assert "ok modules" in dsh.cli("doctor", "--dsh", "none", check=False).words
+    dsh.cli("uninstall")
+    assert list(Path(os.environ["XDG_DATA_HOME"]).rglob("*.mjs")) == []
 
 
 def test_a_saved_session_resumes_with_the_plugin_and_then_without_it(dsh):
@@ -80,6 +116,7 @@ def test_a_saved_session_resumes_with_the_plugin_and_then_without_it(dsh):
     assert [record.session_id for record in dsh.decisions()] == [saved]
 
 
+@pytest.mark.any_dsh
 @pytest.mark.parametrize("name", SAVED)
 def test_dsh_boots_with_the_row_in_a_file_as_people_save_it(dsh, name):
     dsh.home.mkdir()

@@ -8,13 +8,14 @@ import pytest
 from retry_noop import dsh_patch
 from retry_noop._trial.wire import Call
 
-from ..harness import (
+from ..calls import (
+    BLANK,
     CONFINED,
     FULL,
     NARROWER,
     REJECTED,
     RESCUED,
-    RUN_CODE_ROWS,
+    UNEXPLAINED,
     asking,
     bash,
     in_code,
@@ -22,10 +23,9 @@ from ..harness import (
     run_code,
     write,
 )
+from ..harness import RUN_CODE_ROWS
 
 MESSAGE = not_wider(CONFINED, FULL)
-UNEXPLAINED = {"sandbox_permissions": CONFINED, "justification": None}
-"""Every supported DSH rejects these in a confined session."""
 
 
 def test_exact_only_the_whole_message_for_those_very_fields(dsh):
@@ -60,7 +60,7 @@ def test_once_even_if_a_gate_puts_the_fields_back(dsh):
           return next()
         }})"""
     assert dsh.start(dsh_patch(), setup=setup).read(write("a", **NARROWER)) == REJECTED
-    assert dsh.notes == ["gate", "gate"]
+    assert dsh.notes == ["gate"]
 
 
 @pytest.mark.usefixtures("sandbox")
@@ -98,11 +98,32 @@ def test_never_wider_a_real_escalation_still_asks(dsh, outside):
     assert dsh.slash() == "Healthy. This session: 0 rescued."
 
 
+def test_never_wider_an_unexplained_request_runs_confined_and_only_by_name(dsh, outside):
+    setup = (
+        "ctx.on('approval/request', async () => (note('asked'), 'allowed-once'), { prepend: true })"
+    )
+    forms = [UNEXPLAINED, {**UNEXPLAINED, "justification": None}, {"sandbox_permissions": FULL}]
+    dsh.start(dsh_patch("all"), mode=CONFINED).run(*(write("a", **fields) for fields in forms))
+    dsh.stop()
+    assert [(r.rule, r.reason) for r in dsh.decisions()] == [(None, "may-widen")] * 3
+    assert "unexplained-request" in dsh.cli("audit").words
+    assert list(dsh.workspace.iterdir()) == []
+
+    dsh.start(dsh_patch("unexplained-request"), mode=CONFINED, setup=setup)
+    for fields in forms:
+        assert f"denied under {CONFINED} mode" in dsh.read(write(outside / "a", **fields))
+    dsh.run(write("a", **UNEXPLAINED))
+    assert (dsh.text("a"), list(outside.iterdir()), dsh.notes) == ("text", [], [])
+    assert dsh.outcomes()[3:] == [("failed", "tool-error")] * 3 + [
+        ("rescued", "unexplained-request")
+    ]
+
+
 @pytest.mark.usefixtures("sandbox")
 def test_never_wider_a_write_outside_the_workspace_is_still_refused(dsh, outside):
     dsh.start(dsh_patch("all"), mode=CONFINED)
     for attempt in (lambda **f: write(outside / "a", **f), lambda **f: bash(f"> {outside}/a", **f)):
-        said = dsh.read(attempt(**UNEXPLAINED))
+        said = dsh.read(attempt(**BLANK))
         assert f"file access denied under {CONFINED} mode" in said
         assert said == dsh.read(attempt())
     assert list(outside.iterdir()) == []
@@ -121,7 +142,7 @@ def test_never_wider_a_third_party_sandbox_provider_confines_the_retry(dsh):
     dsh.start(
         dsh_patch("all"), mode=CONFINED, rows=[{"id": "sandbox", "disabled": True}], setup=setup
     )
-    assert dsh.read(bash("echo $JAIL", **UNEXPLAINED)) == "third-party\n"
+    assert dsh.read(bash("echo $JAIL", **BLANK)) == "third-party\n"
     assert dsh.notes == [CONFINED]
     assert dsh.outcomes() == [("rescued", "blank-justification")]
 
@@ -139,58 +160,16 @@ def test_never_wider_a_third_party_preset_confines_the_retry(dsh):
     assert dsh.outcomes() == [("failed", "tool-error")]
 
 
-GATES = {
-    "gate": "ctx.on('tools/pre-execute', (exec, next) => "
-    "isBanned(exec) ? { kind: 'deny', reason: 'not here' } : next(), options)",
-    "guard": "ctx.tools.guard((exec) => isBanned(exec) ? 'not here' : undefined)",
-    "wrapper": "ctx.on('tools/execute', async (exec, next) => isBanned(exec) ? { isError: true, "
-    "error: { message: 'not here' }, content: [{ type: 'text', text: 'Error: not here' }] } "
-    ": next(), options)",
-}
+# "No gate is bypassed or overruled" and "As if sent clean" go on in test_other_plugins.py.
 
 
-@pytest.mark.parametrize("kind", GATES)
-def test_no_gate_is_bypassed_wherever_it_stands_in_line(dsh, kind):
-    dsh.start(dsh_patch())
-    for prepend in ("false", "true"):
-        dsh.js(f"""
-            globalThis.removeGate?.()
-            const options = {{ prepend: {prepend} }}
-            const isBanned = (exec) => exec.name === 'write' && !hasFields(exec)
-            globalThis.removeGate = {GATES[kind]}""")
-        assert dsh.read(write("a", **NARROWER)) == "Error: not here"
-    assert list(dsh.workspace.iterdir()) == []
-    assert dsh.outcomes() == [("failed", "tool-error" if kind == "wrapper" else "denied")] * 2
-
-
-def test_no_gate_is_overruled(dsh):
+def test_no_gate_is_overruled_on_a_real_escalation(dsh):
     setup = "ctx.tools.guard((exec) => hasFields(exec) ? 'no escalation here' : undefined)"
-    dsh.start(dsh_patch("all"), setup=setup)
-    assert dsh.read(write("a", **NARROWER)) == "Error: no escalation here"
+    dsh.start(dsh_patch("all"), mode=CONFINED, setup=setup)
+    for fields in (asking(FULL), UNEXPLAINED):
+        assert dsh.read(write("a", **fields)) == "Error: no escalation here"
     assert list(dsh.workspace.iterdir()) == []
     assert dsh.slash() == "Healthy. This session: 0 rescued."
-
-
-def test_as_if_sent_clean(dsh):
-    setup = """
-        ctx.on('tools/post-execute', async (exec, result, next) => {
-          note({ hasFields: hasFields(exec), isError: result.isError })
-          return { ...(await next()), additionalContexts: [message('from the hook')] }
-        })"""
-    dsh.start(dsh_patch(), setup=setup)
-
-    def events(fields):
-        (dsh.workspace / "a").unlink(missing_ok=True)
-        call = Call("write", write("a", **fields).arguments, id="same")
-        turn = dsh.run(call, session_id=f"session-{len(fields)}")
-        [result] = [event["data"] for event in turn.events if event["type"] == "tool/result"]
-        del result["message"]["id"]
-        kinds = [event["type"] for event in turn.events if "/title" not in event["type"]]
-        return kinds, result, json.dumps(turn.events).count("from the hook")
-
-    assert events(NARROWER) == events({})
-    assert dsh.notes == [{"hasFields": False, "isError": False}] * 2
-    assert dsh.outcomes() == [RESCUED]
 
 
 def test_no_retry_without_a_record_which_holds_no_content(dsh):
@@ -216,7 +195,8 @@ def test_free_when_idle(dsh):
         processes.spawn = (...given) => (note(`${given[1]}`), spawn(...given))
         process.getBuiltinModule('module').syncBuiltinESMExports()"""
     dsh.start(dsh_patch("all", tools="default,lenient"), setup=f"{setup}; {spy}")
-    dsh.run(write("a"), Call("edit", {"not": "valid"}), Call("lenient", NARROWER))
+    dsh.run(write("a"), Call("edit", {"not": "valid"}))
     assert "retry_noop" not in str(dsh.notes)
-    dsh.run(write("b", **NARROWER))
+    dsh.run(Call("lenient", NARROWER))
     assert "retry_noop" in str(dsh.notes)
+    assert dsh.decisions() == []

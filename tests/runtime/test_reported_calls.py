@@ -9,19 +9,8 @@ import pytest
 
 from retry_noop import dsh_patch
 
-from ..harness import (
-    CONFINED,
-    FULL,
-    IS_0_2,
-    READ_ONLY,
-    RUN_CODE_ROWS,
-    Dsh,
-    bash,
-    edit,
-    in_code,
-    run_code,
-    write,
-)
+from ..calls import CONFINED, FULL, READ_ONLY, bash, edit, in_code, run_code, write
+from ..harness import IS_0_2, RUN_CODE_ROWS, Dsh
 
 REPORTED = json.loads(Path(__file__).with_name("reported-calls.json").read_text())
 RULE_OR_REASON = {

@@ -2,6 +2,8 @@
 
 import json
 import re
+import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,24 +11,25 @@ import pytest
 from retry_noop import dsh_patch
 from retry_noop._trial.wire import Call
 
-from ..harness import (
+from ..calls import (
+    BLANK,
     CONFINED,
     FULL,
-    IS_0_2,
     NARROWER,
     READ_ONLY,
     REJECTED,
     RESCUED,
-    RUN_CODE_ROWS,
     asking,
     bash,
     edit,
-    eventually,
     in_code,
     not_wider,
+    pwsh,
     run_code,
     write,
 )
+from ..harness import IS_0_2, PWSH_ROWS, QUIET_PWSH, RUN_CODE_ROWS
+from ..processes import cli, eventually
 
 
 def three_tools(name, fields):
@@ -187,4 +190,18 @@ def test_the_slash_command_counts_this_session_alone(dsh):
     assert dsh.slash() == "Healthy. This session: 0 rescued."
     dsh.run(write("a", **NARROWER), write("b", **NARROWER), write("c", justification="Why not."))
     dsh.run(write("d", **NARROWER), session_id="another")
-    assert dsh.slash() == "Healthy. This session: 2 rescued, 1 declined."
+    counts, _, command = dsh.slash().partition(" To see why, run: retry-noop ")
+    assert counts == "Healthy. This session: 2 rescued, 1 declined."
+    assert "3 decisions" in (said := cli(*shlex.split(command)).words)
+    assert "rule-off: a rule that the call needs is off" in said
+
+
+@pytest.mark.usefixtures("sandbox")
+@pytest.mark.any_dsh
+@pytest.mark.skipif(not shutil.which("pwsh"), reason="needs PowerShell")
+def test_a_confined_pwsh_command(dsh, outside):
+    dsh.start(dsh_patch("all"), mode=CONFINED, rows=PWSH_ROWS, env=QUIET_PWSH)
+    said = dsh.read(pwsh(f"Add-Content log ran; Set-Content {outside}/a out; 'done'", **BLANK))
+    assert "done" in said
+    assert (dsh.text("log"), list(outside.iterdir())) == ("ran\n", [])
+    assert dsh.outcomes() == [("rescued", "blank-justification")]

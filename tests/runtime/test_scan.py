@@ -13,20 +13,9 @@ import zstandard
 
 from retry_noop._trial.wire import Call
 
-from ..harness import (
-    CONFINED,
-    FULL,
-    NARROWER,
-    REJECTED,
-    RUN_CODE_ROWS,
-    Dsh,
-    bash,
-    cli,
-    eventually,
-    in_code,
-    run_code,
-    write,
-)
+from ..calls import CONFINED, FULL, NARROWER, REJECTED, bash, in_code, run_code, write
+from ..harness import RUN_CODE_ROWS, Dsh
+from ..processes import cli, eventually
 
 FORMAT_0 = Path(__file__).with_name("format-0-session.jsonl")
 """Written by DSH 0.1.2rc1, with its prompts cut out."""

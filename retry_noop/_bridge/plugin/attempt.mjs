@@ -1,11 +1,12 @@
 /**
- * For a step whose failure must not cost DSH anything.
- * @param {() => unknown} action
+ * For a step whose failure must not cost DSH anything: the caller does without it.
+ * @template T
+ * @param {() => T} action
  */
 export function attempt(action) {
   try {
-    action()
+    return action()
   } catch {
-    // The caller does without it.
+    return undefined
   }
 }

@@ -4,63 +4,73 @@ export interface Session {
   id: string
 }
 
+export interface Agent {
+  session: Session
+}
+
+export type Arguments = Readonly<Record<string, unknown>>
+
 export interface Execution {
   name: string
   callId: string
-  arguments: Record<string, unknown>
+  arguments: Arguments
   signal: AbortSignal
-  agent?: { session: Session }
-  concludeTurn(): void
+  agent?: Agent
 }
 
 export interface Result {
   isError: boolean
   content: unknown[]
   error?: { message: string }
-  concludesTurn?: boolean
 }
 
-/** What the post-execute hooks made of a result. */
-export interface Decision {
-  kind: 'accept' | 'block'
-  content?: unknown[]
-  value?: unknown
+/** A gate's answer. */
+export interface Verdict {
+  kind: string
+  reason?: string
+}
+
+export interface Approval {
+  agent: Agent
+  toolName: string
+  callId?: string
+  reason?: string
 }
 
 export type Dispose = () => void
+export type Gate = (exec: Execution, next: () => Promise<Verdict>) => Verdict | Promise<Verdict>
+export type Wrapper = (exec: Execution, next: () => Promise<Result>) => Promise<Result>
 
-export interface Tools {
-  execute(input: Execution): Promise<Result>
-  guard(check: (exec: Execution) => undefined): Dispose
+export interface Events {
+  'tools/pre-execute': Gate
+  'tools/execute': Wrapper
+  'approval/request'(request: Approval, next: () => Promise<string>): Promise<string>
+  'internal/dispatch'(type: string, event: string, args: [Execution], carrier: object): void
+  'internal/listener'(event: string, listener: unknown, options: Options): void
 }
 
-interface Events {
-  'tools/pre-execute'(exec: Execution, next: () => Promise<unknown>): Promise<unknown>
-  'tools/execute'(exec: Execution, next: () => Promise<Result>): Promise<Result>
-  'tools/post-execute'(exec: Execution, result: Result, next: () => Promise<Decision>): Promise<Decision>
-  'tools/result'(exec: Execution): void
+export interface Options {
+  global?: boolean
+  prepend?: boolean
+  /** Cordis hands options on as they are, so this marks the listeners of any of our mounts. */
+  retryNoop?: boolean
 }
 
 export interface Command {
   name: string
   description: string
-  handler(invocation: { agent: { session: Session } }): Promise<{ kind: 'success'; text: string }>
+  handler(invocation: { agent: Agent }): Promise<{ kind: 'success'; text: string }>
 }
 
 export interface Context {
   root: Context
-  tools: Tools
   commands: { register(command: Command): Dispose }
+  events: { dispatch(type: 'waterfall', args: [object, 'tools/pre-execute', Execution]): Gate[] }
   get(name: 'sandboxPolicy'): { resolve(request: { session?: Session }): { mode: string } } | undefined
-  on<Name extends keyof Events>(name: Name, listener: Events[Name], options?: { prepend: boolean }): Dispose
+  get(name: 'permissionPresets'): { current(session?: Session): string } | undefined
+  on<Name extends keyof Events>(name: Name, listener: Events[Name], options: Options): Dispose
   inject(services: string[], apply: (ctx: Context) => void): void
   effect(setUp: () => Dispose): void
-}
-
-/** What a retry needs of DSH. Both outlive the plugin, so that unloading it breaks no call. */
-export interface Host {
-  root: Context
-  tools: Tools
 }
 
 /** The patch row's `config`. Any other key is a setting, which only the worker reads. */

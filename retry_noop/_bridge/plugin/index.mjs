@@ -18,6 +18,6 @@ export async function apply(ctx, config) {
     // A plugin that exports `inject` stops the boot of a profile without that service.
     ctx.inject(['tools'], (scope) => mount(scope, { ...config }))
   } catch (error) {
-    writeSync(2, `retry-noop: its modules cannot be loaded: ${error}. Run "retry-noop install".\n`)
+    writeSync(2, `retry-noop: its modules cannot be loaded: ${error} [modules-missing]. Run "retry-noop install" again.\n`)
   }
 }

@@ -1,28 +1,29 @@
 // One Python process, and the JSON lines to and from it.
 
 /** @import { Socket } from 'node:net' */
+/** @import { Code } from '../status/faults.mjs' */
 
 import { spawn } from 'node:child_process'
 import { isAbsolute, parse } from 'node:path'
 
+import contract from '../contract.json' with { type: 'json' }
+
 /**
  * @typedef {{ type: keyof typeof ANSWERS, [fact: string]: unknown }} Request
- * @typedef {{ id: number, action: string, text?: string, recorded?: boolean, fault?: string }} Reply
+ * @typedef {{ id: number, action: string, widens?: boolean, text?: string, advice?: string, recorded?: boolean, fault?: string }} Reply
  * @typedef {{ type: Request['type'], settle: (reply?: Reply) => void }} Waiting
  */
 
 const ANSWERS = {
+  forecast: ['correct', 'leave'],
   judge: ['reissue', 'keep-first'],
-  result: ['keep-first', 'keep-retry'],
+  result: ['keep-retry'],
   cancel: ['keep-retry'],
+  decline: ['noted'],
+  note: ['noted'],
   report: ['show'],
 }
-const PATIENCE_SECONDS = 8
 const MAX_LINE = 65_536
-// -E and -P keep the workspace off the import path. -I would hide `pip --user` installs too.
-const ARGUMENTS = ['-E', '-P', '-X', 'utf8', '-m', 'retry_noop._bridge.worker']
-// DSH's own environment holds API keys and the workspace's .env.
-const ENVIRONMENT = ['HOME', 'USERPROFILE', 'APPDATA', 'SYSTEMROOT', 'LD_LIBRARY_PATH', 'LANG', 'LC_ALL']
 
 export class Pipe {
   #child
@@ -32,6 +33,7 @@ export class Pipe {
   #partLine = ''
   #stderr = ''
   #closed = false
+  #ending = false
   #silentSeconds = 0
   /** @type {NodeJS.Timeout | undefined} */
   #clock
@@ -39,16 +41,17 @@ export class Pipe {
   /**
    * @param {unknown} python
    * @param {object} start the worker's argument
-   * @param {(code: string, cause: string) => void} onFault called once at most, as the pipe closes
+   * @param {(code: Code, cause: string) => void} onFault called once at most, as the pipe closes
    */
   constructor(python, start, onFault) {
     if (typeof python !== 'string' || !isAbsolute(python)) {
       throw new Error(`"python" in the retry-noop row must be an absolute path, not ${JSON.stringify(python)}`)
     }
     this.#onFault = onFault
-    const child = spawn(python, [...ARGUMENTS, JSON.stringify(start)], {
+    const child = spawn(python, [...contract.workerArguments, JSON.stringify(start)], {
       cwd: parse(python).root,
-      env: Object.fromEntries(ENVIRONMENT.map((name) => [name, process.env[name]])),
+      // DSH's own environment holds API keys and the workspace's .env.
+      env: Object.fromEntries(contract.workerEnvironment.map((name) => [name, process.env[name]])),
       windowsHide: true,
     })
     this.#child = child
@@ -64,7 +67,8 @@ export class Pipe {
       stream.on('error', () => {}).unref()
     }
     child.unref()
-    process.on('exit', this.#onExit)
+    // Once it has answered, the end of its input stops it, after any record that it is writing.
+    process.on('exit', this.#close)
   }
 
   /**
@@ -73,7 +77,7 @@ export class Pipe {
    * @returns {Promise<Reply | undefined>}
    */
   send(id, request) {
-    if (this.#closed) return Promise.resolve(undefined)
+    if (this.#closed || this.#ending) return Promise.resolve(undefined)
     return new Promise((resolve) => {
       if (this.#waiting.size === 0) this.#clock = setInterval(this.#tick, 1000)
       const settle = (/** @type {Reply | undefined} */ reply) => {
@@ -87,9 +91,15 @@ export class Pipe {
     })
   }
 
-  close() {
+  /** Lets the worker answer what it has been asked, and exit. */
+  end() {
+    this.#ending = true
+    this.#child.stdin?.end()
+  }
+
+  #close = () => {
     this.#closed = true
-    process.off('exit', this.#onExit)
+    process.off('exit', this.#close)
     this.#child.kill('SIGKILL')
     for (const stream of this.#child.stdio ?? []) stream?.destroy()
     for (const { settle } of this.#waiting.values()) settle()
@@ -97,14 +107,8 @@ export class Pipe {
 
   /** Counts ticks of silence, so that neither a queue of requests nor a suspended DSH looks like a hang. */
   #tick = () => {
-    if (++this.#silentSeconds < PATIENCE_SECONDS) return
-    this.#fail('worker-hung', `the worker did not answer in ${PATIENCE_SECONDS} s`)
-  }
-
-  /** A worker that is writing how a retry ended may finish; the end of its input then stops it. */
-  #onExit = () => {
-    const isRecording = [...this.#waiting.values()].some(({ type }) => type === 'result' || type === 'cancel')
-    if (!isRecording) this.close()
+    if (++this.#silentSeconds < contract.patienceSeconds) return
+    this.#fail('worker-hung', `the worker did not answer in ${contract.patienceSeconds} s`)
   }
 
   /** @param {string} text */
@@ -122,6 +126,7 @@ export class Pipe {
       const reply = /** @type {Reply} */ (JSON.parse(line))
       const waiting = this.#waiting.get(reply.id)
       if (!waiting || !ANSWERS[waiting.type].includes(reply.action)) return false
+      process.off('exit', this.#close)
       waiting.settle(reply)
       return true
     } catch {
@@ -130,12 +135,12 @@ export class Pipe {
   }
 
   /**
-   * @param {string} code
+   * @param {Code} code
    * @param {string} cause
    */
   #fail(code, cause) {
     if (this.#closed) return
-    this.close()
-    this.#onFault(code, cause)
+    this.#close()
+    if (!this.#ending) this.#onFault(code, cause)
   }
 }

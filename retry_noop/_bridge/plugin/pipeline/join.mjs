@@ -1,0 +1,52 @@
+// Follows each call that carries the fields, and steps in at the right places.
+
+/** @import { Context, Execution } from '../dsh.js' */
+/** @import { Ask } from '../worker/worker.mjs' */
+
+import { follow } from './call.mjs'
+import { carriesFields } from './fields.mjs'
+import { atEnd, hearLast } from './line.mjs'
+
+/**
+ * @param {Context} root
+ * @param {() => Ask} converse
+ * @param {(exec: Execution) => boolean} isOurs
+ * @returns {(done: () => void) => void} leaves the pipeline once the calls in flight have ended
+ */
+export function joinPipeline(root, converse, isOurs) {
+  /** @type {Map<Execution, ReturnType<typeof follow>>} */
+  const calls = new Map()
+  /** @type {(() => void) | undefined} */
+  let whenEmpty
+
+  const gate = atEnd(root, 'first', 'tools/pre-execute', (exec, next) => calls.get(exec)?.beforeGates(next) ?? next())
+  const outer = atEnd(root, 'first', 'tools/execute', (exec, next) => calls.get(exec)?.aroundWrappers(next) ?? next())
+  const inner = atEnd(root, 'last', 'tools/execute', (exec, next) => calls.get(exec)?.aroundTool(next) ?? next())
+  const approver = atEnd(root, 'first', 'approval/request', async (request, next) =>
+    [...calls.values()].some((call) => call.escalatesUnseen(request)) ? 'cancelled' : next(),
+  )
+
+  /** @type {Record<string, (() => void)[]>} */
+  const places = { 'tools/pre-execute': [gate], 'tools/execute': [outer, inner] }
+
+  const stop = hearLast(root, (event, exec, carrier, hasLastWord) => {
+    if (event === 'tools/pre-execute' && carriesFields(exec.arguments) && isOurs(exec)) {
+      calls.set(exec, follow(root, converse, exec, carrier))
+    }
+    if (calls.size === 0) return
+    if (event === 'approval/request') return approver()
+    const call = calls.get(exec)
+    if (call && event === 'tools/result') {
+      // A wrapper may have given up on an attempt that still has to be watched.
+      void call.toolDone.then(() => calls.delete(exec) && calls.size === 0 && whenEmpty?.())
+    } else if (call && event in places) {
+      call.hasLastWord = hasLastWord
+      places[event].forEach((place) => place())
+    }
+  })
+
+  return (done) => {
+    whenEmpty = () => [stop, done].forEach((step) => step())
+    if (calls.size === 0) whenEmpty()
+  }
+}

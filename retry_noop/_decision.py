@@ -1,0 +1,98 @@
+"""From a call, its error and the settings to a decision. Pure."""
+
+from dataclasses import dataclass, replace
+
+from . import _rejections as dsh
+from ._calls import MODE, REASON, ToolCall
+from ._rejections import FULL_ACCESS, MODES, READ_ONLY
+from ._rules import Refusal, Rule, rules_needed
+from ._settings import Settings
+
+_WORDS_FOR_NONE = ("", "null", "none", "default", "use_default")
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    rule: Rule | None = None
+    """The rule whose case this is, on or off."""
+    refusal: Refusal | None = None
+    """Why the call may not be retried. None means that it may."""
+    narrower: bool = False
+    """The call asked for less than the session has, so a retry gives it more than it asked for."""
+    unexplained: bool = False
+    """The call asked for more than the session has, and gave no reason."""
+    session_mode: str | None = None
+
+
+def decide(call: ToolCall, error: str | None, settings: Settings) -> Decision | None:
+    """None means that the call was not rejected over the fields."""
+    if error is None or not call.carries_escalation or not (case := _classify(call, error)):
+        return None
+    if case.rule is None:
+        return case
+    if case.unexplained and case.rule not in settings.rules:
+        return replace(case, rule=None, refusal="may-widen")
+    if call.tool.lower() not in settings.tools:
+        return replace(case, refusal="tool-off")
+    if not rules_needed(case.rule, case.narrower).issubset(settings.rules):
+        return replace(case, refusal="rule-off")
+    return case
+
+
+def forecast(call: ToolCall, settings: Settings) -> Decision | None:
+    """The decision to retry that DSH's rejection would bring, or None if it would bring none."""
+    decision = decide(call, dsh.expected_rejection(call.arguments, call.session_mode), settings)
+    return None if decision is None or decision.refusal else decision
+
+
+def _classify(call: ToolCall, error: str) -> Decision | None:
+    fields, session = call.arguments, call.session_mode
+    if named := dsh.mode_named_in(error, fields):
+        if session not in (None, named):
+            return Decision(refusal="mode-mismatch", session_mode=session)
+        rule: Rule = "same-mode" if fields[MODE] == named else "narrower-mode"
+        return _compare(fields[MODE], named, rule)
+    if error in dsh.malformed_rejections(fields):
+        return _classify_malformed(call)
+    if dsh.names_other_violations(error, fields):
+        return Decision(refusal="other-violations", session_mode=session)
+    if dsh.resembles_rejection(error):
+        return Decision(refusal="unknown-wording", session_mode=session)
+    return None
+
+
+def _classify_malformed(call: ToolCall) -> Decision:
+    requested, session = call.arguments.get(MODE), call.session_mode
+    if MODE not in call.arguments:
+        return Decision("lone-justification", session_mode=session)
+    if _means_none(requested):
+        return Decision("no-request", session_mode=session)
+    if session is None or session not in MODES:
+        return Decision(refusal="session-mode-unknown", session_mode=session)
+    if dsh.is_wider(requested, session) and isinstance(call.arguments.get(REASON), str | None):
+        return Decision("unexplained-request", unexplained=True, session_mode=session)
+    if requested in MODES:
+        rule: Rule = "unlisted-mode" if requested == READ_ONLY else "blank-justification"
+        return _compare(requested, session, rule)
+    if session == FULL_ACCESS:
+        return Decision("unlisted-mode", narrower=_may_be_narrower(requested), session_mode=session)
+    return Decision(refusal="may-widen", session_mode=session)
+
+
+def _compare(requested: object, session: str, rule: Rule) -> Decision:
+    if dsh.is_wider(requested, session):
+        return Decision(refusal="may-widen", session_mode=session)
+    return Decision(rule, narrower=requested != session, session_mode=session)
+
+
+def _means_none(requested: object) -> bool:
+    if isinstance(requested, str):
+        return requested.strip().lower() in _WORDS_FOR_NONE
+    return requested is None
+
+
+def _may_be_narrower(requested: object) -> bool:
+    """Whether an unlisted request at full access could be a narrower mode, badly spelled."""
+    if not isinstance(requested, str):
+        return True
+    return "".join(filter(str.isalpha, requested.lower())) in ("readonly", "workspacewrite")

@@ -1,0 +1,50 @@
+"""Running the command, and waiting for processes."""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+
+
+def cli(*arguments, python=sys.executable, check=True, **env):
+    done = subprocess.run(
+        [python, "-P", "-m", "retry_noop", *map(str, arguments)],
+        capture_output=True,
+        encoding="utf-8",
+        env={**os.environ, "COLUMNS": "80", **env},
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert not check or done.returncode == 0, done.stdout + done.stderr
+    done.words = " ".join(done.stdout.split())
+    return done
+
+
+def eventually(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still false after {seconds} s"
+        time.sleep(0.02)
+    return value
+
+
+def is_gone(process):
+    with suppress(psutil.NoSuchProcess):
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+def on_a_terminal(*arguments):
+    """All that the command prints when both of its outputs are a terminal."""
+    ours, theirs = os.openpty()
+    command = [sys.executable, "-m", "retry_noop", *map(str, arguments)]
+    env = {**os.environ, "TERM": "xterm", "COLUMNS": "80"}
+    said = b""
+    with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=env):
+        os.close(theirs)
+        with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+            while part := terminal.read(4096):
+                said += part
+    return said.decode()

@@ -1,0 +1,87 @@
+"""From the real package of release 0.1.0, frozen beside this file, to this one."""
+
+import json
+import subprocess
+import tarfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import retry_noop
+from retry_noop import dsh_patch
+from retry_noop._trial.wire import Call
+
+from ..calls import NARROWER, REJECTED, RESCUED, WAITS, bash, write
+from ..harness import AUTO_REVIEW_ROWS
+from ..processes import eventually
+
+CURRENT = Path(retry_noop.__file__).parent
+
+
+@pytest.fixture
+def old(environment, tmp_path):
+    with tarfile.open(Path(__file__).with_name("release-0.1.0.tar.gz")) as archive:
+        archive.extractall(tmp_path / "release", filter="data")
+    environment.hold(tmp_path / "release")
+    return environment
+
+
+def test_the_old_modules_work_with_the_new_worker_and_the_old_trail_opens(dsh, old):
+    dsh.cli("install", python=old.python)
+    assert dsh.start().rescues()
+    dsh.stop()
+    old.hold(CURRENT)
+    assert dsh.start().rescues()
+    dsh.run(write("a", justification="Why not."))
+    assert dsh.slash() == "Healthy. This session: 1 rescued, 1 declined."
+    assert (dsh.outcomes(), dsh.complaints) == ([RESCUED, RESCUED, ("declined", "rule-off")], [])
+    assert (
+        f"loaded by DSH (pid {dsh.process.pid})"
+        in dsh.cli("doctor", "--dsh", "none", check=False).words
+    )
+    dsh.stop()
+    summaries = [
+        json.loads(line)["summary"]
+        for line in dsh.cli("audit", "--calls", "--json").stdout.splitlines()
+    ]
+    assert [summary[:8] for summary in summaries] == ["echo ran", "echo ran", "a"]
+
+
+@pytest.mark.since((0, 2))
+def test_the_old_modules_still_take_back_what_auto_review_refuses(dsh, old):
+    dsh.cli("install", python=old.python)
+    old.hold(CURRENT)
+    dsh.start(rows=AUTO_REVIEW_ROWS).switch_to("auto")
+    assert dsh.read(write("a", **NARROWER)) == REJECTED
+    assert dsh.outcomes() == [("failed", "auto-review")]
+
+
+@pytest.mark.since((0, 1, 5))
+def test_install_upgrades_an_open_session_with_no_call_lost_or_run_twice(dsh, old):
+    dsh.cli("install", python=old.python)
+    dsh.start(live=True).plug("on('tools/result', (exec) => note(exec.callId))")
+    with ThreadPoolExecutor() as pool:
+        said = pool.submit(dsh.read, bash(WAITS, **NARROWER))
+        eventually((dsh.workspace / "log").exists)
+        old.hold(CURRENT)
+        upgraded = dsh.cli("install", python=old.python, check=False).words
+        (dsh.workspace / "go").touch()
+    assert (said.result(), dsh.text("log")) == ("done\n", "ran\n")
+    assert "has loaded it" in upgraded
+    assert "run_code, apply_patch" in upgraded
+    dsh.run(call := write("a", **NARROWER))
+    assert dsh.notes.count(call.id) == 1
+    assert (dsh.outcomes(), dsh.complaints) == ([RESCUED] * 2, [])
+    eventually(lambda: len(dsh.workers()) == 1)
+
+
+@pytest.mark.parametrize("old_wins", [True, False])
+def test_one_mount_acts_beside_the_old_modules(dsh, old, old_wins):
+    code = "import retry_noop; print(retry_noop.dsh_patch(tools='echo'))"
+    old_patch = subprocess.check_output([old.python, "-P", "-c", code], text=True).strip()
+    dsh.cli("install", "--tools=echo", **({} if old_wins else {"python": old.python}))
+    setup = f"tool('echo', () => {{ note('ran'); rejectEscalation({json.dumps(NARROWER)}) }})"
+    dsh.start(old_patch if old_wins else dsh_patch(tools="echo"), setup=setup)
+    assert dsh.read(Call("echo", NARROWER)) == REJECTED
+    assert (dsh.notes, eventually(dsh.outcomes)) == (["ran"] * 2, [("failed", "tool-error")])
