@@ -1,42 +1,68 @@
-"""The `install` command that would have rescued some calls."""
+"""The settings that would have rescued some calls, and how to ask for them."""
 
-import os
-import shlex
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+import json
+from collections.abc import Iterable
+from typing import NamedTuple
 
-from ._rules import RULES, rules_needed
-from ._settings import TOOL_NAME, Settings
+from ._home import Home
+from ._rules import ALL_RULES, RULES
+from ._settings import Settings, is_tool_name
+from ._shell import command
 
 
-@dataclass
-class Needs:
-    """The rules and tools that some rejected calls needed."""
+class Need(NamedTuple):
+    """What one kind of rejected call needed."""
 
-    rules: set[str] = field(default_factory=set)
-    tools: set[str] = field(default_factory=set)
+    rule: str
+    narrower: bool
+    tool: str | None
 
-    def add(self, rule: str, narrower: bool, tool: str) -> None:
+
+def within_reach(needs: Iterable[Need], settings: Settings) -> list[Need]:
+    """Narrower requests are passed over if `narrower-mode` is off: only a choice turns it off."""
+    return [
+        need
+        for need in needs
+        if "narrower-mode" in settings.rules or not need.narrower
         # These names come out of logs, and end up in a command that the user will paste.
-        if rule in RULES and TOOL_NAME.fullmatch(tool) and tool.lower() != "all":
-            self.rules |= rules_needed(rule, narrower)
-            self.tools.add(tool)
-
-    def added_to(self, settings: Settings) -> Settings:
-        rules, tools = (*settings.rules, *self.rules), (*settings.tools, *sorted(self.tools))
-        return replace(settings, rules=rules, tools=tools)
+        if need.rule in RULES and (need.tool is None or is_tool_name(need.tool.lower()))
+    ]
 
 
-def install_command(settings: Settings, home: Path | None) -> str:
-    """Spells out every setting that is not the default. `home` is the one the user named."""
-    default = Settings()
-    words = ["retry-noop install"]
-    if settings.rules != default.rules:
-        words += ["--rules", "all" if settings.rules == RULES else ",".join(settings.rules)]
-    if settings.tools != default.tools:
-        words += ["--tools", ",".join(settings.tools)]
-    if settings.max_trail_mb != default.max_trail_mb:
-        words += ["--max-trail-mb", str(settings.max_trail_mb)]
-    if home:
-        words += ["--dsh-home", f'"{home}"' if os.name == "nt" else shlex.quote(str(home))]
-    return " ".join(words)
+def covering(needs: Iterable[Need], settings: Settings) -> Settings:
+    met = within_reach(needs, settings)
+    rules = (*settings.rules, *(need.rule for need in met))
+    tools = (*settings.tools, *sorted(need.tool for need in met if need.tool))
+    return Settings(rules, tools, settings.max_trail_mb)
+
+
+def with_rules(settings: Settings, *rules: str) -> Settings:
+    return Settings((*settings.rules, *rules), settings.tools, settings.max_trail_mb)
+
+
+def install_command(home: Home, installed: Settings, wanted: Settings | None = None) -> str:
+    spelled = _spelled(wanted or installed, installed)
+    flags = (
+        word for name, value in spelled for word in (f"--{name.replace('_', '-')}", str(value))
+    )
+    return command("install", *flags, home=home)
+
+
+def dsh_patch_call(wanted: Settings) -> str:
+    arguments = (f"{name}={json.dumps(value)}" for name, value in _spelled(wanted, Settings()))
+    return f"dsh_patch({', '.join(arguments)})"
+
+
+def _spelled(wanted: Settings, installed: Settings) -> Iterable[tuple[str, str | float]]:
+    """Each setting that is not the default, or that has to go back to it."""
+    rules: list[str] = list(wanted.rules)
+    if set(ALL_RULES) <= set(rules):
+        rules = ["all", *(rule for rule in rules if rule not in ALL_RULES)]
+    values: dict[str, str | float] = {
+        "rules": ",".join(rules),
+        "tools": ",".join(wanted.tools),
+        "max_trail_mb": wanted.max_trail_mb,
+    }
+    for name, value in values.items():
+        if len({getattr(settings, name) for settings in (wanted, installed, Settings())}) > 1:
+            yield name, value

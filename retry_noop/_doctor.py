@@ -3,160 +3,185 @@
 import json
 import sys
 import tempfile
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
+from typing import Literal
 
-from ._advice import install_command
+from msgspec import Struct
+
+from ._advice import install_command, with_rules
 from ._bridge.probe import probe_worker
 from ._errors import UserError
-from ._install.home import MEND_SETTINGS, Home
+from ._home import Home
+from ._install.installed import MEND_SETTINGS, Installed
 from ._install.modules import SHIPPED, build_id, is_intact
+from ._install.python import lifespan_warning
 from ._install.row import Row
-from ._install.running import describe_pids, mounts
-from ._install.status import last_fault
-from ._rules import RULES
+from ._rules import ALL_RULES, RULES, Rule
 from ._settings import Settings
-from ._trial.dsh import DshError, bundled_dsh, dsh_on_path
+from ._status.running import describe_pids, loaded_by
+from ._trial.dsh import DshError
+from ._trial.programs import Program, found_dshs, named_dsh
 from ._trial.proof import PluginError, Proof, prove
 
 _REPORT = "Upgrade retry-noop; if that does not help, report the output of `doctor --json`."
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(Struct, frozen=True):
     name: str
     ok: bool
     detail: str
     remedy: str | None = None
 
 
-@dataclass
+class Standing(Struct, frozen=True):
+    """What becomes of one rule's calls, with this install on this DSH."""
+
+    rule: Rule
+    status: Literal["rescued", "off", "fixed by this DSH", "not rescued"]
+    command: str | None = None
+    """The command that turns the rule on."""
+
+
 class Doctor:
-    home: Home
-    dsh: str | None
-    row: Row | None = None
-    checks: list[Check] = field(default_factory=list)
-    proofs: list[Proof] = field(default_factory=list)
+    def __init__(self, home: Home, dsh: str | None) -> None:
+        self.home = home
+        self.installed = Installed(home)
+        self.program: Program | None = None
+        self.proofs: list[Proof] = []
+        self._named = dsh
+        self._reinstall = f"Run: {install_command(home, self.installed.settings)}"
 
-    def __post_init__(self) -> None:
-        self.settings, self._bad_settings = self.home.settings()
-        self.fault = last_fault(self.home)
-        self._reinstall = f"Run: {install_command(self.settings, self.home.named)}"
-
-    @property
-    def ok(self) -> bool:
-        return all(check.ok for check in self.checks)
-
-    def examine(self) -> None:
-        self._check_row()
+    def examine(self) -> Iterator[Check]:
+        yield self._check_row()
         # The proof uses as much of the real install as is there.
         module, python = SHIPPED, sys.executable
-        if self.row:
-            self._check_settings()
-            self._check_running(self.row)
-            module, python = self._check_modules(self.row) or module, self.row.python
-        self._check_worker(python)
-        self._check_dsh(Row.of(module, Settings(rules=RULES), python))
+        if row := self.installed.row:
+            yield self._check_settings()
+            yield self._check_running(row)
+            yield (modules := self._check_modules(row))
+            is_older = row.entry.is_file() and row.entry.parent.name != build_id()
+            module, python = row.entry if modules.ok or is_older else module, row.python
+        yield from self._check_worker(python)
+        yield from self._check_dsh(module, python)
 
-    def _check_row(self) -> None:
-        path = self.home.patch.path
-        try:
-            self.row = self.home.patch.row()
-        except UserError as error:
-            self._fail("installed", str(error), "Mend that file, then run `retry-noop install`.")
-            return
-        if self.row is None:
-            self._fail("installed", f"no row in {path}", self._reinstall)
-        elif self.row.hindrance:
-            remedy = "Delete that, and run `retry-noop install`."
-            self._fail("installed", f"in {path}, but {self.row.hindrance}", remedy)
+    def is_on(self, rule: Rule) -> bool:
+        return self.installed.is_on and rule in self.installed.settings.rules
+
+    def standings(self) -> list[Standing]:
+        proofs = {proof.rule: proof for proof in self.proofs}
+        return [self._standing(rule, proofs.get(rule)) for rule in RULES] if proofs else []
+
+    def _standing(self, rule: Rule, proof: Proof | None) -> Standing:
+        if proof and not proof.holds:
+            return Standing(rule, "not rescued")
+        if proof and proof.without_plugin == "accepted":
+            return Standing(rule, "fixed by this DSH")
+        if self.is_on(rule):
+            return Standing(rule, "rescued")
+        settings = self.installed.settings
+        return Standing(
+            rule, "off", install_command(self.home, settings, with_rules(settings, rule))
+        )
+
+    def _check_row(self) -> Check:
+        path, row = self.home.patch, self.installed.row
+        if error := self.installed.error:
+            return Check("installed", False, error, f"Mend that file. {self._reinstall}")
+        if row is None:
+            return Check("installed", False, f"no row in {path}", self._reinstall)
+        if row.hindrance:
+            detail = f"in {path}, but {row.hindrance}"
+            return Check("installed", False, detail, f"Delete that. {self._reinstall}")
+        unused = "" if self.home.profiles.is_dir() else ", but no DSH has run in this home yet"
+        return Check("installed", True, f"in {path}{unused}")
+
+    def _check_settings(self) -> Check:
+        if bad := self.installed.bad_settings:
+            return Check("settings", False, "; ".join(bad.values()), MEND_SETTINGS)
+        return Check("settings", True, str(self.installed.settings))
+
+    def _check_running(self, row: Row) -> Check:
+        current, behind = loaded_by(self.home, row)
+        if behind:
+            detail = f"{describe_pids(behind)} runs an earlier install"
+            return Check("running", False, detail, "Restart it.")
+        detail = (
+            f"loaded by {describe_pids(current)}" if current else "no running DSH has it loaded"
+        )
+        return Check("running", True, detail)
+
+    def _check_modules(self, row: Row) -> Check:
+        if not row.entry.is_file():
+            detail = f"{row.entry} is missing"
+        elif row.entry.parent.name != build_id():
+            detail = "installed by another build of retry-noop"
+        elif not is_intact(row.entry):
+            detail = f"those in {row.entry.parent} are damaged"
         else:
-            self._pass("installed", f"in {path}")
+            return Check("modules", True, f"in {row.entry.parent}")
+        return Check("modules", False, detail, self._reinstall)
 
-    def _check_settings(self) -> None:
-        if self._bad_settings:
-            self._fail("settings", "; ".join(self._bad_settings.values()), MEND_SETTINGS)
-        else:
-            self._pass("settings", str(self.settings))
-
-    def _check_running(self, row: Row) -> None:
-        alive = mounts(self.home)
-        if behind := [mount.pid for mount in alive if not mount.runs(row)]:
-            self._fail("running", f"{describe_pids(behind)} runs an earlier install", "Restart it.")
-        elif alive:
-            self._pass("running", f"loaded by {describe_pids([mount.pid for mount in alive])}")
-        else:
-            self._pass("running", "no running DSH has it loaded")
-
-    def _check_modules(self, row: Row) -> Path | None:
-        entry = Path(url2pathname(urlsplit(row.module).path))
-        if not entry.is_file():
-            self._fail("modules", f"{entry} is missing", self._reinstall)
-            return None
-        if entry.parent.name != build_id():
-            self._fail("modules", "installed by another build of retry-noop", self._reinstall)
-        elif not is_intact(entry):
-            self._fail("modules", f"those in {entry.parent} are damaged", self._reinstall)
-            return None
-        else:
-            self._pass("modules", f"in {entry.parent}")
-        return entry
-
-    def _check_worker(self, python: str) -> None:
-        settings = Row.of(SHIPPED, self.settings).settings
+    def _check_worker(self, python: str) -> Iterator[Check]:
+        settings = Row.of(SHIPPED, self.installed.settings).settings
         with tempfile.TemporaryDirectory() as scratch:
             # A check must not make a home where there is none.
             trail = self.home.trail if self.home.path.is_dir() else Path(scratch)
             try:
                 fault = probe_worker(python, settings, trail)
             except UserError as error:
-                self._fail("worker", str(error), self._reinstall)
+                yield Check("worker", False, str(error), self._reinstall)
                 return
-        self._pass("worker", f"starts with {python}")
+        yield Check("worker", True, f"starts with {python}", lifespan_warning(python))
         if fault:
-            self._fail("trail", fault, f"Make {trail} a writable folder on a disk with room.")
+            remedy = f"Make {trail} a writable folder on a disk with room, or mend what is named."
+            yield Check("trail", False, fault, remedy)
         elif trail == self.home.trail:
-            self._pass("trail", f"{trail} is writable")
+            yield Check("trail", True, f"{trail} is writable")
 
-    def _check_dsh(self, plugin: Row) -> None:
-        dsh = dsh_on_path(self.dsh) if self.dsh else dsh_on_path() or bundled_dsh()
-        if dsh is None:
-            missing = f"{self.dsh} is not a program" if self.dsh else "no dsh on the PATH"
-            self._fail("dsh", missing, "Name yours with --dsh PATH.")
-            return
+    def _check_dsh(self, module: Path, python: str) -> Iterator[Check]:
+        # The seventh rule takes two more starts of DSH, so it is proved only where it is on.
+        rules = with_rules(self.installed.settings, *ALL_RULES).rules
         try:
-            self.proofs = prove(dsh, RULES, plugin)
+            self.program = dsh = self._find_dsh()
+            self.proofs = prove(dsh.command, rules, Row.of(module, Settings(rules), python))
         except PluginError as error:
-            self._fail("proof", f"with the plugin only: {error}", f"Uninstall for now. {_REPORT}")
+            yield Check(
+                "proof", False, f"with the plugin only: {error}", f"Uninstall for now. {_REPORT}"
+            )
         except DshError as error:
-            detail = f"it fails without the plugin too: {error}"
-            self._fail("dsh", detail, "Repair or reinstall DSH, or name another with --dsh PATH.")
+            remedy = "Repair or reinstall DSH, or name another with --dsh PATH."
+            yield Check("dsh", False, f"it fails without the plugin too: {error}", remedy)
+        except UserError as error:
+            yield Check("dsh", False, str(error), "Name yours with --dsh PATH.")
         else:
-            self._pass("dsh", f"{dsh} runs a task")
-            self._check_proofs()
+            yield Check(
+                "dsh", True, f"{dsh} runs a task; it is {dsh.description}", self._doubt(dsh)
+            )
+            yield self._check_proofs()
 
-    def _check_proofs(self) -> None:
+    def _find_dsh(self) -> Program:
+        dsh = named_dsh(self._named) if self._named else next(found_dshs(self.home), None)
+        if dsh is None:
+            raise UserError("no dsh on the PATH, and no copy in the home that node could run")
+        return dsh
+
+    def _doubt(self, dsh: Program) -> str | None:
+        if self.home.is_desktop and dsh.origin in ("path", "bundled"):
+            return "DSH Desktop runs another DSH, inside the app, which was not proved."
+        return "To prove your own, name it with --dsh PATH." if dsh.origin == "bundled" else None
+
+    def _check_proofs(self) -> Check:
         failed = [proof for proof in self.proofs if not proof.holds]
         if reworded := [proof for proof in failed if proof.without_plugin == "reworded"]:
             words = json.dumps(reworded[0].read_without[:300], ensure_ascii=False)
-            self._fail("proof", f"this DSH has changed its wording: {words}", _REPORT)
-        elif failed:
+            return Check("proof", False, f"this DSH has changed its wording: {words}", _REPORT)
+        if failed:
             detail = f"not rescued: {', '.join(proof.rule for proof in failed)}"
-            cause = failed[0].fault
-            self._fail(
-                "proof",
-                f"{detail} ({cause})" if cause else detail,
-                self._reinstall if cause else _REPORT,
-            )
-        elif fixed := [proof.rule for proof in self.proofs if proof.without_plugin == "accepted"]:
-            self._pass("proof", f"every call runs; this DSH has itself fixed {', '.join(fixed)}")
-        else:
-            self._pass("proof", "every call is rescued")
-
-    def _pass(self, name: str, detail: str) -> None:
-        self.checks.append(Check(name, True, detail))
-
-    def _fail(self, name: str, detail: str, remedy: str) -> None:
-        self.checks.append(Check(name, False, detail, remedy))
+            detail += f" ({cause})" if (cause := failed[0].cause) else ""
+            return Check("proof", False, detail, self._reinstall if failed[0].fault else _REPORT)
+        needed = [proof.rule for proof in self.proofs if proof.without_plugin != "accepted"]
+        detail = (
+            f"the rules that this DSH still needs: {', '.join(needed) or 'none of those tried'}"
+        )
+        return Check("proof", True, detail)

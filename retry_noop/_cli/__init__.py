@@ -1,5 +1,7 @@
 """The `retry-noop` command."""
 
+import errno
+import os
 import sys
 from importlib import import_module
 
@@ -28,21 +30,41 @@ def cli() -> None:
 
 
 def main() -> None:
-    # A path or a model's text may hold what the terminal's encoding cannot.
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # A legacy code page cannot hold every path, and a suggested command has to stay whole.
+    for stream in (sys.stdout, sys.stderr):
+        encoding = None if stream.isatty() else "utf-8"
+        stream.reconfigure(encoding=encoding, errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        sys.exit(cli(prog_name="retry-noop", standalone_mode=False))
+        try:
+            sys.exit(cli(prog_name="retry-noop", standalone_mode=False))
+        finally:
+            sys.stdout.flush()
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(error.exit_code)
     except click.ClickException as error:
         _fail(error.format_message(), error.exit_code)
     except (UserError, OSError) as error:
-        _fail(str(error), 1)
+        _end_quietly() if _is_closed_pipe(error) else _fail(str(error), 1)
     except UnicodeEncodeError as error:
         _fail(f"this path cannot be passed to DSH, which needs UTF-8: {error.object}", 1)
     except click.Abort:
         sys.exit(130)
+
+
+def _is_closed_pipe(error: Exception) -> bool:
+    """Windows calls it an invalid argument."""
+    return (
+        isinstance(error, OSError)
+        and error.errno in (errno.EPIPE, errno.EINVAL)
+        and not error.filename
+    )
+
+
+def _end_quietly() -> None:
+    # Python flushes once more as it exits.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    sys.exit(1)
 
 
 def _fail(message: str, code: int) -> None:

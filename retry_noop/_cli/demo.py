@@ -6,35 +6,51 @@ import click
 import msgspec
 
 from .._errors import UserError
+from .._home import Home
 from .._install.modules import SHIPPED
 from .._install.row import Row
+from .._rules import ALL_RULES, DEFAULT_RULES
 from .._settings import Settings
-from .._trial.dsh import bundled_dsh, dsh_on_path
+from .._trial.programs import Program, found_dshs, named_dsh
 from .._trial.proof import prove
+from .options import dsh_option
 from .output import say, say_verbatim
 
 
 @click.command()
-def demo() -> None:
+@dsh_option
+def demo(dsh: str | None) -> None:
     """Watch a real DSH reject a call, and the plugin rescue it.
 
     It needs no API key and no network, and uses a scratch home.
     """
-    dsh = bundled_dsh() or dsh_on_path()
-    if dsh is None:
-        raise UserError(
-            "the demo needs a DSH: put dsh on the PATH, or install the extra from the checkout "
-            'with pip install ".[dsh]"'
-        )
-    say("Starting a real DSH at full access, with a scripted model and a scratch home.")
-    [proof] = prove(dsh, ["narrower-mode"], Row.of(SHIPPED, Settings()))
+    program = named_dsh(dsh) if dsh else _any_dsh()
+    say("Starting a real DSH at full access, with a scripted model and a scratch home:")
+    say_verbatim(str(program))
+    rules = sorted(ALL_RULES, key=lambda rule: rule != "narrower-mode")
+    proofs = prove(program.command, rules, Row.of(SHIPPED, Settings(rules)))
+    if not (proof := next((p for p in proofs if p.without_plugin != "accepted"), None)):
+        say("This DSH accepts every call that the demo knows, so there is nothing to rescue.")
+        return
+    if proof.rule not in DEFAULT_RULES:
+        say(f"This DSH accepts a narrower mode by itself. It still needs the rule {proof.rule}.")
     _section("The model calls:", f"{proof.call.tool} {json.dumps(proof.call.arguments)}")
     _section("Without retry-noop, it reads:", proof.read_without)
     _section("With retry-noop, it reads:", proof.read_with)
     if proof.record:
         _section("The audit record:", json.dumps(msgspec.to_builtins(proof.record)))
     if not proof.holds:
-        raise UserError(f"the call was not rescued: {proof.fault or 'run `retry-noop doctor`'}")
+        raise UserError(f"the call was not rescued: {proof.cause or 'run `retry-noop doctor`'}")
+
+
+def _any_dsh() -> Program:
+    """The bundled one first, since it is known to show the fault."""
+    for program in sorted(found_dshs(Home.find()), key=lambda dsh: dsh.origin != "bundled"):
+        return program
+    raise UserError(
+        "the demo needs a DSH: name one with --dsh, or install the extra from the checkout "
+        'with pip install ".[dsh]"'
+    )
 
 
 def _section(title: str, body: str) -> None:

@@ -1,17 +1,23 @@
 """`doctor`."""
 
 import sys
+from collections.abc import Iterator
 
 import click
 
-from .._doctor import Doctor
-from .._install.home import Home
-from .options import home_option, json_option
-from .output import describe_fault, say, say_json, say_table, say_verbatim
+from .._doctor import Check, Doctor
+from .._home import Home
+from .._status.files import last_fault
+from .advice import describe_fault, name_the_other_home
+from .options import dsh_option, home_option, json_option
+from .output import say, say_command, say_json, say_verbatim, wrapped
+
+_INDENT = " " * 15
+_COLOURS = {"rescued": "green", "fixed by this DSH": "green", "off": "yellow", "not rescued": "red"}
 
 
 @click.command()
-@click.option("--dsh", metavar="PATH", help="The dsh to prove it on.  [default: dsh on the PATH]")
+@dsh_option
 @json_option
 @home_option
 def doctor(home: Home, dsh: str | None, as_json: bool) -> None:
@@ -19,56 +25,76 @@ def doctor(home: Home, dsh: str | None, as_json: bool) -> None:
 
     The proof runs in a scratch home, with a scripted model. The exit status is 1 if a check fails.
     """
-    visit = Doctor(home, dsh)
-    visit.examine()
-    (_show_json if as_json else _show)(visit)
-    sys.exit(0 if visit.ok else 1)
+    visit, checks = Doctor(home, dsh), []
+    for check in _with_progress(visit.examine()):
+        checks.append(check)
+        if not as_json:
+            _show_check(check)
+    is_ok = all(check.ok for check in checks)
+    _show_json(visit, checks, is_ok) if as_json else _show_rules(visit)
+    name_the_other_home(home, err=as_json)
+    sys.exit(0 if is_ok else 1)
 
 
-def _proof_rows(visit: Doctor) -> list[dict[str, object]]:
-    return [
+def _with_progress(checks: Iterator[Check]) -> Iterator[Check]:
+    if not sys.stderr.isatty():
+        yield from checks
+        return
+    from rich.console import Console
+
+    console, doing = Console(stderr=True), "Checking the install"
+    while True:
+        with console.status(doing):
+            check = next(checks, None)
+        if check is None:
+            return
+        yield check
+        if check.name == "worker":
+            doing = "Proving each rule on DSH, without the plugin and with it"
+
+
+def _show_check(check: Check) -> None:
+    mark = "ok" if check.ok else "FAIL"
+    text = wrapped(check.detail, f"{mark:<5}{check.name:<10}", _INDENT)
+    click.echo(click.style(mark, fg="green" if check.ok else "red") + text.removeprefix(mark))
+    if check.remedy:
+        (say_command if "Run: " in check.remedy else say_verbatim)(check.remedy, _INDENT)
+
+
+def _show_rules(visit: Doctor) -> None:
+    if standings := visit.standings():
+        say()
+    for standing in standings:
+        status = click.style(standing.status, fg=_COLOURS[standing.status])
+        click.echo(f"{standing.rule:<21}{status}{'; if you want it:' if standing.command else ''}")
+        if standing.command:
+            say_command(standing.command)
+    if fault := last_fault(visit.home):
+        say()
+        say(describe_fault(fault))
+
+
+def _show_json(visit: Doctor, checks: list[Check], is_ok: bool) -> None:
+    proof = [
         {
             "rule": proof.rule,
             "without_plugin": proof.without_plugin,
             "with_plugin": proof.with_plugin,
-            "enabled": _is_on(visit, proof.rule),
+            "enabled": visit.is_on(proof.rule),
             "dsh_said": proof.read_without,
         }
         for proof in visit.proofs
     ]
-
-
-def _is_on(visit: Doctor, rule: str) -> bool:
-    return visit.row is not None and rule in visit.settings.rules
-
-
-def _show_json(visit: Doctor) -> None:
     say_json(
         {
-            "ok": visit.ok,
+            "ok": is_ok,
             "home": visit.home.path,
-            "installed": visit.row is not None,
-            "settings": visit.row and visit.settings,
-            "checks": visit.checks,
-            "proof": _proof_rows(visit),
-            "last_fault": visit.fault,
+            "installed": visit.installed.row is not None,
+            "settings": visit.installed.row and visit.installed.settings,
+            "dsh": visit.program and visit.program._asdict(),
+            "checks": checks,
+            "proof": proof,
+            "rules": visit.standings(),
+            "last_fault": last_fault(visit.home),
         }
     )
-
-
-def _show(visit: Doctor) -> None:
-    for check in visit.checks:
-        say(check.detail, f"{'ok' if check.ok else 'FAIL':<5}{check.name:<10}", " " * 15)
-        if check.remedy:
-            say_verbatim(" " * 13 + check.remedy)
-    if visit.proofs:
-        say_table(
-            ["rule", "without the plugin", "with it", "your setting"],
-            (
-                [p.rule, p.without_plugin, p.with_plugin, "on" if _is_on(visit, p.rule) else "off"]
-                for p in visit.proofs
-            ),
-        )
-    if visit.fault:
-        say()
-        say(describe_fault(visit.fault))

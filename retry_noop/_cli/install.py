@@ -1,18 +1,21 @@
 """`install`."""
 
-from dataclasses import replace
 from typing import Any
 
 import click
 
-from .._advice import install_command
-from .._errors import UserError
-from .._install.home import MEND_SETTINGS, Home
-from .._install.running import await_reload, describe_pids
-from .._rules import RULES
-from .._settings import DEFAULT_TOOLS
+from .._advice import install_command, with_rules
+from .._home import Home
+from .._install import installer
+from .._install.installed import Installed
+from .._install.python import lifespan_warning
+from .._install.row import Row
+from .._rules import ALL_RULES, DEFAULT_RULES, RULES
+from .._settings import DEFAULT_TOOLS, read_settings
+from .._status.running import await_reload, describe_pids
+from .advice import name_the_other_home
 from .options import home_option
-from .output import say, say_verbatim
+from .output import say, say_command
 
 
 @click.command()
@@ -36,30 +39,36 @@ def install(home: Home, max_trail_mb: float | None, **names: tuple[str, ...]) ->
     given: dict[str, Any] = {name: ",".join(lists) for name, lists in names.items() if lists}
     if max_trail_mb is not None:
         given["max_trail_mb"] = max_trail_mb
-    installed, bad = home.settings()
-    # Falling back to the default could turn on a rule that the user refused.
-    if causes := [cause for name, cause in bad.items() if name not in given]:
-        raise UserError(f"bad setting in {home.patch.path}: {causes[0]}. {MEND_SETTINGS}")
-    settings = replace(installed, **given)
-    row, trail_fault = home.install(settings)
+    row, trail_fault = installer.install(home, given)
+    settings = read_settings(row.settings)
 
-    say(f"Installed in {home.patch.path}")
+    say(f"Installed in {home.patch}")
     for part in str(settings).split("; "):
         say(part, "  ", "    ")
     if others := [tool for tool in settings.tools if tool not in DEFAULT_TOOLS]:
         say(f"Check the spelling, as these are not among the default tools: {', '.join(others)}")
     if trail_fault:
         say(f"Nothing will be rescued until the audit trail can be written: {trail_fault}")
-    if (written := home.row()) and written.hindrance:
+    if warning := lifespan_warning(row.python):
+        say(f"Warning: {warning}")
+    if (written := Installed(home).row) and written.hindrance:
         say(f"But in that file, {written.hindrance}. Delete that for this install to work.")
+    _say_who_has_it(home, row)
+    wanted = with_rules(settings, *(rule for rule in ALL_RULES if rule not in DEFAULT_RULES))
+    if wanted != settings:
+        say()
+        say("GPT models also send forms that these rules leave alone. To rescue those too:")
+        say_command(install_command(home, settings, wanted))
+    name_the_other_home(home, err=False)
+
+
+def _say_who_has_it(home: Home, row: Row) -> None:
     current, behind = await_reload(home, row)
     if current:
         say(f"The running {describe_pids(current)} has loaded it.")
     if behind:
-        say(f"Restart {describe_pids(behind)}: it is running, and has not loaded this install.")
+        say(f"Restart {describe_pids(behind)}: it still runs an earlier install.")
     if not current and not behind:
-        say("No running DSH has loaded it. It loads when you start or restart DSH.")
-    if settings.rules != RULES:
-        say()
-        say("GPT models also send forms that these rules leave alone. To turn on every rule:")
-        say_verbatim(install_command(replace(settings, rules=RULES), home.named))
+        say("No running DSH has loaded it. It loads the next time that DSH starts.")
+    if not home.profiles.is_dir():
+        say("No DSH has run in this home yet. If yours has another, name it with --dsh-home.")

@@ -1,39 +1,71 @@
 """Options that several commands share."""
 
+import os
 import re
-from datetime import UTC, datetime, timedelta
-from pathlib import Path
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta, timezone
 
 import click
 
-from .._install.home import Home
+from .._home import Home
+from .._window import Window
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_DEFAULT_HOME = "[default: $DSH_HOME, else ~/.dsh, else DSH Desktop's]"
 
 
-def _home(_context: click.Context, _option: click.Parameter, path: str | None) -> Home:
-    if path is not None and not path.strip():
+def _homes(_context: click.Context, _option: click.Parameter, paths: Sequence[str]) -> list[Home]:
+    if not all(path.strip() for path in paths):
         raise click.BadParameter("it is empty")
-    return Home(None if path is None else Path(path))
+    distinct = {os.path.realpath(home.path): home for home in map(Home.named, paths)}
+    return list(distinct.values()) or [Home.find()]
 
 
-home_option = click.option(
-    "--dsh-home",
-    "home",
-    metavar="DIR",
-    callback=_home,
-    help="The DSH home.  [default: $DSH_HOME, else ~/.dsh]",
-)
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
+def _home(context: click.Context, option: click.Parameter, path: str | None) -> Home:
+    return _homes(context, option, [] if path is None else [path])[0]
 
 
-def moment(text: str) -> datetime:
+def _moment(text: str) -> datetime:
     """An ISO date or time, local unless it has an offset, or an age such as 2h."""
     try:
         if age := re.fullmatch(r"(\d+) ?([smhdw])", text.strip().lower()):
             return datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: int(age[1])})
-        return datetime.fromisoformat(text.strip().upper()).astimezone(UTC)
-    except (ValueError, OverflowError, OSError):
+        return _with_offset(datetime.fromisoformat(text.strip().upper()))
+    except (ValueError, OverflowError):
         raise click.BadParameter(
             f"{text!r} is not a date; write 2026-12-25, 2026-12-25T14:30, or an age such as 2h"
         ) from None
+
+
+def _with_offset(moment: datetime) -> datetime:
+    try:
+        return moment if moment.tzinfo else moment.astimezone()
+    except (OSError, ValueError, OverflowError):
+        # Windows has no local time up to 1970 or after 3000.
+        return moment.replace(tzinfo=timezone(timedelta(seconds=-time.timezone)))
+
+
+def window_of(since: Sequence[datetime], until: Sequence[datetime]) -> Window:
+    return Window(min(since, default=None), max(until, default=None))
+
+
+home_option = click.option(
+    "--dsh-home", "home", metavar="DIR", callback=_home, help=f"The DSH home.  {_DEFAULT_HOME}"
+)
+homes_option = click.option(
+    "--dsh-home",
+    "homes",
+    metavar="DIR",
+    multiple=True,
+    callback=_homes,
+    help=f"A DSH home; repeat it for more.  {_DEFAULT_HOME}",
+)
+dsh_option = click.option("--dsh", metavar="PATH", help="The dsh to run, or its bin.js.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
+since_option = click.option(
+    "--since", type=_moment, multiple=True, metavar="WHEN", help="2026-12-25, 2026-12-25T14:30, 2h."
+)
+until_option = click.option(
+    "--until", type=_moment, multiple=True, metavar="WHEN", help="Only what came before this."
+)

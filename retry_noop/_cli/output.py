@@ -1,26 +1,32 @@
 """Everything printed for people passes through here, so that text from outside stays text."""
 
 import json
+import os
 import shutil
+import sys
 import textwrap
-import time
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 
 import click
 import msgspec
 
-from .._install.status import Fault
+from .._shell import in_ascii
 
 MAX_CELL = 40
 
 
 def printable(text: str) -> str:
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
-def say(text: str = "", indent: str = "", hang: str | None = None) -> None:
+def say(text: str = "", indent: str = "", hang: str | None = None, *, err: bool = False) -> None:
     """Wraps at spaces only, so that a path can still be copied."""
+    click.echo(wrapped(text, indent, hang), err=err)
+
+
+def wrapped(text: str, indent: str = "", hang: str | None = None) -> str:
     lines = textwrap.wrap(
         printable(text),
         min(shutil.get_terminal_size().columns, 100),
@@ -29,48 +35,64 @@ def say(text: str = "", indent: str = "", hang: str | None = None) -> None:
         break_long_words=False,
         break_on_hyphens=False,
     )
-    click.echo("\n".join(lines))
+    return "\n".join(lines)
 
 
-def say_verbatim(line: str) -> None:
-    """Indented and never wrapped: for commands, JSON and DSH's own words."""
-    click.echo(f"  {printable(line)}")
+def say_verbatim(line: str, indent: str = "  ", *, err: bool = False) -> None:
+    """Never wrapped: for JSON and DSH's own words."""
+    click.echo(indent + printable(line), err=err)
+
+
+def say_command(line: str, indent: str = "  ", *, err: bool = False) -> None:
+    say_verbatim(line, indent, err=err)
+    # What reads a pipe on Windows may take UTF-8 for its own code page.
+    if os.name == "nt" and not line.isascii() and not sys.stdout.isatty():
+        say_verbatim(
+            "# If that path looks garbled, this is the same for PowerShell:", indent, err=err
+        )
+        say_verbatim(in_ascii(line[line.index("retry-noop ") :]), indent, err=err)
 
 
 def say_json(value: object) -> None:
     # ASCII only, so no control character can reach a terminal.
-    print(json.dumps(msgspec.to_builtins(value, enc_hook=str)))
+    sys.stdout.write(f"{json.dumps(msgspec.to_builtins(value, enc_hook=str))}\n")
 
 
 def say_table(headings: Sequence[str], rows: Iterable[Sequence[str | int]]) -> None:
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    rows = list(rows)
-    table = Table(box=None, pad_edge=False, padding=(0, 1), header_style="bold")
-    for column, heading in enumerate(headings):
-        is_count = any(isinstance(row[column], int) for row in rows)
-        table.add_column(heading, justify="right" if is_count else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(cut(str(cell), MAX_CELL)) for cell in row))
-    click.echo()
-    Console(width=shutil.get_terminal_size().columns).print(table)
+    click.echo("\n".join(["", *table(headings, rows)]))
 
 
-def cut(text: str, limit: int) -> str:
+def table(headings: Sequence[str], rows: Iterable[Sequence[str | int]]) -> list[str]:
+    """One line for the headings, and one for each row. Rich takes a second for 2,000 rows."""
+    columns = list(zip(headings, *rows, strict=True))
+    head, *lines = ("  ".join(row).rstrip() for row in zip(*map(_aligned, columns), strict=True))
+    return [click.style(head, bold=True), *lines]
+
+
+def _aligned(column: Sequence[str | int]) -> list[str]:
+    cells = [printable(str(cell)) for cell in column]
+    widths = list(map(_width, cells))
+    widest = max(widths)
+    pads = [" " * (widest - width) for width in widths]
+    pairs = (
+        zip(pads, cells, strict=True)
+        if isinstance(column[-1], int)
+        else zip(cells, pads, strict=True)
+    )
+    return list(map("".join, pairs))
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def cut(text: str, limit: int = MAX_CELL) -> str:
     text = printable(text[: limit + 1])
     return text if len(text) <= limit else text[: limit - 1] + "…"
-
-
-def local_time(moment: datetime) -> str:
-    # astimezone() overflows in the years 1 and 9999, which a foreign record may name.
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment.timestamp()))
-
-
-def describe_fault(fault: Fault) -> str:
-    since = " It has worked since." if fault.recovered else ""
-    return f"Last fault, {local_time(fault.time)}: {fault.cause}.{since}"
 
 
 def count_of(number: int, noun: str) -> str:

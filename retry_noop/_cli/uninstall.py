@@ -2,8 +2,10 @@
 
 import click
 
-from .._install.home import Home
-from .._install.running import await_reload, describe_pids
+from .._home import Home
+from .._install import installer
+from .._status.running import await_reload, describe_pids
+from .advice import name_the_other_home
 from .options import home_option
 from .output import say
 
@@ -13,9 +15,10 @@ from .output import say
 def uninstall(home: Home) -> None:
     """Undo `install`, and keep the audit trail."""
     home.require()
-    if not home.uninstall():
+    if installer.uninstall(home):
+        say("Uninstalled." + f" The audit trail stays in {home.trail}" * home.trail.exists())
+        if behind := await_reload(home, None)[1]:
+            say(f"Restart {describe_pids(behind)}: it still has the plugin loaded.")
+    else:
         say(f"Not installed in {home.path}")
-        return
-    say(f"Uninstalled. The audit trail stays in {home.trail}")
-    if behind := await_reload(home, None)[1]:
-        say(f"Restart {describe_pids(behind)}: it still has the plugin loaded.")
+    name_the_other_home(home, err=False)

@@ -1,1 +1,1 @@
-"""The DSH home, and the row in a patch file that mounts the plugin."""
+"""The row in a patch file that mounts the plugin, and the modules that it names."""

@@ -1,18 +1,40 @@
 """Writes that a watcher or a crash never sees half done."""
 
+import glob
 import os
 import shutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
+
+_T = TypeVar("_T")
+_PATIENCE_SECONDS = 3
 
 
 def holds(path: Path, content: bytes) -> bool:
     return path.is_file() and path.read_bytes() == content
 
 
+def patiently(action: Callable[[], _T]) -> _T:
+    """On Windows, an editor or a virus scanner that has a file open keeps others from it."""
+    try:
+        return action()
+    except PermissionError:
+        import tenacity  # Slow, and rarely needed.
+
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(PermissionError),
+        stop=tenacity.stop_after_delay(_PATIENCE_SECONDS),
+        wait=tenacity.wait_fixed(0.05),
+        reraise=True,
+    )
+    return retrying(action)
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """An existing file keeps its owner and permissions."""
-    if holds(path, content):
+    if patiently(lambda: holds(path, content)):
         return
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
@@ -25,6 +47,12 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        patiently(lambda: draft.replace(path))
     finally:
         draft.unlink(missing_ok=True)
+
+
+def remove_drafts(path: Path) -> None:
+    """Those that a killed command left beside `path`."""
+    for draft in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.tmp"):
+        draft.unlink()

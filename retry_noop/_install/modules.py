@@ -1,19 +1,45 @@
-"""The ES modules, as shipped in the package and as copied into a DSH home."""
+"""The ES modules, as shipped in the package and as copied for a DSH home."""
 
 import hashlib
+import os
 import shutil
 from pathlib import Path
 
-from .files import holds, write_atomically
+from .._contract import PLUGIN
+from .._errors import UserError
+from .._home import Home
+from .files import holds, remove_drafts, write_atomically
+
+SHIPPED = PLUGIN / "index.mjs"
 
 _PACKAGE = Path(__file__).parents[1]
-SHIPPED = _PACKAGE / "_bridge" / "plugin" / "index.mjs"
+_BUILD = "[0-9a-f]" * 12
+
+
+def modules_folder(home: Home) -> Path:
+    """Apart from the trail, which users may delete."""
+    folder = home.path / "retry-noop-plugin"
+    if node_can_load(folder):
+        return folder
+    from platformdirs import user_data_path
+
+    folder = user_data_path("retry-noop") / hashlib.sha256(bytes(folder)).hexdigest()[:12]
+    if node_can_load(folder):
+        return folder
+    raise UserError(
+        f"DSH cannot load modules from a path with a backslash, and both {home.path} and "
+        f"{folder.parent} have one; set XDG_DATA_HOME to a folder without"
+    )
+
+
+def node_can_load(path: Path) -> bool:
+    return os.sep == "\\" or "\\" not in f"{path}{os.path.realpath(path)}"
 
 
 def build_id() -> str:
     """Changes with any code. DSH caches modules by URL, and a new URL also renews the worker."""
     digest = hashlib.sha256()
-    for path in sorted([*_PACKAGE.rglob("*.py"), *_shipped_modules()]):
+    for path in sorted([*_PACKAGE.rglob("*.py"), *_shipped()]):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:12]
 
@@ -21,25 +47,28 @@ def build_id() -> str:
 def copy_modules(parent: Path) -> Path:
     """Return the copy's entry module."""
     directory = parent / build_id()
-    directory.mkdir(parents=True, exist_ok=True)
     # The row is off while the entry module is missing, so that one comes last.
-    for path in sorted(_shipped_modules(), key=lambda path: path == SHIPPED):
-        write_atomically(directory / path.name, path.read_bytes())
+    for path in sorted(_shipped(), key=lambda path: path == SHIPPED):
+        copy = directory / path.relative_to(PLUGIN)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        remove_drafts(copy)
+        write_atomically(copy, path.read_bytes())
     return directory / SHIPPED.name
 
 
 def is_intact(entry: Path) -> bool:
-    return all(holds(entry.with_name(path.name), path.read_bytes()) for path in _shipped_modules())
+    return all(holds(entry.parent / p.relative_to(PLUGIN), p.read_bytes()) for p in _shipped())
 
 
 def remove_modules(parent: Path, keep: Path | None = None) -> None:
-    for entry in parent.glob(f"*/{SHIPPED.name}"):
-        if entry != keep:
-            entry.unlink()
-            shutil.rmtree(entry.parent)
+    """Whole copies, and what a killed command left of one."""
+    for directory in parent.glob(_BUILD):
+        if directory / SHIPPED.name != keep:
+            # Windows keeps a file that is open. No row names it now, and the next command tries.
+            shutil.rmtree(directory, ignore_errors=True)
     if parent.is_dir() and not any(parent.iterdir()):
         parent.rmdir()
 
 
-def _shipped_modules() -> list[Path]:
-    return list(SHIPPED.parent.glob("*.mjs"))
+def _shipped() -> list[Path]:
+    return [path for path in PLUGIN.rglob("*") if path.suffix in (".mjs", ".json")]

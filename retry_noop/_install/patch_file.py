@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from .._errors import UserError
-from .files import write_atomically
+from .files import patiently, write_atomically
 from .patch_text import entry_lines, with_row, without_row
 from .patch_tree import PatchError, parse, read_row
 from .row import ROW_ID, Row
@@ -51,14 +51,14 @@ class PatchFile:
         if whole is not None and self._target.stat().st_nlink > 1:
             raise PatchError("it has hard links, which an atomic write would break")
         if edited is None:
-            self._target.unlink()
+            patiently(self._target.unlink)
         else:
             write_atomically(self._target, ((_BOM if whole != text else "") + edited).encode())
         return True
 
     def _text(self) -> str | None:
         try:
-            return self._target.read_bytes().decode()
+            return patiently(self._target.read_bytes).decode()
         except FileNotFoundError:
             return None
         except UnicodeDecodeError:

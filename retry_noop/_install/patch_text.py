@@ -47,13 +47,19 @@ def without_row(text: str) -> str | None:
             return None
     if parse(edited) is None:
         # DSH will not boot with a patch file that holds no list.
-        edited += _lines(["[]"] if edited[-1:] in "\n" else ["", "[]"], "", text)
+        edited = _with_empty_list(edited, text)
     return _checked(text, edited, rows=0)
 
 
 def entry_lines(row: Row) -> list[str]:
     first, *rest = row.as_block()
     return ["- insert:", f"    - {first}", *(f"      {line}" for line in rest)]
+
+
+def _with_empty_list(text: str, like: str) -> str:
+    if end := re.search(r"(?m)^\.\.\.", text):
+        return text[: end.start()] + _lines(["[]"], "", like) + text[end.start() :]
+    return text + _lines(["[]"] if text[-1:] in "\n" else ["", "[]"], "", like)
 
 
 def _add(text: str, row: Row) -> str:

@@ -28,6 +28,9 @@ def parse(text: str) -> SequenceNode | None:
     """The list of entries, or None for a file with nothing in it but comments."""
     # DSH allows tabs on blank and comment lines, libyaml does not. Offsets stay as they were.
     text = re.sub(r"(?m)^[ \t]+(?=#|\r?$)", lambda blank: " " * len(blank[0]), text)
+    # Nor does libyaml allow an end marker with no document before it.
+    if re.fullmatch(r"(\s|#.*\n)*\.\.\.(\s|#.*\n|#.*\Z)*", text):
+        return None
     try:
         root = yaml.compose(text, yaml.CSafeLoader)
     except yaml.MarkedYAMLError as error:

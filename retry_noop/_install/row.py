@@ -1,10 +1,13 @@
 """The row that mounts the plugin."""
 
 import json
+import os
+import re
 import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import unquote
 
 from .._settings import Settings
 
@@ -25,13 +28,19 @@ class Row:
         return cls(module.as_uri(), json.loads(json.dumps(config)))
 
     @property
+    def entry(self) -> Path:
+        """The entry module. What is left of the URL of a network share is that share's path."""
+        prefix = r"^file:(///(?=\w:))?" if os.name == "nt" else "^file://"
+        return Path(unquote(re.sub(prefix, "", self.module), errors="surrogateescape"))
+
+    @property
     def python(self) -> str:
         return str(self.config.get("python"))
 
     @property
     def settings(self) -> dict[str, Any]:
         """As written, and so not yet validated."""
-        return {k: v for k, v in self.config.items() if k not in ("python", "build")}
+        return {k: v for k, v in self.config.items() if k not in ("python", "build", "sdk")}
 
     def as_patch(self) -> bytes:
         """A patch file of its own. The row has no id, so no second mount can clash with it."""

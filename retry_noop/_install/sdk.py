@@ -12,19 +12,29 @@ from platformdirs import user_cache_path
 from .._bridge.probe import probe_worker
 from .._errors import UserError
 from .._rules import DEFAULT_RULES
-from .._settings import DEFAULT_TOOLS, DEFAULT_TRAIL_MB, Names, Settings
+from .._settings import DEFAULT_TOOLS, DEFAULT_TRAIL_MB, Names, Settings, SettingsError
 from .files import write_atomically
-from .modules import SHIPPED
+from .modules import SHIPPED, node_can_load
 from .row import Row
 
 
 def dsh_patch(
-    rules: Names = DEFAULT_RULES,
+    rules: Names | Settings = DEFAULT_RULES,
     tools: Names = DEFAULT_TOOLS,
     max_trail_mb: float = DEFAULT_TRAIL_MB,
+    *,
+    settings: Settings | None = None,
 ) -> str:
-    """Return the path of a patch file for `DeepSeekHarness(..., patches=(dsh_patch(),))`."""
-    patch = Row.of(SHIPPED, Settings(rules, tools, max_trail_mb)).as_patch()
+    """Return the path of a patch file for `DeepSeekHarness(..., patches=(dsh_patch(),))`.
+
+    It takes the arguments of `Settings`, or one `Settings`.
+    """
+    if isinstance(rules, Settings) and settings is None:
+        settings, rules = rules, DEFAULT_RULES
+    spelled_out = None if isinstance(rules, Settings) else Settings(rules, tools, max_trail_mb)
+    if spelled_out is None or (settings and spelled_out != Settings()):
+        raise SettingsError("give dsh_patch either one Settings or single settings, not both")
+    patch = Row.of(SHIPPED, settings or spelled_out).as_patch()
     if fault := _worker_fault():
         # The SDK keeps DSH's stderr to itself, so nothing else would tell the program.
         warnings.warn(f"retry-noop will rescue nothing: {fault}", RuntimeWarning, stacklevel=2)
@@ -38,6 +48,8 @@ def dsh_patch(
 
 @cache
 def _worker_fault() -> str | None:
+    if not node_can_load(SHIPPED):
+        return f"DSH cannot load {SHIPPED}, as that path has a backslash"
     with tempfile.TemporaryDirectory() as scratch:
         try:
             probe_worker(sys.executable, {}, Path(scratch))

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -16,10 +15,9 @@ import psutil
 from .._audit.reader import TrailReader
 from .._audit.record import Record
 from .._errors import UserError
-from .._install.home import Home
+from .._home import Home
 from .._install.row import Row
-from .._install.status import Fault, last_fault
-from .._rejections import FULL_ACCESS
+from .._status.files import Fault, last_fault
 from .model import ScriptedModel, one_by_one
 from .wire import Call
 
@@ -52,11 +50,6 @@ def bundled_dsh() -> str | None:
     return str(bundled_runtime_path())
 
 
-def dsh_on_path(name: str = "dsh") -> str | None:
-    found = shutil.which(os.path.expanduser(name))  # noqa: PTH111 - Path would drop a leading ./
-    return found and str(Path(found).absolute())
-
-
 def scratch_environment(home: Path, model_url: str, mode: str) -> dict[str, str]:
     """Nothing in it leads DSH to the user's home, keys or providers."""
     return {
@@ -69,8 +62,7 @@ def scratch_environment(home: Path, model_url: str, mode: str) -> dict[str, str]
     }
 
 
-def run_task(dsh: str, calls: Sequence[Call], plugin: Row | None) -> Run:
-    """Full access is the one mode with a narrower one to ask for, and it needs no sandbox."""
+def run_task(dsh: Sequence[str], mode: str, calls: Sequence[Call], plugin: Row | None) -> Run:
     with (
         tempfile.TemporaryDirectory(prefix="retry-noop-", ignore_cleanup_errors=True) as name,
         ScriptedModel(one_by_one(calls)) as model,
@@ -78,16 +70,15 @@ def run_task(dsh: str, calls: Sequence[Call], plugin: Row | None) -> Run:
         scratch = Path(name)
         home, workspace = Home(scratch / "home"), scratch / "workspace"
         workspace.mkdir()
-        command = [dsh, "--profile", "headless"]
+        command = [*dsh, "--profile", "headless"]
         patches = [json.dumps(_NO_TITLES).encode(), *([plugin.as_patch()] if plugin else [])]
         for number, patch in enumerate(patches):
-            (path := scratch / f"{number}.json").write_bytes(patch)
-            command += ["--patch", str(path)]
-        said = _run(
-            [*command, "go"], workspace, scratch_environment(home.path, model.url, FULL_ACCESS)
-        )
+            (scratch / f"{number}.json").write_bytes(patch)
+            # Relative, since a .cmd launcher would act on an & in the user's name.
+            command += ["--patch", f"../{number}.json"]
+        said = _run([*command, "go"], workspace, scratch_environment(home.path, model.url, mode))
         if any(call.id not in model.results for call in calls):
-            raise DshError(f"{dsh} did not run the scripted calls ({said})")
+            raise DshError(f"{dsh[-1]} did not run the scripted calls ({said})")
         files = {path.name for path in workspace.iterdir()}
         return Run(model.results, files, list(TrailReader(home.trail)), last_fault(home))
 

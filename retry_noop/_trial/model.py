@@ -4,7 +4,8 @@ import json
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
 from typing import Self
 from urllib.parse import urlsplit
 
@@ -20,12 +21,16 @@ def one_by_one(calls: Sequence[Call]) -> Script:
     return lambda request: next(steps, "done") if request.get("tools") else "done"
 
 
-class ScriptedModel(ThreadingHTTPServer):
+class ScriptedModel(ThreadingTCPServer):
+    """Not an HTTPServer, which looks up the machine's name and fails if that is not ASCII."""
+
+    daemon_threads = True
+
     def __init__(self, script: Script, wires: Mapping[str, Wire] = WIRES) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.script = script
         self.wires = wires
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.results: dict[str, str] = {}
         """What the model has read for each call id."""
 

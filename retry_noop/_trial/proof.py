@@ -5,21 +5,25 @@ from dataclasses import dataclass
 
 from .._audit.record import Record
 from .._calls import MODE, REASON, ToolCall
+from .._decision import decide
 from .._install.row import Row
-from .._rejections import FULL_ACCESS
-from .._rules import judge
+from .._rejections import CONFINED, FULL_ACCESS
+from .._rules import MEANINGS, RULES, Rule
+from .._settings import Settings
 from .dsh import DshError, Run, run_task
 from .wire import Call, Json
 
 _WHY = "Needed for this step."
-FIELDS_BY_RULE: dict[str, Json] = {
+FIELDS_BY_RULE: dict[Rule, Json] = {
     "same-mode": {MODE: FULL_ACCESS, REASON: _WHY},
-    "narrower-mode": {MODE: "workspace-write", REASON: _WHY},
+    "narrower-mode": {MODE: CONFINED, REASON: _WHY},
     "blank-justification": {MODE: FULL_ACCESS, REASON: ""},
     "lone-justification": {REASON: _WHY},
     "no-request": {MODE: None, REASON: None},
     "unlisted-mode": {MODE: "require_escalated", REASON: _WHY},
+    "unexplained-request": {MODE: FULL_ACCESS, REASON: ""},
 }
+_EVERY_RULE = Settings(RULES)
 
 
 class PluginError(DshError):
@@ -28,7 +32,7 @@ class PluginError(DshError):
 
 @dataclass(frozen=True)
 class Proof:
-    rule: str
+    rule: Rule
     call: Call
     without_plugin: str
     """`rejected`; `accepted`, by a DSH that has fixed it; or `reworded`."""
@@ -43,18 +47,35 @@ class Proof:
     def holds(self) -> bool:
         return self.with_plugin in ("rescued", "accepted")
 
+    @property
+    def cause(self) -> str | None:
+        """Why it does not hold, as far as the plugin said."""
+        return self.fault or (MEANINGS.get(self.record.reason or "") if self.record else None)
 
-def prove(dsh: str, rules: Sequence[str], plugin: Row) -> list[Proof]:
+
+def prove(dsh: Sequence[str], rules: Sequence[Rule], plugin: Row) -> list[Proof]:
+    """Full access has a narrower mode to ask for, and only a confined session has a wider one."""
+    by_mode: dict[str, list[Rule]] = {}
+    for rule in rules:
+        by_mode.setdefault(CONFINED if rule == "unexplained-request" else FULL_ACCESS, []).append(
+            rule
+        )
+    return [proof for mode, some in by_mode.items() for proof in _prove_in(mode, dsh, some, plugin)]
+
+
+def _prove_in(mode: str, dsh: Sequence[str], rules: Sequence[Rule], plugin: Row) -> list[Proof]:
     calls = [_write(rule, FIELDS_BY_RULE[rule]) for rule in rules]
     control = _write("control", {})
-    stock = run_task(dsh, [control, *calls], None)
+    stock = run_task(dsh, mode, [control, *calls], None)
     if not _ran(control, stock):
-        raise DshError(f"{dsh} failed a plain write call ({stock.results[control.id][:200]})")
+        raise DshError(f"{dsh[-1]} failed a plain write call ({stock.results[control.id][:200]})")
     try:
-        helped = run_task(dsh, calls, plugin)
+        helped = run_task(dsh, mode, calls, plugin)
     except DshError as error:
         raise PluginError(str(error)) from None
-    return [_proof(rule, call, stock, helped) for rule, call in zip(rules, calls, strict=True)]
+    return [
+        _proof(rule, mode, call, stock, helped) for rule, call in zip(rules, calls, strict=True)
+    ]
 
 
 def _write(name: str, fields: Json) -> Call:
@@ -65,11 +86,11 @@ def _ran(call: Call, run: Run) -> bool:
     return call.arguments["file_path"] in run.files
 
 
-def _proof(rule: str, call: Call, stock: Run, helped: Run) -> Proof:
+def _proof(rule: Rule, mode: str, call: Call, stock: Run, helped: Run) -> Proof:
     read_without, read_with = stock.results[call.id], helped.results[call.id]
-    made = ToolCall(call.tool, call.arguments, session_mode=FULL_ACCESS)
-    verdict = judge(made, read_without.removeprefix("Error: "))
-    known = verdict is not None and verdict.rule == rule
+    made = ToolCall(call.tool, call.arguments, session_mode=mode)
+    decision = decide(made, read_without.removeprefix("Error: "), _EVERY_RULE)
+    known = decision is not None and decision.rule == rule
     without = "accepted" if _ran(call, stock) else "rejected" if known else "reworded"
     record = next((record for record in helped.decisions if record.call_id == call.id), None)
     retried = record is not None and record.outcome != "declined"

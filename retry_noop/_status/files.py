@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from .home import Home
-from .row import Row
+from .._contract import FAULT_FILE, RUNNING_FOLDER, SDK_FILE
+from .._home import Home
 
 _T = TypeVar("_T")
 
@@ -18,9 +18,8 @@ class Mount(msgspec.Struct, frozen=True):
     pid: int
     time: datetime
     config: dict[str, Any]
-
-    def runs(self, row: Row | None) -> bool:
-        return row is not None and self.config == row.config
+    address: str | None = None
+    """A local socket that answers while the plugin is loaded."""
 
 
 class Fault(msgspec.Struct, frozen=True):
@@ -30,13 +29,24 @@ class Fault(msgspec.Struct, frozen=True):
     recovered: bool
 
 
+class _SdkUse(msgspec.Struct):
+    config: dict[str, Any]
+
+
 def last_fault(home: Home) -> Fault | None:
-    return _read(home.trail / "fault.json", Fault)
+    return _read(home.trail / FAULT_FILE, Fault)
+
+
+def last_sdk_config(home: Home) -> dict[str, Any] | None:
+    """The config of the last `dsh_patch` that ran in this home."""
+    use = _read(home.trail / SDK_FILE, _SdkUse)
+    return use.config if use else None
 
 
 def announced_mounts(home: Home) -> list[Mount]:
     """A DSH that was killed leaves its file behind."""
-    return [mount for path in home.trail.glob("running/*.json") if (mount := _read(path, Mount))]
+    paths = (home.trail / RUNNING_FOLDER).glob("*.json")
+    return [mount for path in paths if (mount := _read(path, Mount))]
 
 
 def _read(path: Path, kind: type[_T]) -> _T | None:

@@ -1,0 +1,33 @@
+"""What a home's patch file says of the plugin."""
+
+from .._errors import UserError
+from .._home import Home
+from .._settings import salvage_settings
+from .row import Row
+
+MEND_SETTINGS = "Correct it in the row, or give `retry-noop install` a new value for it."
+
+
+class Installed:
+    def __init__(self, home: Home) -> None:
+        self.row: Row | None = None
+        self.error: str | None = None
+        """Why the file cannot be read."""
+        try:
+            self.row = _read_row(home)
+        except UserError as error:
+            self.error = str(error)
+        # The default stands in for each bad setting.
+        self.settings, self.bad_settings = salvage_settings(self.row.settings if self.row else {})
+
+    @property
+    def is_on(self) -> bool:
+        return self.row is not None and not self.row.hindrance and not self.bad_settings
+
+
+def _read_row(home: Home) -> Row | None:
+    if not home.patch.exists():
+        return None
+    from .patch_file import PatchFile  # YAML is slow to import.
+
+    return PatchFile(home.patch).row()

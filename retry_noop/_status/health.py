@@ -1,0 +1,18 @@
+"""Why the plugin is not working, as far as files can tell."""
+
+import os
+from datetime import UTC, datetime
+
+from .._home import Home
+from .._install.row import Row
+from .files import Fault, last_fault
+
+
+def known_fault(home: Home, row: Row | None) -> Fault | None:
+    """What the next call would run into, or else the last fault."""
+    # The row of a home that was copied from another machine says nothing about this one.
+    if row and row.entry.is_relative_to(home.path):
+        for code, path in [("modules-missing", str(row.entry)), ("worker-missing", row.python)]:
+            if not os.path.isfile(path):  # noqa: PTH113 - never raises
+                return Fault(datetime.now(UTC), code, f"{path} is gone", recovered=False)
+    return last_fault(home)
