@@ -15,7 +15,8 @@ from uuid import uuid4
 
 from retry_noop import dsh_patch
 from retry_noop._trial.wire import Call, Json
-from tests.harness import NARROWER, Dsh, write
+from tests.calls import NARROWER, write
+from tests.harness import Dsh
 
 SETS = 7
 NOOP = "tool('noop', (args) => rejectEscalation(args))"

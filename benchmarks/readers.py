@@ -13,7 +13,8 @@ from statistics import median
 import zstandard
 
 from retry_noop import AuditTrail, Settings
-from tests.harness import NARROWER, Dsh, bash, write
+from tests.calls import NARROWER, bash, write
+from tests.harness import Dsh
 from tests.records import record
 
 SIZES = (20_000, 200_000)

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from ._audit.reader import read_trail as read_trail
     from ._audit.record import Record as Record
     from ._audit.trail import AuditTrail as AuditTrail
     from ._calls import ToolCall as ToolCall
@@ -23,6 +24,7 @@ else:
         "ToolCall": "._calls",
         "ToolResult": "._calls",
         "dsh_patch": "._install.sdk",
+        "read_trail": "._audit.reader",
     }
     __all__ = list(_MODULES)
 

@@ -2,11 +2,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-from retry_noop._audit.reader import TrailReader
+from retry_noop import read_trail
 from retry_noop._trial.dsh import scratch_environment
 from retry_noop._trial.model import ScriptedModel, one_by_one
 
-from .harness import CONFINED, FULL, not_wider, write
+from .calls import CONFINED, FULL, not_wider, write
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -29,10 +29,10 @@ def test_cordis_listener():
     ]
 
 
-def test_sdk_patch(tmp_path):
+def test_sdk_patch(tmp_path, warm_dsh):
     home = tmp_path / "home"
     with ScriptedModel(one_by_one([write("a", justification="Why not.")])) as model:
         said = run("sdk_patch.py", cwd=tmp_path, env=scratch_environment(home, model.url, FULL))
     assert said == ["done"]
     assert (tmp_path / "a").exists()
-    assert [record.outcome for record in TrailReader(home / "retry-noop")] == ["rescued"]
+    assert [record.outcome for record in read_trail(home / "retry-noop")] == ["rescued"]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from .harness import cli
+from .processes import cli
 
 pytestmark = [pytest.mark.packaging, pytest.mark.timeout(600)]
 

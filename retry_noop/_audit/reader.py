@@ -1,17 +1,31 @@
 """Reads the trail back as one record per decision."""
 
+import os
+import stat
+import warnings
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 
 from .record import Record
 from .segments import segments
+from .writers import is_running
 
 _decode = msgspec.json.Decoder(Record).decode
+
+
+def read_trail(directory: str | os.PathLike[str]) -> Iterator[Record]:
+    """Yield each decision in a trail, as `audit` does. Warns of a file that cannot be read."""
+    reader = TrailReader(Path(directory))
+    yield from reader
+    for path, why in reader.skipped.items():
+        warnings.warn(f"retry-noop skipped {path}: {why}", RuntimeWarning, stacklevel=2)
 
 
 class TrailReader:
@@ -21,41 +35,70 @@ class TrailReader:
         self._directory = directory
         self.unreadable = 0
         """The lines passed over: torn, foreign, or of a newer format."""
+        self.skipped: dict[Path, str] = {}
+        """The files passed over, and why."""
+        self.running = 0
+        """The retries that have not ended yet, and so are no decisions."""
 
     def __iter__(self) -> Iterator[Record]:
+        return (record for record, _ in self.with_beginnings())
+
+    def with_beginnings(self) -> Iterator[tuple[Record, datetime]]:
+        """Each decision, and the time of its first record."""
         with ExitStack() as stack:
-            files = []
-            for path in segments(self._directory) if self._directory.is_dir() else ():
-                # A writer may drop the oldest file between the listing and here.
-                with suppress(FileNotFoundError):
-                    files.append(stack.enter_context(path.open("rb")))
+            files = [stack.enter_context(file) for file in self._open_all()]
             # Two passes keep the order without holding records. The second stops where the first
             # did, whatever has been written since.
             unended: set[str] = set()
             lengths = [self._survey(file, unended) for file in files]
+            dead = {name for name in unended if not is_running(self._directory, name)}
+            self.running = len(unended - dead)
+            if dead:
+                # One of them may have ended, and its process too, since the survey.
+                lengths[-1] += self._survey(files[-1], unended)
+            dead &= unended
+            began: dict[str, datetime] = {}
             for file, length in zip(files, lengths, strict=True):
                 file.seek(0)
-                yield from _decisions(islice(file, length), unended)
+                for record in filter(None, map(_parse, islice(file, length))):
+                    if record.outcome != "started":
+                        yield record, began.pop(record.id, record.time)
+                    elif record.id in dead:
+                        yield _interrupted(record), record.time
+                    else:
+                        began[record.id] = record.time
 
-    def _survey(self, lines: Iterable[bytes], unended: set[str]) -> int:
+    def _open_all(self) -> Iterator[BinaryIO]:
+        for path in segments(self._directory) if self._directory.is_dir() else ():
+            try:
+                # Opening a named pipe would wait for ever.
+                if stat.S_ISREG(path.stat().st_mode):
+                    yield path.open("rb")
+                else:
+                    self.skipped[path] = "it is not a regular file"
+            except OSError as error:
+                # A writer may drop the oldest file between the listing and here.
+                if path.is_symlink() or not isinstance(error, FileNotFoundError):
+                    self.skipped[path] = str(error.strerror)
+
+    def _survey(self, file: BinaryIO, unended: set[str]) -> int:
         length = 0
-        for line in lines:
-            length += 1
-            if (record := _parse(line)) is None:
-                self.unreadable += bool(line.strip())
-            elif record.outcome == "started":
-                unended.add(record.id)
-            else:
-                unended.discard(record.id)
+        try:
+            for line in file:
+                length += 1
+                if (record := _parse(line)) is None:
+                    self.unreadable += bool(line.strip())
+                elif record.outcome == "started":
+                    unended.add(record.id)
+                else:
+                    unended.discard(record.id)
+        except OSError as error:
+            self.skipped[Path(file.name)] = str(error.strerror)
         return length
 
 
-def _decisions(lines: Iterable[bytes], unended: set[str]) -> Iterator[Record]:
-    for record in filter(None, map(_parse, lines)):
-        if record.outcome != "started":
-            yield record
-        elif record.id in unended:
-            yield msgspec.structs.replace(record, outcome="interrupted", reason="no-end-record")
+def _interrupted(start: Record) -> Record:
+    return msgspec.structs.replace(start, outcome="interrupted", reason="no-end-record")
 
 
 def _parse(line: bytes) -> Record | None:

@@ -1,13 +1,14 @@
 """One line of the audit trail."""
 
-import os
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 import msgspec
 
 from .._calls import MODE, ToolCall
-from .._rules import Verdict
+from .._decision import Decision
+from .._rules import Reason
+from .writers import new_id
 
 Outcome = Literal["started", "rescued", "failed", "declined", "interrupted"]
 OUTCOMES: tuple[Outcome, ...] = ("rescued", "failed", "declined", "interrupted")
@@ -24,6 +25,7 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     id: str
     outcome: Outcome
     reason: str | None
+    """Text, like `rule`, so that the names of a later release can be read."""
     session_id: str | None
     call_id: str | None
     tool: str
@@ -33,26 +35,33 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     session_mode: str | None
 
 
-def opened(call: ToolCall, verdict: Verdict, refusal: str | None) -> Record:
-    requested = call.arguments.get(MODE)
-    if not isinstance(requested, str | None):
-        requested = "<not a string>"
+def opened(call: ToolCall, decision: Decision) -> Record:
+    call_id, tool, requested_mode = as_recorded(call)
     return Record(
         time=datetime.now(UTC),
-        id=os.urandom(8).hex(),
-        outcome="declined" if refusal else "started",
-        reason=refusal,
+        id=new_id(),
+        outcome="declined" if decision.refusal else "started",
+        reason=decision.refusal,
         session_id=call.session_id and _cut(call.session_id, _MAX_ID),
-        call_id=call.call_id and _cut(call.call_id, _MAX_ID),
-        tool=_cut(call.tool, _MAX_ID),
-        rule=verdict.rule,
-        narrower=verdict.narrower,
-        requested_mode=requested and _cut(requested, _MAX_MODE),
-        session_mode=verdict.session_mode and _cut(verdict.session_mode, _MAX_MODE),
+        call_id=call_id,
+        tool=tool,
+        rule=decision.rule,
+        narrower=decision.narrower,
+        requested_mode=requested_mode,
+        session_mode=decision.session_mode and _cut(decision.session_mode, _MAX_MODE),
     )
 
 
-def ended(start: Record, outcome: Outcome, reason: str | None) -> Record:
+def as_recorded(call: ToolCall) -> tuple[str | None, str, str | None]:
+    """The call's id, tool and requested mode."""
+    requested = call.arguments.get(MODE)
+    if not isinstance(requested, str | None):
+        requested = "<not a string>"
+    call_id = call.call_id and _cut(call.call_id, _MAX_ID)
+    return call_id, _cut(call.tool, _MAX_ID), requested and _cut(requested, _MAX_MODE)
+
+
+def ended(start: Record, outcome: Outcome, reason: Reason | None) -> Record:
     return msgspec.structs.replace(start, time=datetime.now(UTC), outcome=outcome, reason=reason)
 
 

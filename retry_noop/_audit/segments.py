@@ -4,6 +4,8 @@ import os
 import re
 from pathlib import Path
 
+LOCK = "audit.lock"
+
 _NAME = re.compile(r"audit-(\d+)\.jsonl")
 
 

@@ -1,48 +1,78 @@
-"""Selects decisions and sums them up."""
+"""Sums decisions up."""
 
+import time
 from collections import Counter, deque
-from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
 
-from .._advice import Needs
+from .._advice import Need
+from .._home import Home
+from .._rejections import is_wider
 from .record import Record
+from .selection import Entry
+
+Groups = dict[str | None, Counter[str]]
+"""For each group, its decisions by outcome."""
 
 
-@dataclass(frozen=True)
-class Selection:
-    since: datetime | None = None
-    until: datetime | None = None
-    session: str | None = None
-    """Any part of a session's id, since the table shows only part of it."""
-    tool: str | None = None
-    outcome: str | None = None
+def local_time(moment: datetime, form: str = "%Y-%m-%d %H:%M") -> str:
+    try:
+        return time.strftime(form, time.localtime(moment.timestamp()))
+    except (OSError, OverflowError, ValueError):
+        return moment.replace(tzinfo=UTC).strftime(form)  # Windows knows no time before 1970.
 
-    def admits(self, record: Record) -> bool:
-        return (
-            (self.since is None or record.time >= self.since)
-            and (self.until is None or record.time < self.until)
-            and (self.session is None or self.session in (record.session_id or ""))
-            and (self.tool is None or self.tool.lower() == record.tool.lower())
-            and (self.outcome is None or self.outcome == record.outcome)
-        )
+
+GROUPINGS: dict[str, Callable[[Record], str | None]] = {
+    "session": lambda record: record.session_id,
+    "day": lambda record: local_time(record.time, "%Y-%m-%d"),
+    "rule": lambda record: record.rule,
+    "tool": lambda record: record.tool,
+    "reason": lambda record: record.reason,
+}
+
+
+def grouped(entries: Iterable[Entry], by: str) -> Groups:
+    """Days come in their order, other groups largest first."""
+    name_of = GROUPINGS[by]
+    groups = _nested(Counter((name_of(record), record.outcome) for record, _, _ in entries))
+    return dict(sorted(groups.items(), key=lambda day: day[0] or "")) if by == "day" else groups
 
 
 class Summary:
-    def __init__(self, decisions: Iterable[Record], keep: int) -> None:
-        self.latest: deque[Record] = deque(maxlen=keep)
-        self.outcomes: Counter[str] = Counter()
-        self.by_rule: dict[str, Counter[str]] = {}
-        self.by_tool: dict[str, Counter[str]] = {}
-        self.needs = Needs()
+    def __init__(self, entries: Iterable[Entry], keep: int) -> None:
+        self.latest: deque[Entry] = deque(maxlen=keep)
+        self.sessions: set[str | None] = set()
+        self.needs: dict[Home, set[Need]] = {}
         """What it would have taken to rescue the calls that the settings declined."""
-        kinds: Counter[tuple[str, str | None, str]] = Counter()
-        for record in decisions:
-            self.latest.append(record)
-            kinds[record.outcome, record.rule, record.tool] += 1
-            if record.rule and record.reason in ("rule-off", "tool-off"):
-                self.needs.add(record.rule, record.narrower, record.tool)
-        for (outcome, rule, tool), count in kinds.items():
-            self.outcomes[outcome] += count
-            self.by_rule.setdefault(rule or "(no rule)", Counter())[outcome] += count
-            self.by_tool.setdefault(tool, Counter())[outcome] += count
+        self.unexplained: Counter[Home] = Counter()
+        """The declined calls that look like cases of `unexplained-request`."""
+        self.refusing_narrower: set[Home] = set()
+        self.reasons: Counter[str] = Counter()
+        rules: Counter[tuple[str | None, str]] = Counter()
+        tools: Counter[tuple[str | None, str]] = Counter()
+        for entry in entries:
+            record, _, home = entry
+            self.latest.append(entry)
+            self.sessions.add(record.session_id)
+            rules[record.rule, record.outcome] += 1
+            tools[record.tool, record.outcome] += 1
+            if record.reason:
+                self._see_reason(record, record.reason, home)
+        self.by_rule, self.by_tool = _nested(rules), _nested(tools)
+        self.outcomes: Counter[str] = sum(self.by_rule.values(), Counter())
+
+    def _see_reason(self, record: Record, reason: str, home: Home) -> None:
+        self.reasons[reason] += 1
+        if record.rule and reason in ("rule-off", "tool-off"):
+            self.needs.setdefault(home, set()).add(Need(record.rule, record.narrower, record.tool))
+            if (record.rule, reason) == ("narrower-mode", "rule-off"):
+                self.refusing_narrower.add(home)
+        elif reason == "may-widen" and is_wider(record.requested_mode, record.session_mode):
+            self.unexplained[home] += 1
+
+
+def _nested(counts: Counter[tuple[str | None, str]]) -> Groups:
+    groups: Groups = {}
+    for (name, outcome), count in counts.items():
+        groups.setdefault(name, Counter())[outcome] = count
+    return dict(sorted(groups.items(), key=lambda group: -group[1].total()))

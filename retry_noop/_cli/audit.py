@@ -1,100 +1,130 @@
 """`audit`."""
 
-from collections import Counter
-from collections.abc import Iterable
-from typing import Any
+import sys
+from collections import Counter, deque
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 
 import click
 
-from .._advice import install_command
 from .._audit.reader import TrailReader
-from .._audit.record import OUTCOMES, Record
-from .._audit.summary import Selection, Summary
-from .._errors import UserError
-from .._install.home import Home
-from .._install.status import last_fault
-from .options import home_option, json_option, moment
-from .output import (
-    count_of,
-    cut,
-    describe_fault,
-    local_time,
-    printable,
-    say,
-    say_json,
-    say_table,
-    say_verbatim,
-)
+from .._audit.selection import KINDS, Entry, Selection, is_any_of, select
+from .._audit.summary import GROUPINGS, Summary, grouped
+from .._home import Home
+from .._install.installed import Installed
+from .._status.health import known_fault
+from . import audit_views as views
+from .advice import describe_fault, name_the_other_home
+from .options import homes_option, json_option, since_option, until_option, window_of
+from .output import count_of, say, say_verbatim
+
+
+def _kinds(
+    context: click.Context, option: click.Parameter, given: Sequence[str]
+) -> tuple[str, ...]:
+    choice = click.Choice(KINDS, case_sensitive=False)
+    names = (name.strip() for names in given for name in names.split(","))
+    return tuple(choice.convert(name, option, context) for name in names)
 
 
 @click.command()
-@click.option("--since", type=moment, metavar="WHEN", help="2026-12-25, 2026-12-25T14:30, 2h, 7d.")
-@click.option("--until", type=moment, metavar="WHEN", help="Only decisions before this.")
-@click.option("--session", metavar="ID", help="A session's id, or any part of it.")
-@click.option("--tool", metavar="NAME", help="Only this tool's calls.")
-@click.option("--outcome", type=click.Choice(OUTCOMES, case_sensitive=False))
-@click.option("--last", type=click.IntRange(0, 10_000), default=10, help="Decisions to list (10).")
+@since_option
+@until_option
+@click.option("--session", multiple=True, metavar="ID", help="A session's id, or any part of it.")
+@click.option("--tool", multiple=True, metavar="NAME", help="Only this tool's calls.")
+@click.option(
+    "--outcome", multiple=True, metavar="A,B", callback=_kinds, help=f"From: {', '.join(KINDS)}."
+)
+@click.option(
+    "--last",
+    type=click.IntRange(0, 10_000),
+    metavar="N",
+    help="Only the last N decisions.  [default: 10 in the list, all otherwise]",
+)
+@click.option("--calls", is_flag=True, help="Show each command or path, from DSH's session log.")
+@click.option(
+    "--by", type=click.Choice(list(GROUPINGS), case_sensitive=False), help="Count by outcome."
+)
+@click.option(
+    "--fail-on",
+    multiple=True,
+    metavar="A,B",
+    callback=_kinds,
+    help="Exit with 1 if a selected decision has such an outcome.",
+)
 @json_option
-@home_option
-def audit(home: Home, as_json: bool, last: int, **filters: Any) -> None:
-    """Show what was rescued, what was not, and why."""
-    home.require()
-    reader, selection = TrailReader(home.trail), Selection(**filters)
-    decisions = filter(selection.admits, reader)
-    if as_json:
-        for record in decisions:
-            say_json(record)
-    elif (summary := Summary(decisions, last)).outcomes:
-        _show(summary, home)
-    elif selection != Selection():
-        say("No decision matches these filters.")
+@homes_option
+def audit(
+    homes: list[Home],
+    since: Sequence[datetime],
+    until: Sequence[datetime],
+    session: tuple[str, ...],
+    tool: tuple[str, ...],
+    outcome: tuple[str, ...],
+    last: int | None,
+    calls: bool,
+    by: str | None,
+    fail_on: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Show what was rescued, what was not, and why.
+
+    A filter that is repeated means "any of". `narrower` is a call that ran with more access than
+    it asked for: --outcome narrower --calls lists those.
+    """
+    if by and calls:
+        raise click.UsageError("--by counts decisions and --calls lists them; give one of the two")
+    for home in homes:
+        home.require()
+    readers = {home: TrailReader(home.trail) for home in homes}
+    selection = Selection(window_of(since, until), session, tuple(map(str.lower, tool)), outcome)
+    failures: Counter[str] = Counter()
+    entries = select(readers, selection)
+    entries = _counting(entries, fail_on, failures) if fail_on else entries
+
+    is_empty = False
+    if by:
+        groups = grouped(_last(entries, last), by)
+        (views.show_groups_as_json if as_json else views.show_groups)(by, groups)
+        is_empty = not groups
+    elif as_json:
+        views.show_decisions_as_json(_last(entries, last), homes, calls)
     else:
-        say("No decision can be read." if reader.unreadable else "The audit trail is empty.")
-        _show_install(home)
-    notes = [describe_fault(fault)] if (fault := last_fault(home)) else []
-    if reader.unreadable:
-        lines = count_of(reader.unreadable, "unreadable line")
-        notes.append(f"Skipped {lines}: torn, foreign, or of a newer format.")
-    for note in notes:
-        click.echo(printable(note), err=True) if as_json else say(note)
+        summary = Summary(entries, 10 if last is None else last)
+        views.show_summary(summary, homes, calls)
+        is_empty = not summary.outcomes
+    if is_empty and not as_json:
+        views.show_nothing(readers, is_filtered=selection != Selection() or last == 0)
+
+    for note in _notes(readers, failures):
+        say_verbatim(note, "", err=True) if as_json else say(note)
+    name_the_other_home(homes[0], err=as_json)
+    sys.exit(1 if failures else 0)
 
 
-def _show(summary: Summary, home: Home) -> None:
-    counts = ", ".join(f"{summary.outcomes[name]:,} {name}" for name in OUTCOMES)
-    say(f"{count_of(summary.outcomes.total(), 'decision')}: {counts}")
-    say_table(["rule", *OUTCOMES], _by_outcome(summary.by_rule))
-    say_table(["tool", *OUTCOMES], _by_outcome(summary.by_tool))
-    if summary.latest:
-        headings = ["latest", "session", "tool", "outcome", "rule or reason"]
-        say_table(headings, map(_decision, summary.latest))
-    installed, _ = home.settings()
-    wanted = summary.needs.added_to(installed)
-    if summary.needs.rules and (wanted != installed or home.row() is None):
-        say()
-        say("Some calls were declined because a rule or a tool is off. To rescue such calls:")
-        say_verbatim(install_command(wanted, home.named))
+def _last(entries: Iterable[Entry], count: int | None) -> Iterable[Entry]:
+    return entries if count is None else deque(entries, maxlen=count)
 
 
-def _by_outcome(groups: dict[str, Counter[str]]) -> Iterable[list[str | int]]:
-    for name, counts in sorted(groups.items(), key=lambda group: -group[1].total()):
-        yield [name, *(counts[outcome] for outcome in OUTCOMES)]
+def _counting(
+    entries: Iterable[Entry], kinds: Collection[str], found: Counter[str]
+) -> Iterator[Entry]:
+    for entry in entries:
+        if is_any_of(entry[0], kinds):
+            found[entry[0].outcome if entry[0].outcome in kinds else "narrower"] += 1
+        yield entry
 
 
-def _decision(record: Record) -> list[str]:
-    session = (record.session_id or "-").removeprefix("session-")[:8]
-    time = local_time(record.time)
-    return [time, session, cut(record.tool, 16), record.outcome, record.reason or record.rule or ""]
-
-
-def _show_install(home: Home) -> None:
-    try:
-        row = home.patch.row()
-    except UserError as error:
-        say(str(error))
-        return
-    if row:
-        but = f", but {row.hindrance}" if row.hindrance else ""
-        say(f"The plugin is installed in {home.patch.path}{but}")
-    else:
-        say(f"The plugin is not installed in {home.path}. To install it:")
-        say_verbatim(install_command(home.settings()[0], home.named))
+def _notes(readers: Mapping[Home, TrailReader], failures: Counter[str]) -> Iterator[str]:
+    for home, reader in readers.items():
+        where = f"{home.path}: " if len(readers) > 1 else ""
+        if fault := known_fault(home, Installed(home).row):
+            yield where + describe_fault(fault)
+        if reader.running:
+            yield f"{where}Still running, and so not counted: {count_of(reader.running, 'call')}."
+        if reader.unreadable:
+            lines = count_of(reader.unreadable, "unreadable line")
+            yield f"{where}Skipped {lines}: torn, foreign, or of a newer format."
+        yield from (f"Skipped {path}: {why}." for path, why in reader.skipped.items())
+    if failures:
+        yield f"--fail-on found {', '.join(f'{n:,} {kind}' for kind, n in failures.items())}."

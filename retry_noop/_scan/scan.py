@@ -1,38 +1,71 @@
 """Sums up many sessions."""
 
 import json
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from .logs import Log, LogError, find_logs, read_lines
+from .._home import PATCH, Home
+from .._logs.find import DATABASE_NAME, IN_SQLITE, Log, find_logs
+from .._logs.lines import LogError, Source, read_lines
+from .._settings import Settings
+from .._window import Window
 from .session import Session
 from .tally import Tally
 
+Advance = Callable[[int], object] | None
+
 
 class Scan:
-    def __init__(self, paths: Iterable[Path]) -> None:
-        self.skipped: dict[Path, str] = {}
+    """Reads the paths, or else the homes' sessions. A log in no home counts with the first."""
+
+    def __init__(self, homes: Sequence[Home], paths: Sequence[Path], window: Window) -> None:
+        self._homes = homes
+        self._window = window
+        self.skipped: dict[str, str] = {}
         """Files not read at all, and why."""
-        self.damaged: dict[Path, str] = {}
+        self.damaged: dict[str, str] = {}
         """Logs read in part, and why."""
-        self.logs = find_logs(paths, self.skipped.__setitem__)
+        self.logs = find_logs(paths or [p for home in homes for p in self._roots(home)], self._skip)
+        self.size = sum(log.source.size for log in self.logs)
 
-    def run(self, advance: Callable[[int], object] | None = None) -> Tally:
-        tally = Tally()
-        for log in self.logs:
-            tally.add(self._read(log, advance))
-        return tally
+    def read(self, home: Home, settings: Settings, advance: Advance) -> Tally:
+        logs = (log for log in self.logs if self._home_of(log) == home)
+        return Tally.of(self._read(log, settings, advance) for log in logs)
 
-    def _read(self, log: Log, advance: Callable[[int], object] | None) -> Tally:
-        session = Session(log)
+    def _home_of(self, log: Log) -> Home:
+        first, *others = self._homes
+        return next((h for h in others if log.source.path.is_relative_to(h.sessions)), first)
+
+    def _roots(self, home: Home) -> Iterator[Path]:
+        home.require()
+        # The database may be anywhere, but a patch file has to ask for it.
+        for patch in [home.patch, *home.profiles.glob(f"*/{PATCH}")]:
+            with suppress(OSError):
+                if re.search(rb"(?m)^[^#\n]*dsh-session-persistence-sqlite", patch.read_bytes()):
+                    self._skip(Source(patch), f"by its rows, {IN_SQLITE}")
+        yield from (path for path in home.path.iterdir() if DATABASE_NAME.fullmatch(path.name))
+        if home.sessions.exists():
+            yield home.sessions
+
+    def _skip(self, source: Source, why: str) -> None:
+        self.skipped[str(source)] = why
+
+    def _read(self, log: Log, settings: Settings, advance: Advance) -> Tally:
+        session = Session(log, settings, self._window)
         try:
-            for number, line in enumerate(read_lines(log.path, advance), start=1):
+            for number, line in enumerate(read_lines(log.source, advance), start=1):
                 try:
                     session.see(json.loads(line))
                 except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
                     # An unfinished last line is how any log looks while it is being written.
                     if line.endswith(b"\n") and line.strip():
-                        self.damaged.setdefault(log.path, f"line {number} is not a DSH event")
+                        self.damaged.setdefault(
+                            str(log.source), f"line {number} is not a DSH event"
+                        )
         except LogError as error:
-            self.damaged[log.path] = str(error)
-        return session.tally
+            self.damaged[str(log.source)] = str(error)
+        tally = session.tally
+        tally.sessions = int(tally.tool_calls > 0 or self._window == Window())
+        return tally

@@ -1,17 +1,18 @@
 """Counts of tool calls and of their rejections."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .._advice import Needs
-from .._rules import Verdict
+from .._advice import Need
+from .._decision import Decision
 
 
 class Rejection(NamedTuple):
     tool: str
     model: str
-    verdict: Verdict
+    decision: Decision
 
 
 @dataclass
@@ -20,26 +21,37 @@ class Tally:
     tool_calls: int = 0
     longest_run: int = 0
     rejections: Counter[Rejection] = field(default_factory=Counter)
+    by_session: Counter[str] = field(default_factory=Counter)
 
     def add(self, other: "Tally") -> None:
         self.sessions += other.sessions
         self.tool_calls += other.tool_calls
         self.longest_run = max(self.longest_run, other.longest_run)
         self.rejections.update(other.rejections)
+        self.by_session.update(other.by_session)
+
+    @classmethod
+    def of(cls, parts: Iterable["Tally"]) -> "Tally":
+        total = cls()
+        for part in parts:
+            total.add(part)
+        return total
 
     def breakdowns(self) -> dict[str, dict[str, int]]:
         """`by_rule` holds what a rule would rescue, and `not_rescuable` the rest."""
         names = ("by_rule", "not_rescuable", "by_tool", "by_model")
         counts: dict[str, Counter[str]] = {name: Counter() for name in names}
-        for (tool, model, verdict), count in self.rejections.items():
-            for name, key in zip(names, (verdict.rule, verdict.refusal, tool, model), strict=True):
+        for (tool, model, decision), count in self.rejections.items():
+            keys = (decision.rule, None if decision.rule else decision.refusal, tool, model)
+            for name, key in zip(names, keys, strict=True):
                 if key is not None:
                     counts[name][key] += count
+        counts["by_session"] = self.by_session
         return {name: dict(counter.most_common()) for name, counter in counts.items()}
 
-    def needs(self) -> Needs:
-        needs = Needs()
-        for tool, _, verdict in self.rejections:
-            if verdict.rule:
-                needs.add(verdict.rule, verdict.narrower, tool)
-        return needs
+    def needs(self) -> set[Need]:
+        return {Need(d.rule, d.narrower, tool) for tool, _, d in self.rejections if d.rule}
+
+    def unexplained(self) -> int:
+        """The calls that only `unexplained-request` would rescue, if that is off."""
+        return sum(n for (_, _, d), n in self.rejections.items() if d.unexplained and not d.rule)

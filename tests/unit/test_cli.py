@@ -11,7 +11,7 @@ import pytest
 
 from retry_noop import AuditTrail
 
-from ..harness import cli
+from ..processes import cli
 from ..records import record
 
 

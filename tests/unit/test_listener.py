@@ -8,7 +8,7 @@ from deepseek_cordis import Context
 
 from retry_noop import RetryListener, Settings, ToolCall, ToolResult
 
-from ..harness import CONFINED, FULL, NARROWER, asking, not_wider
+from ..calls import CONFINED, FULL, NARROWER, asking, not_wider
 
 REJECTION = ToolResult(error=not_wider(CONFINED, FULL))
 REDUNDANT = ToolCall("bash", MappingProxyType({"command": "ls", **NARROWER}), "call", "session")

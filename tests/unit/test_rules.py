@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from retry_noop import ToolCall
 from retry_noop._rules import judge
 
-from ..harness import CONFINED, FULL, NARROWER, READ_ONLY, asking, not_wider
+from ..calls import CONFINED, FULL, NARROWER, READ_ONLY, asking, not_wider
 
 WIDTH = {READ_ONLY: 0, CONFINED: 1, FULL: 2}
 NOT_A_STRING = '"sandbox_permissions" must be a string'

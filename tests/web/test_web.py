@@ -13,7 +13,8 @@ import pytest
 from retry_noop._trial.dsh import scratch_environment
 from retry_noop._trial.model import ScriptedModel
 
-from ..harness import FULL, asking, bash, cli, not_wider
+from ..calls import FULL, asking, bash, not_wider
+from ..processes import cli
 
 pytestmark = pytest.mark.web
 

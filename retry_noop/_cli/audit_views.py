@@ -1,0 +1,154 @@
+"""What `audit` prints."""
+
+import sys
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cache
+from itertools import pairwise
+
+import click
+import msgspec
+
+from .._advice import install_command
+from .._audit.reader import TrailReader
+from .._audit.record import OUTCOMES
+from .._audit.selection import Entry
+from .._audit.summary import Groups, Summary, local_time
+from .._home import Home
+from .._install.installed import Installed
+from .._settings import Settings
+from .._status.files import last_sdk_config
+from .advice import explain, mention_unexplained, say_how_to_rescue
+from .output import count_of, cut, say, say_command, say_json, say_table, say_verbatim, table
+
+_MIN_SESSION_ID = 8
+_MAX_SUMMARY = 1000
+_BAR = 12
+_COLOURS = {"rescued": "green", "failed": "red", "declined": "yellow", "interrupted": "magenta"}
+
+
+def show_decisions_as_json(entries: Iterable[Entry], homes: Sequence[Home], calls: bool) -> None:
+    summary_of = _summaries() if calls else None
+    for entry in entries:
+        values = msgspec.structs.asdict(entry[0])
+        if len(homes) > 1:
+            values["home"] = str(entry[2].path)
+        if summary_of:
+            values["summary"] = summary_of(entry)
+        say_json(values)
+
+
+def show_groups_as_json(by: str, groups: Groups) -> None:
+    for name, counts in groups.items():
+        say_json(dict([(by, name), *((outcome, counts[outcome]) for outcome in OUTCOMES)]))
+
+
+def show_groups(by: str, groups: Groups) -> None:
+    if not groups:
+        return
+    head, *lines = _group_table(by, groups)
+    if sys.stdout.isatty():
+        largest = max(counts.total() for counts in groups.values())
+        bars = (_bar(counts, largest) for counts in groups.values())
+        lines = [f"{line}  {bar}" for line, bar in zip(lines, bars, strict=True)]
+    click.echo("\n".join([head, *lines]))
+    if by == "reason":
+        explain(list(filter(None, groups)))
+
+
+def show_summary(summary: Summary, homes: Sequence[Home], calls: bool) -> None:
+    if not summary.outcomes:
+        return
+    counts = ", ".join(f"{summary.outcomes[name]:,} {name}" for name in OUTCOMES)
+    say(f"{count_of(summary.outcomes.total(), 'decision')}: {counts}")
+    for by, groups in [("rule", summary.by_rule), ("tool", summary.by_tool)]:
+        click.echo("\n".join(["", *_group_table(by, groups)]))
+    if summary.latest:
+        _show_latest(summary, len(homes) > 1, calls)
+    explain(summary.reasons)
+    for home in homes:
+        needs = summary.needs.get(home, set())
+        # Where no settings can be read, such a declined call still shows what the user chose.
+        assumed = Settings("same-mode") if home in summary.refusing_narrower else Settings()
+        title = "Some calls were declined because a rule or a tool is off. To rescue such calls:"
+        say_how_to_rescue(title, home, needs, assumed)
+        mention_unexplained(home, summary.unexplained[home], assumed)
+
+
+def show_nothing(readers: Mapping[Home, TrailReader], is_filtered: bool) -> None:
+    if is_filtered:
+        say("No decision matches these filters.")
+        return
+    has_more = any(r.unreadable or r.skipped or r.running for r in readers.values())
+    say("No decision can be read." if has_more else "The audit trail is empty.")
+    for home in readers:
+        installed = Installed(home)
+        if installed.error:
+            say(installed.error)
+        elif row := installed.row:
+            but = f", but {row.hindrance}" if row.hindrance else ""
+            say(f"The plugin is installed in {home.patch}{but}")
+        elif last_sdk_config(home):
+            say(f"The plugin is not installed in {home.path}, but has run there by dsh_patch.")
+        else:
+            say(f"The plugin is not installed in {home.path}. To install it:")
+            say_command(install_command(home, installed.settings))
+
+
+def _show_latest(summary: Summary, with_home: bool, calls: bool) -> None:
+    sessions = _short_ids(summary.sessions)
+    headings = ["latest", "session", "tool", "outcome", "rule or reason", *["home"] * with_home]
+    rows = (
+        [
+            local_time(record.time),
+            sessions[record.session_id],
+            cut(record.tool, 16),
+            record.outcome,
+            cut(record.reason or record.rule or ""),
+            *[str(home.path)] * with_home,
+        ]
+        for record, _, home in summary.latest
+    )
+    if not calls:
+        say_table(headings, rows)
+        return
+    head, *lines = table(headings, rows)
+    click.echo(f"\n{head}")
+    for line, text in zip(lines, map(_summaries(), summary.latest), strict=True):
+        click.echo(line)
+        unknown = "  (not in the session's log, or not to be told from another call)"
+        say_verbatim(unknown if text is None else f"> {cut(text, _MAX_SUMMARY)}")
+
+
+def _summaries() -> Callable[[Entry], str | None]:
+    from .._audit.subjects import Subjects  # Slow, and only --calls needs it.
+
+    subjects_in = cache(lambda home: Subjects(home.sessions))
+    return lambda entry: subjects_in(entry[2]).summary(entry[0], entry[1])
+
+
+def _group_table(by: str, groups: Groups) -> list[str]:
+    names = _short_ids(groups) if by == "session" else {n: cut(n or f"(no {by})") for n in groups}
+    rows: list[list[str | int]] = [
+        [names[name], *(counts[o] for o in OUTCOMES)] for name, counts in groups.items()
+    ]
+    return table([by, *OUTCOMES], rows)
+
+
+def _bar(counts: Mapping[str, int], largest: int) -> str:
+    lengths = {outcome: -(-counts[outcome] * _BAR // largest) for outcome in OUTCOMES}
+    return "".join(click.style("█" * n, fg=_COLOURS[name]) for name, n in lengths.items() if n)
+
+
+def _short_ids(sessions: Collection[str | None]) -> dict[str | None, str]:
+    """As much of each as tells it from the others."""
+    bare = {name: name.removeprefix("session-") for name in sessions if name}
+    if len(set(bare.values())) < len(bare):
+        bare = {name: name for name in bare}
+    shared = (_shared_length(*pair) for pair in pairwise(sorted(bare.values())))
+    length = max(_MIN_SESSION_ID, max(shared, default=0) + 1)
+    return {name: bare[name][:length] if name else "-" for name in sessions}
+
+
+def _shared_length(one: str, other: str) -> int:
+    differences = (n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differences, min(len(one), len(other)))

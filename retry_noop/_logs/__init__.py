@@ -1,0 +1,1 @@
+"""The session logs that DSH writes: finding them, and reading their events."""

@@ -1,0 +1,20 @@
+"""A span of time, from `--since` and `--until`."""
+
+import math
+from datetime import datetime
+from typing import NamedTuple
+
+
+class Window(NamedTuple):
+    since: datetime | None = None
+    until: datetime | None = None
+
+    def holds(self, time: datetime) -> bool:
+        since, until = self
+        return (since is None or time >= since) and (until is None or time < until)
+
+    def milliseconds(self) -> tuple[float, float]:
+        """Both ends, as DSH's logs count time."""
+        since = self.since.timestamp() if self.since else -math.inf
+        until = self.until.timestamp() if self.until else math.inf
+        return since * 1000, until * 1000

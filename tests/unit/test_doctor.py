@@ -1,0 +1,79 @@
+"""The checks that need no DSH. tests/runtime has the proof."""
+
+import json
+import os
+import shutil
+import sys
+
+import pytest
+
+from retry_noop._home import Home
+from retry_noop._trial.programs import found_dshs, named_dsh
+
+from ..processes import cli
+
+
+def failures(home, dsh="none"):
+    done = cli("doctor", "--json", "--dsh", dsh, "--dsh-home", home, check=False)
+    failed = [check for check in json.loads(done.stdout)["checks"] if not check["ok"]]
+    assert done.returncode == 1
+    assert all(check["remedy"] for check in failed)
+    return {check["name"]: check["detail"] for check in failed}
+
+
+def program(path, body=""):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path = path.with_suffix(".cmd") if os.name == "nt" else path
+    path.write_text(f"@echo off\n{body}\n" if os.name == "nt" else f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+    return path
+
+
+@pytest.mark.parametrize("check", ["worker", "trail", "modules", "settings"])
+def test_it_names_what_is_broken(tmp_path, environment, check):
+    home = tmp_path / "home"
+    if check == "modules":
+        environment.change("_bridge/plugin/index.mjs", "export const name", "export let name")
+    cli("install", "--dsh-home", home, python=environment.python)
+    if check == "worker":
+        shutil.rmtree(environment.path)
+    elif check == "trail":
+        shutil.rmtree(home / "retry-noop")
+        (home / "retry-noop").touch()
+    elif check == "settings":
+        patch = home / "cordis.patch.yml"
+        patch.write_bytes(patch.read_bytes().replace(b"same-mode", b"same"))
+    assert set(failures(home)) == {check, "dsh"}
+
+
+def test_it_tells_when_dsh_fails_without_the_plugin_too(tmp_path):
+    broken = program(tmp_path / "dsh", "echo Error: broken\nexit 3")
+    detail = failures(tmp_path, broken)["dsh"]
+    assert "fails without the plugin too" in detail
+    assert "exit code 3: Error: broken" in detail
+
+
+@pytest.mark.parametrize(
+    ("is_desktop", "origins"), [(False, ["path", "home"]), (True, ["home", "path"])]
+)
+def test_the_likeliest_dsh_comes_first(tmp_path, user, monkeypatch, is_desktop, origins):
+    home = Home(user.desktop if is_desktop else user.usual)
+    script = home.profiles / "node_modules" / "@deepseek-ai" / "dsh" / "lib" / "bin.js"
+    script.parent.mkdir(parents=True)
+    script.touch()
+    node, dsh = program(tmp_path / "bin" / "node"), program(tmp_path / "bin" / "dsh")
+    monkeypatch.setenv("PATH", str(node.parent))
+    found = {p.origin: tuple(map(os.path.normcase, p.command)) for p in found_dshs(home)}
+    assert list(found)[:2] == origins
+    assert found["home"] == (os.path.normcase(node), os.path.normcase(script))
+    assert found["path"] == (os.path.normcase(dsh),)
+
+
+@pytest.mark.windows
+@pytest.mark.parametrize("name", ["dsh", "dsh.ps1", "dsh.cmd"])
+def test_npms_launchers_all_mean_the_one_that_can_be_started(tmp_path, monkeypatch, name):
+    for launcher in ("dsh", "dsh.ps1", "dsh.cmd"):
+        (tmp_path / launcher).write_text(f'@"{sys.executable}"')
+    monkeypatch.setenv("PATH", str(tmp_path))
+    for given in (name, str(tmp_path / name)):
+        assert str(named_dsh(given)).lower() == str(tmp_path / "dsh.cmd").lower()
