@@ -26,6 +26,10 @@ def not_wider(requested, session):
 
 
 REJECTED = f"Error: {not_wider(CONFINED, FULL)}"
+MISMATCH = (
+    'Auto review of tool "bash" failed; its body was not executed: auto-review: '
+    "the pending native call disagrees with its logged action"
+)
 RESCUED = ("rescued", "narrower-mode")
 WAITS = "echo ran >> log; until [ -e go ]; do sleep 0.02; done; echo done"
 

@@ -14,6 +14,8 @@ SAVED = {
     "[] alone": "[]",
     "[] among comments": '# one\r\n[ ]  # "two"\r\n# three\r\n',
     "[] after a marker": "--- []\n",
+    "[] before an end marker": "[]\n...\n",
+    "[] between markers": "# mine\r\n---\r\n[] # none\r\n... # the end\r\n",
     "JSON": '[\n  {"id": "session-title-llm", "disabled": true}\n]\n',
 }
 EMPTY = ["", "\n", "# mine\n", "# no last newline", "\ufeff# mine\r\n", "---\n"]

@@ -1,6 +1,8 @@
 """Running the command, and waiting for processes."""
 
+import json
 import os
+import shlex
 import subprocess
 import sys
 import time
@@ -44,7 +46,17 @@ def on_a_terminal(*arguments):
     said = b""
     with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=env):
         os.close(theirs)
-        with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+        with suppress(OSError), os.fdopen(ours, "rb", buffering=0) as terminal:
             while part := terminal.read(4096):
                 said += part
     return said.decode()
+
+
+def json_lines(done):
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def suggested(done):
+    """The arguments of the last command that it suggests."""
+    line = [line for line in done.stdout.splitlines() if line.startswith("  retry-noop ")][-1]
+    return [word.strip("\"'") for word in shlex.split(line, posix=False)[1:]]

@@ -1,7 +1,7 @@
 from datetime import UTC, datetime
 from uuid import uuid4
 
-from retry_noop import Record
+from retry_noop import AuditTrail, Record
 
 
 def record(outcome="rescued", **changes):
@@ -18,3 +18,9 @@ def record(outcome="rescued", **changes):
         "session_mode": "workspace-write",
     }
     return Record(outcome=outcome, **{**usual, **changes})
+
+
+def store(home, *records):
+    trail = AuditTrail(home / "retry-noop")
+    for one in records:
+        trail.write(one)

@@ -8,7 +8,8 @@ NO_NESTED_CALLS = """
     ctx.tools.execute = () => { throw new Error('Tool batch execution failed') }"""
 READ_ONLY_ARGUMENTS = """
     ctx.on('internal/dispatch', (_type, event, [exec]) => {
-      if (event === 'tools/pre-execute') Object.defineProperty(exec, 'arguments', { writable: false })
+      if (event !== 'tools/pre-execute') return
+      Object.defineProperty(exec, 'arguments', { writable: false })
     }, { global: true })"""
 
 _WRITE = """

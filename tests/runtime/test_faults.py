@@ -219,7 +219,8 @@ def test_the_turn_is_cancelled_mid_retry(dsh):
 
 @pytest.mark.any_dsh
 def test_a_call_whose_forecast_got_no_answer_is_never_retried(dsh, environment):
-    once = f"os.path.exists({str(dsh.root / 'died')!r}) or sys.exit(open({str(dsh.root / 'died')!r}, 'w'))"
+    died = repr(str(dsh.root / "died"))
+    once = f"os.path.exists({died}) or sys.exit(open({died}, 'w'))"
     with_worker_doing(dsh, environment, f"import os; {once}")
     assert not dsh.rescues()
     assert eventually(dsh.outcomes) == [("declined", "gates-saw-fields")]

@@ -73,7 +73,8 @@ def test_it_says_to_restart_a_dsh_that_keeps_an_earlier_install_and_no_other(dsh
     assert "has loaded it" in dsh.cli("install").words
     assert "Restart" not in cli("install", "--dsh-home", dsh.root / "another").words
     assert restart in dsh.cli("install", "--rules", "all").words
-    assert restart in dsh.cli("doctor", "--dsh", "none", check=False).words
+    said = dsh.cli("doctor", "--dsh", "none", check=False).words
+    assert f"DSH (pid {dsh.process.pid}) runs an earlier install Restart it." in said
     assert dsh.rescues()
 
     dsh.process.kill()
@@ -83,6 +84,7 @@ def test_it_says_to_restart_a_dsh_that_keeps_an_earlier_install_and_no_other(dsh
     assert "Restart" not in dsh.cli("uninstall").words
 
 
+@pytest.mark.before((0, 2))
 def test_a_package_json_above_the_home_or_the_package_does_no_harm(dsh, environment):
     patch = subprocess.check_output(
         [environment.python, "-P", "-c", "import retry_noop; print(retry_noop.dsh_patch())"],

@@ -29,7 +29,8 @@ def test_a_narrower_request(dsh, change, said, outcomes):
 
 
 def test_apply_patch_by_default_and_a_plugins_tool_by_name(dsh):
-    setup = "for (const name of ['apply_patch', 'exec_command']) tool(name, (a) => rejectEscalation(a) ?? 'ran')"
+    setup = """for (const name of ['apply_patch', 'exec_command'])
+        tool(name, (args) => rejectEscalation(args) ?? 'ran')"""
     dsh.start(dsh_patch(), setup=setup).run(
         Call("apply_patch", NARROWER), Call("exec_command", NARROWER)
     )

@@ -43,8 +43,10 @@ PLUGINS = {
     "watches every stage": (
         f"""on('tools/pre-execute', {SEES}); guard((exec) => void note(exec.arguments))
         on('tools/execute', async (exec, next) => {{
-          const result = next(); note(exec.arguments); note((await result).isError); return result }})
-        on('tools/post-execute', (exec, result, next) => (note([exec.arguments, result]), next()))""",
+          const result = next(); note(exec.arguments)
+          note((await result).isError); return result }})
+        on('tools/post-execute', (exec, result, next) =>
+          (note([exec.arguments, result]), next()))""",
         RAN,
         ["rescued"],
     ),
@@ -164,7 +166,8 @@ def test_a_tools_own_rendering_and_ending(dsh, ending):
     plugin = f"""
         const text = (text) => [{{ type: 'text', text }}]
         tool('echo', (args, exec) => {{ rejectEscalation(args); {ending} }}, {{
-          output: {{ schema: {{ type: 'string' }}, render: (args) => text(`${{Object.keys(args)}}`) }},
+          output: {{ schema: {{ type: 'string' }},
+            render: (args) => text(`${{Object.keys(args)}}`) }},
           finalizeContent: (exec, result) => text(`${{result.content[0].text}}!`) }})"""
     seen = assert_as_if_clean(dsh, plugin, Call("echo", {"a": 1}), NARROWER)
     assert seen["requests"] == (1 if "conclude" in ending else 2)

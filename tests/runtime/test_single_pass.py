@@ -8,16 +8,31 @@ import pytest
 from retry_noop import dsh_patch
 from retry_noop._trial.wire import Call
 
-from ..calls import BLANK, CONFINED, FULL, NARROWER, READ_ONLY, REJECTED, RESCUED, UNEXPLAINED, asking, bash, write
+from ..calls import (
+    BLANK,
+    CONFINED,
+    FULL,
+    MISMATCH,
+    NARROWER,
+    READ_ONLY,
+    REJECTED,
+    RESCUED,
+    UNEXPLAINED,
+    asking,
+    bash,
+    write,
+)
 from ..processes import eventually
 
 APPROVE = """on('approval/request', async ({ reason }) => (note(reason), 'allowed-once'),
     { prepend: true })"""
-ACTS = "tool('act', (args) => { rejectEscalation(args); note('acted') }, { isConcurrencySafe: () => true })"
+ACTS = """tool('act', (args) => { rejectEscalation(args); note('acted') },
+    { isConcurrencySafe: () => true })"""
 ESCALATES = """tool('act', async (args, exec) => {
     %s
     const { agent, callId, name: toolName } = exec
-    return (globalThis.answer = await ctx.get('approval').request({ agent, callId, toolName, reason: '%s' }))
+    const request = { agent, callId, toolName, reason: '%s' }
+    return (globalThis.answer = await ctx.get('approval').request(request))
 }, { isConcurrencySafe: () => true })"""
 
 
@@ -29,12 +44,14 @@ def shared(started):
 @pytest.mark.parametrize("stage", ["pre-execute", "execute"])
 def test_a_plugin_that_takes_the_last_word_is_not_bypassed(shared, stage):
     insist = f"""insist('tools/{stage}', (exec, next) =>
-        hasFields(exec) ? next() : {{ kind: 'deny', reason: 'no', ...failure('no') }}, {int(stage != "execute")})"""
+        hasFields(exec) ? next() : {{ kind: 'deny', reason: 'no', ...failure('no') }},
+        {int(stage != "execute")})"""
     # With no event in between, retry-noop has had no time to get behind it.
     said = shared.plug(f"guard(() => void {insist})" if stage == "execute" else "").js(f"""
         {insist if stage != "execute" else ""}
         const args = {json.dumps(write("a", **NARROWER).arguments)}, {{ agent, signal }} = exec
-        const result = await ctx.tools.execute({{ name: 'write', callId: 'c', arguments: args, agent, signal }})
+        const result = await ctx.tools.execute(
+          {{ name: 'write', callId: 'c', arguments: args, agent, signal }})
         return `said ${{result.content[0].text}}`""")
     assert (said, shared.outcomes()) == (f"said {REJECTED}", [("declined", "outranked")])
 
@@ -58,7 +75,8 @@ def test_arguments_that_cannot_be_assigned(shared, stage, said, outcomes):
 def test_fields_that_a_gate_adds_reach_dsh_untouched(shared):
     shared.switch_to(CONFINED)
     shared.plug(f"""{APPROVE}; on('tools/pre-execute', (exec, next) => {{
-        exec.arguments = {{ ...exec.arguments, ...{json.dumps(asking(FULL))} }}; return next() }})""")
+        exec.arguments = {{ ...exec.arguments, ...{json.dumps(asking(FULL))} }}
+        return next() }})""")
     shared.run(write("a", **BLANK))
     assert shared.notes == [f"escalate sandbox to {FULL}: Needed for this step."]
     assert (shared.text("a"), shared.decisions()) == ("text", [])
@@ -71,7 +89,8 @@ def test_a_wrapper_that_gives_up_and_tries_again_does_not_send_the_fields(shared
           if (args.sandbox_permissions) await (globalThis.settled = sleep(200))
           rejectEscalation(args)
           return 'ran' })
-        on('tools/execute', async (exec, next) => (await Promise.race([next(), sleep(10)])) ?? next())""")
+        on('tools/execute', async (exec, next) =>
+          (await Promise.race([next(), sleep(10)])) ?? next())""")
     assert shared.read(Call("act", NARROWER)) == "ran"
     shared.js("await settled; await sleep(100)")
     assert (shared.notes, shared.outcomes()) == ([True, False], [RESCUED])
@@ -109,14 +128,16 @@ def test_a_real_escalation_with_the_same_id_is_not_cancelled(shared):
         on('tools/result', (exec, result) => note([hasFields(exec), result.value]))""")
     calls = json.dumps([UNEXPLAINED, asking(FULL)])
     shared.js(f"""await Promise.all({calls}.map((args) => ctx.tools.execute(
-        {{ name: 'act', callId: 'same', arguments: args, agent: exec.agent, signal: exec.signal }})))""")
+        {{ name: 'act', callId: 'same', arguments: args,
+          agent: exec.agent, signal: exec.signal }})))""")
     assert shared.notes == ["more", [True, "allowed-once"], [False, "cancelled"]]
 
 
 def test_an_attempt_that_a_wrapper_gave_up_on_wins_no_escalation_either(shared):
     shared.switch_to(CONFINED)
     shared.plug(f"""{APPROVE}; {ESCALATES % ("globalThis.answer = 0; await sleep(100)", "more")}
-        on('tools/execute', async (exec, next) => (globalThis.settled = next().catch(() => {}), failure('late')))""")
+        on('tools/execute', async (exec, next) =>
+          (globalThis.settled = next().catch(() => {{}}), failure('late')))""")
     shared.run(Call("act", UNEXPLAINED), Call("js", {"code": "await settled; note(answer)"}))
     assert shared.notes == ["cancelled"]
 
@@ -160,7 +181,8 @@ def test_stop_does_not_wait_for_a_forecast(shared):
     [worker] = shared.reset().workers()
     shared.plug("""on('tools/post-execute', (exec, result, next) => (note('hook'), next()))
         on('internal/dispatch', (_type, event, [exec]) => event === 'tools/pre-execute' &&
-          hasFields(exec) && setTimeout(() => exec.agent.cancel({ kind: 'user' }), 20), { global: true })""")
+          hasFields(exec) && setTimeout(() => exec.agent.cancel({ kind: 'user' }), 20),
+          { global: true })""")
     worker.suspend()
     try:
         shared.run(write("a", **NARROWER))
@@ -199,10 +221,7 @@ def test_a_repeated_call_id_does_not_mix_up_two_sessions(shared):
 
 
 def test_only_the_gate_that_names_the_exact_mismatch_is_shown_the_fields(shared):
-    mismatch = (
-        'Auto review of tool "write" failed; its body was not executed: auto-review: '
-        "the pending native call disagrees with its logged action"
-    )
+    mismatch = MISMATCH.replace("bash", "write")
     for reason, said in [(f"{mismatch}.", f"Error: {mismatch}."), (mismatch, "Created file")]:
         shared.reset().plug(f"""
             on('tools/pre-execute', (exec, next) =>

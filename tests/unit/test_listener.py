@@ -4,11 +4,12 @@ import asyncio
 from types import MappingProxyType
 
 import pytest
+import structlog
 from deepseek_cordis import Context
 
 from retry_noop import RetryListener, Settings, ToolCall, ToolResult
 
-from ..calls import CONFINED, FULL, NARROWER, asking, not_wider
+from ..calls import CONFINED, FULL, MISMATCH, NARROWER, not_wider
 
 REJECTION = ToolResult(error=not_wider(CONFINED, FULL))
 REDUNDANT = ToolCall("bash", MappingProxyType({"command": "ls", **NARROWER}), "call", "session")
@@ -20,14 +21,12 @@ async def rejects_the_fields(call):
 
 
 class Host:
-    def __init__(self, settings=None, record=None):
+    def __init__(self, **options):
         self.tool = rejects_the_fields
         self.calls, self.records = [], []
         self.ctx = Context()
-        record = record or self.records.append
-        self.ctx.on(
-            "tools/execute", RetryListener(reissue=self.execute, record=record, settings=settings)
-        )
+        options = {"record": self.records.append, **options}
+        self.ctx.on("tools/execute", RetryListener(reissue=self.execute, **options))
 
     async def execute(self, call):
         def run():
@@ -159,35 +158,72 @@ def test_an_async_recorder_is_refused():
         Host(record=rejects_the_fields)
 
 
+@pytest.mark.parametrize("save", [rejects_the_fields, lambda _: asyncio.Future()])
+async def test_a_recorder_that_returns_an_awaitable_has_stored_nothing(save):
+    host = Host(record=lambda record: save(record))
+    with pytest.raises(TypeError, match="returned an awaitable"):
+        await host.execute(REDUNDANT)
+    assert host.calls == [REDUNDANT]
+
+
 @pytest.mark.parametrize(
     ("settings", "reason"),
     [(Settings(rules="same-mode"), "rule-off"), (Settings(tools="write"), "tool-off")],
 )
 async def test_the_settings_decline_a_call(settings, reason):
-    host = Host(settings)
+    host = Host(settings=settings)
     assert await host.execute(REDUNDANT) is REJECTION
     assert host.outcomes == [("declined", reason)]
 
 
 @pytest.mark.parametrize(
-    ("fields", "error"),
+    ("second", "is_returned", "reason"),
     [
-        (
-            {"sandbox_permissions": CONFINED},
-            "escalation: sandbox_permissions requires a justification",
-        ),
-        *(
-            (
-                asking(mode),
-                'arguments: "sandbox_permissions" must be one of '
-                '["workspace-write","danger-full-access"]',
-            )
-            for mode in ("read-only", "Read_Only", "workspace_write")
-        ),
+        (ToolResult(error="no such file"), True, "tool-error"),
+        (ToolResult(error=MISMATCH), True, "tool-error"),
+        (ToolResult(error=MISMATCH, dispatched=False), False, "auto-review"),
+        (ToolResult(error=f"{MISMATCH}.", dispatched=False), True, "denied"),
     ],
 )
-async def test_with_narrower_mode_off_no_rule_rescues_a_narrower_request(fields, error):
-    host = Host(Settings(rules="same-mode,blank-justification,unlisted-mode"))
-    host.tool = answering(ToolResult(error=f"invalid {error}"))
-    await host.execute(ToolCall("bash", fields, session_mode=FULL))
-    assert host.outcomes == [("declined", "rule-off")]
+async def test_a_failed_retry_says_why(host, second, is_returned, reason):
+    host.tool = answering(REJECTION, second)
+    assert await host.execute(REDUNDANT) is (second if is_returned else REJECTION)
+    assert host.outcomes == [("started", None), ("failed", reason)]
+
+
+async def test_a_record_names_the_call_and_the_modes(host):
+    await host.execute(REDUNDANT)
+    assert [
+        (r.session_id, r.call_id, r.tool, r.rule, r.narrower, r.requested_mode, r.session_mode)
+        for r in host.records
+    ] == [("session", "call", "bash", "narrower-mode", True, CONFINED, FULL)] * 2
+
+
+@pytest.fixture
+def events():
+    """What reaches the last of the host's own processors."""
+    capture = structlog.testing.LogCapture()
+    structlog.configure(processors=[structlog.contextvars.merge_contextvars, capture])
+    before = structlog.get_config()
+    yield capture.entries
+    assert structlog.get_config() == before
+    structlog.reset_defaults()
+
+
+async def test_by_default_a_record_is_an_event_with_the_hosts_processors_and_context(events):
+    with structlog.contextvars.bound_contextvars(request="7"):
+        await Host(record=None).execute(REDUNDANT)
+    assert [(e["event"], e["outcome"], e["rule"], e["request"]) for e in events] == [
+        ("retry_noop.decision", outcome, "narrower-mode", "7") for outcome in ("started", "rescued")
+    ]
+
+
+@pytest.mark.parametrize(("logger", "count"), [(None, 0), (structlog.get_logger(), 2)])
+async def test_a_host_that_wants_a_recorder_and_events_passes_both(events, logger, count):
+    await (host := Host(logger=logger)).execute(REDUNDANT)
+    assert (len(host.records), len(events)) == (2, count)
+
+
+async def test_a_processor_that_fails_stops_the_retry():
+    logger = structlog.wrap_logger(None, processors=[lambda *_: 1 / 0])
+    assert await Host(record=None, logger=logger).execute(REDUNDANT) is REJECTION

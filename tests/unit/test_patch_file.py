@@ -1,5 +1,6 @@
 import os
 import stat
+import threading
 from pathlib import Path
 
 import pytest
@@ -48,6 +49,14 @@ def test_a_file_with_no_list_comes_back_with_an_empty_one(patch, text):
     assert entries(patch.path) == []
 
 
+@pytest.mark.parametrize("text", ["...\n", "---\n# mine\n...\n"])
+def test_the_empty_list_goes_before_an_end_marker(patch, text):
+    patch.path.write_text(text)
+    patch.add(ROW)
+    patch.remove()
+    assert patch.path.read_text() == text.replace("...", "[]\n...")
+
+
 def test_a_file_that_it_made_is_removed(patch):
     patch.add(ROW)
     patch.add(CHANGED)
@@ -84,6 +93,7 @@ def test_a_row_pasted_twice_is_mended(patch):
     assert patch.row() == CHANGED
 
 
+@pytest.mark.posix
 def test_a_symlink_and_permissions_survive(tmp_path):
     target, link = tmp_path / "dotfiles.yml", tmp_path / "cordis.patch.yml"
     target.write_text("[]\n")
@@ -96,11 +106,23 @@ def test_a_symlink_and_permissions_survive(tmp_path):
     assert (target.read_text(), stat.S_IMODE(target.stat().st_mode)) == ("[]\n", 0o640)
 
 
+@pytest.mark.posix
 def test_a_reader_never_sees_a_write_half_done(patch):
     patch.path.write_text("[]\n")
     with patch.path.open() as opened_before:
         patch.add(ROW)
         assert opened_before.read() == "[]\n"
+
+
+@pytest.mark.windows
+def test_it_waits_for_a_program_that_has_the_file_open_but_not_for_ever(patch):
+    patch.path.write_text("[]\n")
+    with patch.path.open() as file:
+        with pytest.raises(UserError, match="was left alone"):
+            patch.add(ROW)
+        threading.Timer(0.3, file.close).start()
+        patch.add(ROW)
+    assert (patch.row(), len(list(patch.path.parent.iterdir()))) == (ROW, 1)
 
 
 def test_a_write_that_fails_leaves_the_file_and_nothing_else(patch, monkeypatch):

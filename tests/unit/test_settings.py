@@ -5,12 +5,24 @@ from retry_noop import Settings, SettingsError, dsh_patch
 
 def test_the_defaults():
     assert Settings().rules == ("same-mode", "narrower-mode")
-    assert Settings().tools == ("bash", "pwsh", "write", "edit", "run_code")
+    assert Settings().tools == ("bash", "pwsh", "write", "edit", "run_code", "apply_patch")
 
 
 def test_spacing_case_order_and_repeats_do_not_matter():
     assert Settings(" Narrower-Mode, same-mode,same-mode,", "DEFAULT, bash") == Settings()
+
+
+def test_all_leaves_out_the_rule_for_wider_requests():
     assert len(Settings(["ALL"]).rules) == 6
+    assert Settings("all,unexplained-request").rules[6:] == ("unexplained-request",)
+
+
+def test_dsh_patch_takes_a_settings_or_its_arguments_but_not_both():
+    settings = Settings("all", "bash", 7)
+    assert dsh_patch(settings) == dsh_patch(settings=settings) == dsh_patch("all", "bash", 7)
+    assert dsh_patch(settings) != dsh_patch()
+    with pytest.raises(SettingsError, match="not both"):
+        dsh_patch(settings, tools="write")
 
 
 @pytest.mark.parametrize("make", [Settings, dsh_patch])

@@ -1,12 +1,19 @@
 import json
 import multiprocessing
+import subprocess
+import sys
+import tracemalloc
 
+import psutil
 import pytest
 import structlog
+from filelock import FileLock
 
-from retry_noop import AuditTrail, Settings
+from retry_noop import AuditTrail, Settings, read_trail
 from retry_noop._audit.reader import TrailReader
 
+from ..calls import CONFINED, FULL, not_wider
+from ..processes import cli, eventually
 from ..records import record
 
 FORMAT_1 = (
@@ -30,10 +37,10 @@ def write_at_once(directory, settings):
 
 def test_format_1_is_read_and_written_as_released(tmp_path):
     path = tmp_path / "audit-000001.jsonl"
-    path.write_text(FORMAT_1)
-    [stored] = TrailReader(tmp_path)
+    path.write_bytes(FORMAT_1.encode())
+    [stored] = read_trail(str(tmp_path))
     AuditTrail(tmp_path).write(stored)
-    assert path.read_text() == FORMAT_1 * 2
+    assert path.read_bytes() == FORMAT_1.encode() * 2
 
 
 def test_eight_writers_lose_and_tear_nothing_while_files_fill_up(tmp_path):
@@ -94,6 +101,64 @@ def test_a_retry_is_one_decision_and_one_that_never_ended_is_interrupted(tmp_pat
         ("b", "interrupted", "no-end-record"),
         ("a", "rescued", None),
     ]
+
+
+RETRYING = """
+import asyncio, sys
+from retry_noop import AuditTrail, RetryListener, ToolCall, ToolResult
+async def rejected(): return ToolResult(error=sys.argv[2])
+async def reissue(_): print(flush=True); input()
+listener = RetryListener(reissue=reissue, record=AuditTrail(sys.argv[1]).write)
+asyncio.run(listener(ToolCall("bash", {"sandbox_permissions": "workspace-write",
+                                       "justification": "Why."}), rejected))"""
+
+
+def test_a_retry_is_interrupted_only_once_its_process_has_gone(tmp_path):
+    trail = tmp_path / "retry-noop"
+    command = [sys.executable, "-c", RETRYING, trail, not_wider(CONFINED, FULL)]
+    with psutil.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as host:
+        host.stdout.readline()
+        assert list(read_trail(trail)) == []
+        said = cli("audit", "--fail-on=interrupted", "--dsh-home", tmp_path).words
+        for process in [*host.children(), host]:
+            process.kill()
+    assert "Still running, and so not counted: 1 call." in said
+    [decision] = eventually(lambda: list(read_trail(trail)))
+    assert (decision.outcome, decision.reason) == ("interrupted", "no-end-record")
+
+
+def test_read_trail_streams(tmp_path):
+    (tmp_path / "audit-000001.jsonl").write_text(FORMAT_1 * 20_000)
+    tracemalloc.start()
+    count = sum(1 for _ in read_trail(tmp_path))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (count, peak < len(FORMAT_1) * 2000) == (20_000, True)
+
+
+def test_read_trail_warns_of_a_file_that_it_cannot_open_and_goes_on(tmp_path):
+    (tmp_path / "audit-000001.jsonl").mkdir()
+    (tmp_path / "audit-000002.jsonl").write_text(FORMAT_1)
+    with pytest.warns(RuntimeWarning, match=r"audit-000001\.jsonl: it is not a regular file"):
+        assert len(list(read_trail(tmp_path))) == 1
+    assert list(read_trail(tmp_path / "not made yet")) == []
+
+
+def test_only_the_first_write_waits_for_a_lock_that_is_never_released(tmp_path, monkeypatch):
+    waits, acquire, trail = [], FileLock.acquire, AuditTrail(tmp_path)
+
+    def without_waiting(lock, seconds, **_):
+        waits.append(seconds)
+        return acquire(lock, 0)
+
+    with FileLock(tmp_path / "audit.lock"):
+        monkeypatch.setattr(FileLock, "acquire", without_waiting)
+        for _ in range(3):
+            with pytest.raises(OSError, match=r"keeps .*audit\.lock locked"):
+                trail.write(record())
+    trail.write(record())
+    trail.write(record())
+    assert waits == [3, 0.02, 0.02, 0.02, 3]
 
 
 def test_the_hosts_structlog_configuration_has_no_say(tmp_path, capsys):

@@ -1,0 +1,164 @@
+"""`install` and `uninstall`, in a home where no DSH runs."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+
+import pytest
+
+from retry_noop._home import Home
+from retry_noop._install.installed import Installed
+from retry_noop._install.modules import is_intact
+from retry_noop._install.python import lifespan_warning
+
+from ..environment import Environment
+from ..processes import cli, suggested
+from ..records import record, store
+
+
+def names(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+def test_install_points_to_all_rules_and_keeps_what_is_left_out(home, run):
+    arguments = suggested(run("install", "--tools=bash"))
+    assert arguments == ["install", "--rules", "all", "--tools", "bash"]
+    said = run("install", "--rules", "all").words
+    assert "unlisted-mode tools: bash trail" in said
+    assert "GPT" not in said
+
+
+def test_narrower_mode_is_not_urged_on_someone_who_left_it_out(home, run):
+    assert "narrower-mode" not in run(*suggested(run("install", "--rules=same-mode"))).words
+
+
+def test_repeated_flags_add_up_and_a_strange_tool_is_pointed_out(home, run):
+    said = run("install", "--rules=same-mode", "--rules=no-request", "--tools=bahs").words
+    assert "rules: same-mode, no-request tools" in said
+    assert "not among the default tools: bahs" in said
+
+
+@pytest.mark.parametrize(
+    ("tools", "gains"), [("bash,pwsh,write,edit,run_code", True), ("bash,pwsh,write,edit", False)]
+)
+def test_only_the_old_default_tools_gain_apply_patch(home, run, tools, gains):
+    assert "apply_patch" not in run("install", "--tools", tools).words
+    assert ("apply_patch" in run("install").words) == gains
+
+
+def test_a_typo_in_the_row_never_turns_a_refused_rule_back_on(home, run):
+    run("install", "--rules", "same-mode,no-request")
+    patch = home / "cordis.patch.yml"
+    patch.write_bytes(typo := patch.read_bytes().replace(b"no-request", b"no-reqest"))
+    assert "unknown rule 'no-reqest'" in run("install", code=1).stderr
+    assert patch.read_bytes() == typo
+    assert "rules: same-mode tools" in run("install", "--rules", "same-mode").words
+
+
+@pytest.mark.parametrize(
+    ("entry", "hindrance"),
+    [
+        ("{id: retry-noop, disabled: true}", "under line 12 switches it off"),
+        ("{id: retry-noop, config: {rules: all}}", "line 12 replaces its whole config"),
+        ("insert: [{id: retry-noop, name: retry-noop}]", "line 12 repeats its id"),
+    ],
+)
+def test_an_entry_that_hinders_the_row_is_named(home, run, entry, hindrance):
+    run("install")
+    with (home / "cordis.patch.yml").open("a") as file:
+        file.write(f"- {entry}\n")
+    assert hindrance in run("audit").words
+    assert "FAIL installed" in (said := run("doctor", "--dsh", "none", code=1).words)
+    assert hindrance in said
+
+
+def test_checking_the_trail_drops_nothing_from_it(home, run):
+    store(home, *[record()] * 1000)
+    run("install", "--max-trail-mb", "0.1")
+    run("doctor", "--dsh", "none", code=1)
+    assert "1,000 rescued" in run("audit").words
+
+
+def test_install_refuses_a_second_row_of_its_id(home, run):
+    run("install")
+    (home / "profiles" / "web").mkdir(parents=True)
+    (home / "cordis.patch.yml").rename(home / "profiles" / "web" / "cordis.patch.yml")
+    assert "will not boot with two" in run("install", code=1).stderr
+    assert not (home / "cordis.patch.yml").exists()
+
+
+def test_uninstall_leaves_only_a_trail_that_holds_something(home, run):
+    run("install")
+    assert (run("uninstall").words, names(home)) == ("Uninstalled.", [])
+    run("install")
+    store(home, record())
+    run("uninstall")
+    assert names(home) == ["retry-noop"]
+    assert "1 rescued" in run("audit").words
+    assert "Not installed" in run("uninstall").words
+
+
+@pytest.mark.parametrize("round", range(2))
+def test_commands_at_once_leave_a_whole_install_or_none(home, round):
+    (home / "cordis.patch.yml").write_bytes(b"[] # mine\n")
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(cli, ["install", "uninstall", "install"] * 2))
+    if row := Installed(Home(home)).row:
+        assert is_intact(row.entry)
+    cli("uninstall")
+    assert names(home) == ["cordis.patch.yml"]
+    assert (home / "cordis.patch.yml").read_bytes() == b"[] # mine\n"
+
+
+DIES = """
+import os, sys
+left = int(sys.argv.pop(1))
+def hook(event, arguments):
+    global left
+    if event in ("os.rename", "os.remove", "os.rmdir") and ".pyc" not in str(arguments):
+        if (left := left - 1) < 0:
+            os._exit(9)
+sys.addaudithook(hook)
+import retry_noop.__main__"""
+
+
+@pytest.mark.parametrize("command", ["install", "uninstall"])
+def test_after_a_kill_at_any_step_the_next_command_tidies_up(home, run, command):
+    (home / "cordis.patch.yml").write_bytes(b"[]\n")
+    for step in count(0, 1 if sys.platform == "linux" else 5):
+        if command == "uninstall":
+            run("install")
+        if subprocess.run([sys.executable, "-c", DIES, str(step), command]).returncode != 9:
+            break
+        row = Installed(Home(home)).row
+        assert row is None or is_intact(row.entry)
+        if step % 2:
+            run("install")
+            assert list(home.rglob(".*")) == []
+        run("uninstall")
+        assert [(p.name, p.read_bytes()) for p in home.iterdir()] == [("cordis.patch.yml", b"[]\n")]
+    assert step > 15
+
+
+@pytest.mark.parametrize(
+    ("environment", "lasts"),
+    [
+        (".cache/uv/archive-v0/8pXz", False),
+        ("AppData/Local/uv/cache/archive-v0/8pXz", False),
+        (".cache/pipx/5c1f", False),
+        (".local/pipx/.cache/5c1f", False),
+        ("AppData/Local/pipx/pipx/Cache/5c1f", False),
+        (".local/share/uv/tools/retry-noop", True),
+        (".local/share/pipx/venvs/retry-noop", True),
+        ("project/.venv", True),
+    ],
+)
+def test_which_pythons_last(tmp_path, environment, lasts):
+    assert (lifespan_warning(str(tmp_path / environment / "bin" / "python")) is None) == lasts
+
+
+def test_install_names_the_lasting_way(home):
+    python = Environment(home / "uv" / "archive-v0" / "8pXz").python
+    assert "will not last" in (said := cli("install", python=python).words)
+    assert "uv tool install" in said
