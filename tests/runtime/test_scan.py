@@ -1,11 +1,11 @@
 """`scan`, on logs that the real runtime writes."""
 
 import json
-import os
-import pty
 import shutil
-import subprocess
-import sys
+import sqlite3
+import zipfile
+from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -15,7 +15,7 @@ from retry_noop._trial.wire import Call
 
 from ..calls import CONFINED, FULL, NARROWER, REJECTED, bash, in_code, run_code, write
 from ..harness import RUN_CODE_ROWS, Dsh
-from ..processes import cli, eventually
+from ..processes import cli, eventually, on_a_terminal
 
 FORMAT_0 = Path(__file__).with_name("format-0-session.jsonl")
 """Written by DSH 0.1.2rc1, with its prompts cut out."""
@@ -65,6 +65,7 @@ def test_it_counts_by_rule_tool_and_model_and_changes_nothing(used_home):
         return {path: path.lstat().st_mtime_ns for path in used_home.rglob("*")}
 
     before = files()
+    [session] = (folder.name for folder in used_home.glob("sessions/*/*"))
     rules = "same-mode,narrower-mode,blank-justification,lone-justification"
     assert scan("--dsh-home", used_home) == {
         **COUNTS,
@@ -72,6 +73,7 @@ def test_it_counts_by_rule_tool_and_model_and_changes_nothing(used_home):
         "not_rescuable": {"may-widen": 1},
         "by_tool": {"write": 4, "bash": 1},
         "by_model": {"some-model": 5},
+        "by_session": {session: 5},
         "longest_run": 3,
         "install_command": f"retry-noop install --rules {rules} --dsh-home {used_home}",
         "skipped": [],
@@ -79,7 +81,10 @@ def test_it_counts_by_rule_tool_and_model_and_changes_nothing(used_home):
     }
     said = cli("scan", used_home).words
     assert "8 tool calls in 1 session" in said
-    assert said.endswith(f"retry-noop install --rules {rules}")
+    assert f"worst sessions calls {session} 5" in said
+    assert "may-widen: the call asked, or may have asked, for more access" in said
+    assert f"retry-noop install --rules {rules} 1 call asked for a wider mode" in said
+    assert said.endswith("retry-noop install --rules same-mode,narrower-mode,unexplained-request")
     assert files() == before
 
 
@@ -182,8 +187,73 @@ def test_an_unreadable_or_newer_log_is_named_and_skipped(log):
 
 def test_the_progress_bar_is_for_terminals_only(log):
     assert cli("scan", log).stderr == ""
-    ours, theirs = pty.openpty()
-    with os.fdopen(ours, "rb", buffering=0) as terminal, os.fdopen(theirs, "wb") as stderr:
-        command = [sys.executable, "-m", "retry_noop", "scan", log]
-        subprocess.check_output(command, stderr=stderr, env={**os.environ, "TERM": "xterm"})
-        assert b"Reading logs" in terminal.read(4096)
+    assert "Reading logs" in on_a_terminal("scan", log)
+
+
+def test_an_export_is_read_without_unpacking_it(log):
+    with zipfile.ZipFile(log.with_name("export.zip"), "w", zipfile.ZIP_DEFLATED) as export:
+        export.writestr("session.jsonl", plain_text(log))
+        export.write(FORMAT_0, "subagents/saved/session.jsonl")
+        export.writestr("media/session.png", "")
+        export.writestr("../session.jsonl", b"{" * (65 << 20))
+    log.unlink()
+    for path in (export.filename, log.parent):
+        report = scan(path)
+        assert counts(report) == {"sessions": 2, "tool_calls": 9, "rejected_calls": 6}
+        assert [skipped["cause"] for skipped in report["skipped"]] == [
+            "it has a line of over 64 MB"
+        ]
+    assert [path.name for path in log.parent.iterdir()] == ["export.zip"]
+
+
+@pytest.mark.any_dsh
+def test_an_early_log_with_flat_results(tmp_path):
+    events = list(map(json.loads, FORMAT_0.read_bytes().splitlines()))
+    for data in (event["data"] for event in events if event["type"] == "tool/result"):
+        [block] = data.pop("message")["content"]
+        data.update(callId=block["toolCallId"], content=block["content"], isError=block["isError"])
+    (log := tmp_path / "session.jsonl").write_text("".join(f"{json.dumps(e)}\n" for e in events))
+    assert scan(log) == scan(FORMAT_0)
+    assert scan(log)["by_session"] == {"saved": 1}
+
+
+def test_two_homes_with_one_session_id_both_count_and_a_copy_is_named(tmp_path):
+    for name in "ab":
+        (dsh := Dsh(tmp_path / name)).start().run(write("a", **NARROWER), session_id="nightly")
+        dsh.stop()
+    report = scan("--dsh-home", tmp_path / "a" / "home", "--dsh-home", dsh.home)
+    assert (report["sessions"], report["by_session"], report["skipped"]) == (2, {"nightly": 2}, [])
+    shutil.copytree(dsh.home / "sessions", tmp_path / "backup")
+    report = scan(tmp_path / "backup", dsh.home)
+    [skipped] = report["skipped"]
+    assert (report["rejected_calls"], "another log of the session" in skipped["cause"]) == (1, True)
+
+
+def test_since_and_until_split_the_calls(log):
+    events = map(json.loads, plain_text(log).splitlines())
+    last = max(event["time"] for event in events if event["type"] == "tool/call")
+    moment = datetime.fromtimestamp((last - 0.5) / 1000, UTC).isoformat()
+    assert counts(scan(log, "--since", moment)) == dict.fromkeys(COUNTS, 1)
+    assert list(counts(scan(log, "--until", moment)).values()) == [1, 7, 4]
+    assert counts(scan(log, "--until", "1970-01-01")) == dict.fromkeys(COUNTS, 0)
+
+
+@pytest.mark.any_dsh
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(b"hello", "a DSH session header"), (b"PK torn", "ZIP cannot be read"), (None, "No session")],
+)
+def test_it_fails_when_no_named_path_can_be_read(tmp_path, content, cause):
+    (path := tmp_path / "named").write_bytes(content) if content else (path := tmp_path)
+    done = cli("scan", path, check=False)
+    assert (done.returncode, cause in done.words) == (1, True)
+    assert "nothing" not in done.words
+
+
+@pytest.mark.any_dsh
+def test_it_says_that_it_cannot_read_sessions_in_sqlite(tmp_path):
+    assert cli("scan", "--dsh-home", tmp_path).words.endswith("elsewhere, name their folder.")
+    (folder := tmp_path / "sessions" / ".segments").mkdir(parents=True)
+    with closing(sqlite3.connect(folder / "sessions.sqlite")) as database:
+        database.execute("CREATE TABLE sessions (id)")
+    assert cli("scan", "--dsh-home", tmp_path).words.endswith("which retry-noop cannot read.")

@@ -204,7 +204,8 @@ def test_2000_calls_at_once_with_no_agent_share_their_listeners(shared):
           {{ name: 'act', callId: `c${{n}}`, arguments: {json.dumps(NARROWER)}, signal }})))
         stop()
         return most""")
-    assert (len(shared.notes), shared.outcomes()) == (2000, [RESCUED] * 2000)
+    assert len(shared.notes) == 2000
+    eventually(lambda: shared.outcomes() == [RESCUED] * 2000)
     assert int(most) < 50
 
 

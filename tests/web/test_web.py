@@ -91,9 +91,20 @@ def test_an_open_session_is_rescued_once_the_plugin_is_installed(tmp_path, model
 
     assert "Restart" not in cli("uninstall", *home).words
     assert "not strictly wider" in ask("And now?", "Rejected again.")
-    assert json.loads(cli("audit", "--json", *home).stdout)["rule"] == "same-mode"
+    decision = json.loads(cli("audit", "--json", "--calls", *home).stdout)
+    assert (decision["rule"], decision["summary"]) == ("same-mode", "echo All tests pass.")
+
+    with page.expect_download() as export:
+        send(page, "/export")
+    export.value.save_as(tmp_path / "export.zip")
+    report = json.loads(cli("scan", "--json", tmp_path / "export.zip").stdout)
+    assert (report["tool_calls"], report["by_session"]) == (3, {decision["session_id"]: 2})
 
 
-def test_doctor_proves_every_rule_on_the_npm_build(tmp_path):
-    cli("install", "--dsh-home", tmp_path)
-    assert cli("doctor", "--dsh", DSH, "--dsh-home", tmp_path).words.count("rejected rescued") == 6
+def test_doctor_finds_the_homes_own_copy_as_after_npx_and_proves_every_rule(tmp_path, url):
+    home = ("--dsh-home", tmp_path / "home")
+    cli("install", "--rules", "all,unexplained-request", *home)
+    only_node = {"PATH": str(Path(shutil.which("node")).parent)}
+    report = json.loads(cli("doctor", "--json", *home, **only_node).stdout)
+    assert report["dsh"]["origin"] == "home"
+    assert [rule["status"] for rule in report["rules"]] == ["rescued"] * 7

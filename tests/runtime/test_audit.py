@@ -1,0 +1,162 @@
+"""`audit`, on trails and logs that the real runtime writes."""
+
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import msgspec
+import pytest
+import zstandard
+
+from retry_noop import dsh_patch
+from retry_noop._trial.wire import Call
+
+from ..calls import (
+    CONFINED,
+    NARROWER,
+    UNEXPLAINED,
+    WAITS,
+    bash,
+    edit,
+    in_code,
+    run_code,
+    write,
+)
+from ..harness import RUN_CODE_ROWS, Dsh
+from ..processes import cli, eventually, json_lines
+
+HOSTILE = "echo '[red]\x1b[2J\u202e'\n# 第二行"
+
+
+def summaries(home, *flags):
+    lines = json_lines(cli("audit", "--calls", "--json", "--dsh-home", home, *flags))
+    return [line["summary"] for line in lines]
+
+
+def with_one_id(*calls):
+    return [Call(call.tool, call.arguments, "call_0") for call in calls]
+
+
+@pytest.fixture(scope="module")
+def used(tmp_path_factory):
+    dsh = Dsh(tmp_path_factory.mktemp("used")).start(dsh_patch())
+    dsh.run(
+        bash(HOSTILE, **NARROWER),
+        write("a.txt", "secret", command="a decoy", **NARROWER),
+        edit("missing.txt", "a", "b", **NARROWER),
+        bash("echo declined", justification="Why not."),
+    )
+    dsh.session_id = "nightly/2 b"
+    dsh.switch_to(CONFINED)
+    dsh.run(write("b.txt", **UNEXPLAINED))
+    dsh.stop()
+    return dsh
+
+
+def test_calls_shows_each_command_or_path_and_the_trail_holds_none(used):
+    assert summaries(used.home) == [HOSTILE, "a.txt", "missing.txt", "echo declined", "b.txt"]
+    assert summaries(used.home, "--outcome=narrower", "--last=2") == ["a.txt", "missing.txt"]
+    said = used.cli("audit", "--calls").stdout
+    assert "  > echo '[red]\\x1b[2J\\u202e'\\n# 第二行\n" in said
+    assert "".join(said.splitlines()).isprintable()
+    assert b"echo" not in (used.home / "retry-noop" / "audit-000001.jsonl").read_bytes()
+
+
+def test_read_trail_yields_what_audit_prints(used):
+    assert msgspec.to_builtins(used.decisions()) == json_lines(used.cli("audit", "--json"))
+
+
+def test_counts_and_a_gate_for_ci(used):
+    assert json_lines(used.cli("audit", "--json", "--by=tool")) == [
+        {"tool": "bash", "rescued": 1, "failed": 0, "declined": 1, "interrupted": 0},
+        {"tool": "write", "rescued": 1, "failed": 0, "declined": 1, "interrupted": 0},
+        {"tool": "edit", "rescued": 0, "failed": 1, "declined": 0, "interrupted": 0},
+    ]
+    assert used.cli("audit", "--fail-on=narrower", check=False).returncode == 1
+    assert used.cli("audit", "--fail-on=narrower", "--session=nightly").returncode == 0
+
+
+def test_someone_who_uses_dsh_patch_is_not_told_to_install(used):
+    for command in ("audit", "scan"):
+        said = used.cli(command).words
+        assert 'dsh_patch(rules="same-mode,narrower-mode,lone-justification")' in said
+        assert 'dsh_patch(rules="same-mode,narrower-mode,unexplained-request")' in said
+        assert "retry-noop install" not in said
+
+
+def test_a_copied_home_whose_log_is_gone_or_cut_short(used, tmp_path):
+    for part in ("retry-noop", "sessions"):
+        shutil.copytree(used.home / part, tmp_path / part)
+    second, first = sorted(tmp_path.rglob("*.zstd"), key=lambda log: "session-" in log.parent.name)
+    second.unlink()
+    with zstandard.open(first) as file:
+        text = file.read()
+    first.write_bytes(zstandard.compress(text[: text.index(b"missing.txt")]))
+    assert summaries(tmp_path) == [HOSTILE, "a.txt", None, None, None]
+    assert cli("audit", "--calls", "--dsh-home", tmp_path).words.count("not in the session's") == 3
+    assert summaries(tmp_path, "--dsh-home", used.home, "--last=2") == [None, "b.txt"]
+
+
+@pytest.mark.parametrize(("flags", "count"), [([], 2), (["--last=1"], 1), (["--tool=edit"], 1)])
+def test_each_needed_log_is_read_once_and_no_other(used, flags, count):
+    code = """import sys
+sys.addaudithook(lambda e, a: e == 'open' and str(a[0]).endswith('.zstd') and print(a[0]))
+import retry_noop.__main__"""
+    command = [sys.executable, "-c", code, "audit", "--calls", "--dsh-home", used.home, *flags]
+    opened = [line for line in subprocess.check_output(command).split() if line.endswith(b".zstd")]
+    assert len(opened) == len(set(opened)) == count
+
+
+def test_a_gateway_that_gives_every_call_one_id(dsh):
+    calls = [bash(f"echo {n}", **(NARROWER if n % 3 else {})) for n in range(9)]
+    dsh.start(dsh_patch()).run(*with_one_id(*calls[:5]))
+    dsh.run(*with_one_id(*calls[5:]))
+    dsh.run(with_one_id(write("a", **NARROWER), write("b", **NARROWER)))
+    dsh.stop()
+    *alone, first, second = summaries(dsh.home)
+    assert alone == [f"echo {n}" for n in range(9) if n % 3]
+    assert (first or "a", second or "b") == ("a", "b")
+
+
+def test_calls_with_one_id_at_one_time_cannot_be_told_apart(dsh):
+    setup = """tool('exec_command', async (args) => (await sleep(50), rejectEscalation(args)),
+        { isConcurrencySafe: () => true })"""
+    calls = [Call("exec_command", {"cmd": name, **NARROWER}) for name in "abc"]
+    dsh.start(dsh_patch(tools="exec_command"), setup=setup).run(calls[2], with_one_id(*calls[:2]))
+    dsh.stop()
+    assert summaries(dsh.home) == ["c", None, None]
+
+
+def test_calls_inside_run_code(dsh):
+    def program(*names):
+        return run_code("\n".join(f"await {in_code(write(name, **NARROWER))}" for name in names))
+
+    dsh.start(dsh_patch(), rows=RUN_CODE_ROWS).run(*with_one_id(program("a", "b"), program("c")))
+    dsh.stop()
+    assert summaries(dsh.home) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("tool", ["subagent", "subagent_fork"])
+def test_a_subagents_call_with_its_parents_id(dsh, tool):
+    parent, child = with_one_id(bash("echo parent", **NARROWER), bash("echo child", **NARROWER))
+    dsh.start(dsh_patch()).run(parent)
+    dsh.run(Call(tool, {"description": "d", "prompt": dsh.script(child)}))
+    eventually(lambda: dsh.model.results["call_0"] == "child\n")
+    dsh.stop()
+    assert summaries(dsh.home) == ["echo parent", "echo child"]
+
+
+def test_a_retry_is_interrupted_once_dsh_has_gone_and_not_before(dsh):
+    dsh.start(dsh_patch())
+    with ThreadPoolExecutor() as pool:
+        pool.submit(dsh.run, bash(WAITS, **NARROWER))
+        eventually((dsh.workspace / "log").exists)
+        running = dsh.cli("audit", "--json", "--fail-on=interrupted", check=False)
+        for process in [*dsh.workers(), dsh.process]:
+            process.kill()
+        (dsh.workspace / "go").touch()
+    assert (running.returncode, running.stdout) == (0, "")
+    assert "Still running" in running.stderr
+    assert eventually(dsh.outcomes) == [("interrupted", "no-end-record")]
+    assert summaries(dsh.home) == [WAITS]
