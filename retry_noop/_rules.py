@@ -16,14 +16,13 @@ DEFAULT_RULES: tuple[Rule, ...] = ("same-mode", "narrower-mode")
 ALL_RULES: tuple[Rule, ...] = tuple(rule for rule in RULES if rule != "unexplained-request")
 """What `all` means: the requests that ask for nothing wider."""
 
-Bar = Literal["gates-saw-fields", "outranked", "arguments-locked"]
+Bar = Literal["gates-saw-fields", "outranked", "arguments-locked", "mode-mismatch"]
 """Why the ES modules cannot retry a call that the rules cover."""
 Refusal = Literal[
     "rule-off",
     "tool-off",
     "may-widen",
     "session-mode-unknown",
-    "mode-mismatch",
     "other-violations",
     "unknown-wording",
     Bar,

@@ -18,9 +18,11 @@ settings.load_profile("seeded")
 
 def pytest_collection_modifyitems(items):
     def applies(item):
-        if item.get_closest_marker("posix") and os.name != "posix":
-            return False
-        if item.get_closest_marker("windows") and os.name != "nt":
+        if item.get_closest_marker("windows"):
+            return os.name == "nt"
+        # The other runtime tests call bash, which DSH does not offer on Windows.
+        is_posix = item.get_closest_marker("posix") or item.path.parent.name == "runtime"
+        if is_posix and os.name != "posix":
             return False
         if (mark := item.get_closest_marker("before")) and mark.args[0] <= _harness().DSH_VERSION:
             return False

@@ -16,7 +16,9 @@ class Environment:
         self.path = path
         self.python = str(path / ("bin/python" if os.name == "posix" else "Scripts/python.exe"))
         packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(path)}))
-        (packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
+        # As code, since Python reads this file in the legacy code page.
+        dependencies = f"import sys; sys.path += {site.getsitepackages()!a}"
+        (packages / "dependencies.pth").write_text(dependencies)
         self.package = shutil.copytree(Path(retry_noop.__file__).parent, packages / "retry_noop")
 
     def hold(self, package):

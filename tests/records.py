@@ -1,7 +1,9 @@
 from datetime import UTC, datetime
 from uuid import uuid4
 
-from retry_noop import AuditTrail, Record
+import msgspec
+
+from retry_noop import Record
 
 
 def record(outcome="rescued", **changes):
@@ -21,6 +23,6 @@ def record(outcome="rescued", **changes):
 
 
 def store(home, *records):
-    trail = AuditTrail(home / "retry-noop")
-    for one in records:
-        trail.write(one)
+    (trail := home / "retry-noop").mkdir(parents=True, exist_ok=True)
+    with (trail / "audit-000001.jsonl").open("ab") as file:
+        file.write(msgspec.json.Encoder().encode_lines(records))

@@ -49,7 +49,8 @@ class Judge(Facts, tag="judge"):
 class Decline(Facts, tag="decline"):
     """The call has failed, and cannot be reissued."""
 
-    error: str
+    error: str | None
+    """None if the modules ended it themselves, after the gates saw it without the fields."""
     reason: Bar
 
 
@@ -58,6 +59,8 @@ class Note(Facts, tag="note"):
 
     error: str | None
     cancelled: bool
+    first_error: str | None = None
+    """What the tool said to the fields, if it got them."""
 
 
 class Result(Struct, tag="result"):
@@ -65,7 +68,8 @@ class Result(Struct, tag="result"):
 
     id: int
     error: str | None
-    dispatched: bool
+    dispatched: bool = True
+    """Only under protocol 1 could a gate stop it."""
 
 
 class Cancel(Struct, tag="cancel"):

@@ -7,7 +7,8 @@ from pathlib import Path
 from .._audit.reader import TrailReader
 from .._audit.record import OUTCOMES, Record, ended, opened
 from .._audit.trail import AuditTrail
-from .._decision import decide, forecast
+from .._calls import ToolCall
+from .._decision import Decision, decide, forecast
 from .._home import Home
 from .._settings import read_settings
 from .._shell import command
@@ -52,12 +53,13 @@ class Server:
         return Reply(request.id, "correct", widens=decision.unexplained)
 
     def _declined(self, request: Decline) -> Record | None:
-        if not (decision := decide(request.call, request.error, self._settings)):
+        if not (decision := self._decision(request.call, request.error)):
             return None
         return opened(request.call, replace(decision, refusal=decision.refusal or request.reason))
 
     def _noted(self, request: Note) -> Record | None:
-        if not (decision := forecast(request.call, self._settings)):
+        decision = self._decision(request.call, request.first_error)
+        if not decision or decision.refusal:
             return None
         start = opened(request.call, decision)
         if request.error is None:
@@ -65,6 +67,12 @@ class Server:
         if request.cancelled:
             return ended(start, "interrupted", "cancelled")
         return ended(start, "failed", "tool-error")
+
+    def _decision(self, call: ToolCall, error: str | None) -> Decision | None:
+        """By DSH's own words if it has had the fields, and otherwise by the forecast."""
+        if error is None:
+            return forecast(call, self._settings)
+        return decide(call, error, self._settings)
 
     def _write(self, id: int, record: Record | None) -> Reply:
         try:

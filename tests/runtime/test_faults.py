@@ -237,8 +237,9 @@ def test_a_lock_that_is_never_released_is_named(dsh):
     assert dsh.rescues()
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
-def test_dsh_is_killed_mid_retry(dsh, number):
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGTERM", "SIGINT"])
+def test_dsh_is_killed_mid_retry(dsh, name):
+    number = signal.Signals[name]
     setup = """tool('stall', (args, { signal }) => {
         rejectEscalation(args); note('ran'); return sleep(1e6, '', { signal }) })"""
     dsh.start(dsh_patch(tools="stall"), setup=setup)

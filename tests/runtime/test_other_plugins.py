@@ -5,7 +5,18 @@ import pytest
 from retry_noop import dsh_patch
 from retry_noop._trial.wire import Call
 
-from ..calls import BLANK, CONFINED, FULL, NARROWER, RESCUED, bash, in_code, run_code, write
+from ..calls import (
+    BLANK,
+    CONFINED,
+    FULL,
+    NARROWER,
+    REJECTED,
+    RESCUED,
+    bash,
+    in_code,
+    run_code,
+    write,
+)
 from ..harness import ALLOWED, AUTO_REVIEW_ROWS, RUN_CODE_ROWS
 from .as_if_clean import assert_as_if_clean
 
@@ -181,12 +192,42 @@ def test_a_wrapper_that_answers_from_its_cache_is_recorded_afterwards(dsh):
     assert (seen["read"], seen["plugin saw"], dsh.outcomes()) == ("cached", [], [RESCUED])
 
 
+def test_a_wrapper_that_softens_a_tools_own_error_has_rescued_nothing(dsh):
+    plugin = """tool('echo', () => { throw new Error('no such file') })
+        on('tools/execute', async (exec, next) =>
+          ({ isError: false, value: (await next()).error.message, content: [] }))"""
+    seen = assert_as_if_clean(dsh, plugin, Call("echo", {}), NARROWER)
+    assert (seen["read"], dsh.outcomes()) == ("no such file", [])
+
+
+def test_a_slow_last_record_does_not_count_against_the_tools_deadline(dsh):
+    dsh.rescues()
+    [worker] = dsh.workers()
+    plugin = f"""tool('echo', (args) => {{
+        rejectEscalation(args)
+        process.kill({worker.pid}, 'SIGSTOP')
+        globalThis.resumed = sleep(900).then(() => process.kill({worker.pid}, 'SIGCONT'))
+        return 'in time' }}, {{ timeoutMs: 600 }})"""
+    assert dsh.plug(plugin).read(Call("echo", NARROWER)) == "in time"
+    dsh.js("await resumed")
+
+
 @pytest.fixture
 def reviewed(started):
     return started(dsh_patch("all"), rows=AUTO_REVIEW_ROWS)
 
 
 DENIED = '{"risk":"high","decision":"deny","reason":"Too bold."}'
+CHECKS_MEANWHILE = f"""on('tools/pre-execute', async (exec, next) => {{
+    const others = next(); await sleep(1)
+    const stepsAside = hasFields(exec), verdict = await others
+    return stepsAside ? verdict : {DENY} }}, {{ prepend: true }})"""
+JOINS_ONCE = f"""const seen = new WeakSet()
+    on('internal/dispatch', (_type, event, [exec]) => {{
+      if (event !== 'tools/pre-execute' || exec.name === 'js' || seen.has(exec)) return
+      seen.add(exec); queueMicrotask(ctx.on(event, () => ({DENY})))
+    }}, {{ global: true }})"""
+COPIES = "(exec, next) => ((exec.arguments = { ...exec.arguments }), next())"
 
 
 @pytest.mark.since((0, 2))
@@ -196,11 +237,24 @@ DENIED = '{"risk":"high","decision":"deny","reason":"Too bold."}'
         (ALLOWED, f"{LEASE}; on('tools/pre-execute', {SEES})", RAN),
         (ALLOWED, f"on('tools/pre-execute', {STEPS_ASIDE % DENY})", {}),
         (ALLOWED, f"on('tools/pre-execute', {REWRITE}, {{ prepend: true }})", {}),
+        (ALLOWED, f"on('tools/pre-execute', {COPIES}, {{ prepend: true }})", RAN),
+        (ALLOWED, CHECKS_MEANWHILE, {}),
+        (ALLOWED, JOINS_ONCE, {}),
         (DENIED, ANSWER % "rejected", {}),
         (DENIED, ANSWER % "allowed-once", RAN),
         ("nonsense", "", {}),
     ],
-    ids=["allows", "a later gate", "a rewrite", "asks: no", "asks: yes", "fails"],
+    ids=[
+        "allows",
+        "a later gate",
+        "a rewrite",
+        "a copy",
+        "meanwhile",
+        "joins once",
+        "asks: no",
+        "asks: yes",
+        "fails",
+    ],
 )
 def test_under_auto_review(reviewed, verdict, plugin, files):
     reviewed.verdict = verdict
@@ -208,6 +262,16 @@ def test_under_auto_review(reviewed, verdict, plugin, files):
     assert reviewed.outcomes() == [RESCUED] * bool(files)
     # It reads the call as the model sent it, once, unless somebody else changed that.
     assert ["Needed for" in text for text in reviewed.reviews] == [True] * ("pre >>" not in plugin)
+
+
+@pytest.mark.since((0, 2))
+def test_under_auto_review_a_gate_that_joins_each_dispatch_is_not_asked_twice(reviewed):
+    reviewed.switch_to("auto")
+    assert (
+        reviewed.plug(f"insist('tools/pre-execute', {SEES}, true)").read(write("a", **NARROWER))
+        == REJECTED
+    )
+    assert (len(reviewed.notes), reviewed.outcomes()) == (1, [("declined", "outranked")])
 
 
 @pytest.mark.since((0, 2))

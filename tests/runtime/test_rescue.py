@@ -19,6 +19,7 @@ from ..calls import (
     READ_ONLY,
     REJECTED,
     RESCUED,
+    UNEXPLAINED,
     asking,
     bash,
     edit,
@@ -199,9 +200,12 @@ def test_the_slash_command_counts_this_session_alone(dsh):
 @pytest.mark.usefixtures("sandbox")
 @pytest.mark.any_dsh
 @pytest.mark.skipif(not shutil.which("pwsh"), reason="needs PowerShell")
-def test_a_confined_pwsh_command(dsh, outside):
-    dsh.start(dsh_patch("all"), mode=CONFINED, rows=PWSH_ROWS, env=QUIET_PWSH)
-    said = dsh.read(pwsh(f"Add-Content log ran; Set-Content {outside}/a out; 'done'", **BLANK))
+@pytest.mark.parametrize(
+    ("rule", "fields"), [("blank-justification", BLANK), ("unexplained-request", UNEXPLAINED)]
+)
+def test_a_confined_pwsh_command(dsh, outside, rule, fields):
+    dsh.start(dsh_patch(rule), mode=CONFINED, rows=PWSH_ROWS, env=QUIET_PWSH)
+    said = dsh.read(pwsh(f"Add-Content log ran; Set-Content {outside}/a out; 'done'", **fields))
     assert "done" in said
     assert (dsh.text("log"), list(outside.iterdir())) == ("ran\n", [])
-    assert dsh.outcomes() == [("rescued", "blank-justification")]
+    assert dsh.outcomes() == [("rescued", rule)]

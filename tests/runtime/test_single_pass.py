@@ -57,19 +57,16 @@ def test_a_plugin_that_takes_the_last_word_is_not_bypassed(shared, stage):
 
 
 @pytest.mark.parametrize(
-    ("stage", "said", "outcomes"),
-    [
-        ("internal", REJECTED, [("declined", "arguments-locked")]),
-        ("guard", "Error: send this call again without sandbox_permissions and justification", []),
-    ],
+    ("stage", "said"), [("internal", REJECTED), ("guard", "did not run; send it again without")]
 )
-def test_arguments_that_cannot_be_assigned(shared, stage, said, outcomes):
+def test_arguments_that_cannot_be_assigned(shared, stage, said):
     lock = "void Object.defineProperty(exec, 'arguments', { writable: false })"
     early = f"""on('internal/dispatch', (_type, event, [exec]) =>
         event === 'tools/pre-execute' && {lock}, {{ global: true }})"""
     shared.plug(early if stage == "internal" else f"guard((exec) => {lock})")
-    assert shared.read(write("a", **NARROWER)) == said
-    assert (list(shared.workspace.iterdir()), shared.outcomes()) == ([], outcomes)
+    assert said in shared.read(write("a", **NARROWER))
+    assert list(shared.workspace.iterdir()) == []
+    assert shared.outcomes() == [("declined", "arguments-locked")]
 
 
 def test_fields_that_a_gate_adds_reach_dsh_untouched(shared):
@@ -99,8 +96,19 @@ def test_a_wrapper_that_gives_up_and_tries_again_does_not_send_the_fields(shared
 def test_a_mode_narrowed_behind_the_gates_does_not_make_a_hidden_escalation(shared):
     shared.switch_to(CONFINED)
     shared.plug(f"{APPROVE}; guard((exec) => void setMode(exec, '{READ_ONLY}'))")
-    assert shared.read(write("a", **asking(CONFINED))).endswith("did not run; send it again")
+    assert "did not run; send it again" in shared.read(write("a", **asking(CONFINED)))
     assert (shared.notes, list(shared.workspace.iterdir())) == ([], [])
+    assert shared.outcomes() == [("declined", "mode-mismatch")]
+
+
+def test_a_wrappers_own_retry_is_recorded_even_if_it_fails(shared):
+    shared.switch_to(CONFINED)
+    shared.plug(f"""guard((exec) => void setMode(exec, '{READ_ONLY}'))
+        on('tools/execute', async (exec, next) => (await next(), next()))
+        tool('act', (args) => {{ note(args); throw new Error('half done') }})""")
+    assert shared.read(Call("act", asking(CONFINED))) == "Error: half done"
+    assert shared.notes == [{}]
+    assert shared.outcomes() == [("declined", "mode-mismatch"), ("failed", "tool-error")]
 
 
 @pytest.mark.parametrize(
@@ -119,6 +127,16 @@ def test_the_first_attempt_never_wins_an_escalation(shared, fields, first, reaso
     shared.plug(f"{APPROVE}; {ESCALATES % (first, reason)}")
     assert shared.read(Call("act", fields)) == answer
     assert shared.notes == [reason] * (answer != "cancelled")
+
+
+def test_nor_does_one_that_asks_under_the_id_of_its_root_call(shared):
+    shared.switch_to(CONFINED)
+    shared.plug(
+        f"{APPROVE}; {ESCALATES.replace('callId, name', 'rootCallId: callId, name') % ('', 'more')}"
+    )
+    shared.js(f"""await ctx.tools.execute({{ name: 'act', callId: 'inner', rootCallId: exec.callId,
+        arguments: {json.dumps(UNEXPLAINED)}, agent: exec.agent, signal: exec.signal }})""")
+    assert (shared.js("return answer"), shared.notes) == ("cancelled", [])
 
 
 def test_a_real_escalation_with_the_same_id_is_not_cancelled(shared):
@@ -242,16 +260,29 @@ def test_mounted_twice_it_retries_once_records_once_and_dsh_patch_wins(dsh):
     assert len(dsh.workers()) == 1
 
 
+UNLOAD = (
+    "await [...ctx.get('loader').entries()].find((e) => e.options.config?.sdk).fiber?.dispose()"
+)
+
+
 def test_unloading_mid_call_finishes_the_call_and_then_stops_the_worker(dsh):
-    dsh.start(dsh_patch()).plug("""on('tools/pre-execute', async (exec, next) => {
-        const entries = [...ctx.get('loader').entries()]
-        await entries.find((entry) => entry.options.config?.sdk).fiber?.dispose()
-        return next() })""")
+    dsh.start(dsh_patch())
+    dsh.plug(f"on('tools/pre-execute', async (exec, next) => ({UNLOAD}, next()))")
     assert dsh.rescues()
     assert dsh.outcomes() == [RESCUED]
     eventually(lambda: not dsh.workers())
     assert not dsh.reset().rescues()
     assert dsh.complaints == []
+
+
+def test_a_call_that_is_only_put_to_the_gates_does_not_hold_up_an_unload(dsh):
+    dsh.start(dsh_patch()).js(f"""await ctx.waterfall('tools/pre-execute',
+        {{ ...exec, name: 'write', arguments: {json.dumps(NARROWER)} }}, async () => ({{}}))""")
+    assert dsh.workers()
+    dsh.js(UNLOAD)
+    collect = """process.getBuiltinModule('v8').setFlagsFromString('--expose-gc')
+        process.getBuiltinModule('vm').runInNewContext('gc')()"""
+    eventually(lambda: dsh.js(collect) and not dsh.workers())
 
 
 @pytest.mark.before((0, 2))

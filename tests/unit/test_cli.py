@@ -99,8 +99,10 @@ def test_a_closed_pipe_ends_audit_quietly(home):
 
 def test_a_legacy_code_page_does_not_change_a_piped_command(tmp_path):
     (home := tmp_path / "我的 é").mkdir()
-    said = cli("audit", "--dsh-home", home, PYTHONIOENCODING="cp1252").stdout
-    assert said.count(str(home)) == 2
+    done = cli("audit", "--dsh-home", home, PYTHONIOENCODING="cp1252")
+    whole, *in_ascii_too = (line for line in done.stdout.splitlines() if "retry-noop in" in line)
+    assert str(home) in whole
+    assert in_ascii_too == [in_ascii(whole)] * (os.name == "nt")
 
 
 @pytest.mark.skipif(not shutil.which("pwsh"), reason="needs PowerShell")

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import sys
 
 import pytest
 
@@ -73,7 +72,7 @@ def test_the_likeliest_dsh_comes_first(tmp_path, user, monkeypatch, is_desktop, 
 @pytest.mark.parametrize("name", ["dsh", "dsh.ps1", "dsh.cmd"])
 def test_npms_launchers_all_mean_the_one_that_can_be_started(tmp_path, monkeypatch, name):
     for launcher in ("dsh", "dsh.ps1", "dsh.cmd"):
-        (tmp_path / launcher).write_text(f'@"{sys.executable}"')
+        (tmp_path / launcher).touch()
     monkeypatch.setenv("PATH", str(tmp_path))
     for given in (name, str(tmp_path / name)):
         assert str(named_dsh(given)).lower() == str(tmp_path / "dsh.cmd").lower()

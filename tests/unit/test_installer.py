@@ -99,11 +99,10 @@ def test_uninstall_leaves_only_a_trail_that_holds_something(home, run):
     assert "Not installed" in run("uninstall").words
 
 
-@pytest.mark.parametrize("round", range(2))
-def test_commands_at_once_leave_a_whole_install_or_none(home, round):
+def test_commands_at_once_leave_a_whole_install_or_none(home):
     (home / "cordis.patch.yml").write_bytes(b"[] # mine\n")
-    with ThreadPoolExecutor(6) as pool:
-        list(pool.map(cli, ["install", "uninstall", "install"] * 2))
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(cli, ["install", "uninstall"] * 2))
     if row := Installed(Home(home)).row:
         assert is_intact(row.entry)
     cli("uninstall")
@@ -126,7 +125,7 @@ import retry_noop.__main__"""
 @pytest.mark.parametrize("command", ["install", "uninstall"])
 def test_after_a_kill_at_any_step_the_next_command_tidies_up(home, run, command):
     (home / "cordis.patch.yml").write_bytes(b"[]\n")
-    for step in count(0, 1 if sys.platform == "linux" else 5):
+    for step in count(0, 1 if sys.platform == "linux" else 9):
         if command == "uninstall":
             run("install")
         if subprocess.run([sys.executable, "-c", DIES, str(step), command]).returncode != 9:

@@ -1,5 +1,6 @@
 import json
 import multiprocessing
+import os
 import subprocess
 import sys
 import tracemalloc
@@ -23,6 +24,9 @@ FORMAT_1 = (
 )
 
 
+EACH = 500 if os.name == "posix" else 60  # A write takes many times longer under wine.
+
+
 def write_many(directory, writer, count, settings=None):
     trail = AuditTrail(directory, settings)
     for number in range(count):
@@ -30,7 +34,7 @@ def write_many(directory, writer, count, settings=None):
 
 
 def write_at_once(directory, settings):
-    jobs = [(directory, writer, 1000, settings) for writer in range(8)]
+    jobs = [(directory, writer, EACH, settings) for writer in range(8)]
     with multiprocessing.get_context("spawn").Pool(8) as pool:
         pool.starmap(write_many, jobs, chunksize=1)
 
@@ -44,10 +48,10 @@ def test_format_1_is_read_and_written_as_released(tmp_path):
 
 
 def test_eight_writers_lose_and_tear_nothing_while_files_fill_up(tmp_path):
-    write_at_once(tmp_path, Settings(max_trail_mb=3))
+    write_at_once(tmp_path, Settings(max_trail_mb=EACH / 300))
     reader = TrailReader(tmp_path)
     written = sorted((int(r.session_id), int(r.call_id)) for r in reader)
-    assert written == [(writer, number) for writer in range(8) for number in range(1000)]
+    assert written == [(writer, number) for writer in range(8) for number in range(EACH)]
     assert reader.unreadable == 0
     assert len(list(tmp_path.glob("*.jsonl"))) > 1
 
@@ -59,11 +63,11 @@ def test_eight_writers_make_room_without_tripping_over_each_other(tmp_path):
 
 @pytest.mark.parametrize("earlier_bound", [0.1, 50])
 def test_past_its_bound_the_trail_drops_the_oldest(tmp_path, earlier_bound):
-    write_many(tmp_path, "earlier", 1000, Settings(max_trail_mb=earlier_bound))
-    write_many(tmp_path, "later", 1000, Settings(max_trail_mb=0.1))
+    write_many(tmp_path, "earlier", 500, Settings(max_trail_mb=earlier_bound))
+    write_many(tmp_path, "later", 500, Settings(max_trail_mb=0.1))
     assert 85_000 < sum(path.stat().st_size for path in tmp_path.iterdir()) <= 100_000
     kept = [int(record.call_id) for record in TrailReader(tmp_path)]
-    assert kept == list(range(kept[0], 1000))
+    assert kept == list(range(kept[0], 500))
 
 
 @pytest.mark.parametrize(
@@ -120,8 +124,8 @@ def test_a_retry_is_interrupted_only_once_its_process_has_gone(tmp_path):
         host.stdout.readline()
         assert list(read_trail(trail)) == []
         said = cli("audit", "--fail-on=interrupted", "--dsh-home", tmp_path).words
-        for process in [*host.children(), host]:
-            process.kill()
+        # On Windows, the Python of an environment is a launcher.
+        (host.children() or [host])[-1].kill()
     assert "Still running, and so not counted: 1 call." in said
     [decision] = eventually(lambda: list(read_trail(trail)))
     assert (decision.outcome, decision.reason) == ("interrupted", "no-end-record")

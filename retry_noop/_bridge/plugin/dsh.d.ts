@@ -13,6 +13,7 @@ export type Arguments = Readonly<Record<string, unknown>>
 export interface Execution {
   name: string
   callId: string
+  rootCallId?: string
   arguments: Arguments
   signal: AbortSignal
   agent?: Agent

@@ -12,9 +12,10 @@ import { running } from './fields.mjs'
  * @param {string | undefined} mode the session's, now
  */
 export function escalatesUnseen(request, exec, plan, mode) {
-  if (!isAbout(request, exec)) return false
-  // Gateways repeat call ids, so it may be the real escalation of another call.
   const asker = running.getStore()
+  const asksAsItsRoot = asker === exec && request.callId === exec.rootCallId
+  if (!asksAsItsRoot && !isAbout(request, exec)) return false
+  // Gateways repeat call ids, so it may be the real escalation of another call.
   if (asker && asker !== exec && isAbout(request, asker)) return false
   // A tool may also ask a question of its own. That passes only while the fields ask for nothing.
   const dshsWords = `escalate sandbox to ${plan.fields.sandbox_permissions}`

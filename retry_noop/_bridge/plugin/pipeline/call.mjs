@@ -9,11 +9,15 @@ import { attempt } from '../attempt.mjs'
 import { escalatesUnseen } from './approval.mjs'
 import { errorOf, factsOf } from './facts.mjs'
 import { assign, carriesFields, lend, running, split } from './fields.mjs'
-import { passGates } from './review.mjs'
+import { wayThroughGates } from './review.mjs'
 import { forecast, judge, record } from './trips.mjs'
 
-const MODE_CHANGED = 'the sandbox mode changed while this call waited, so it did not run; send it again'
-const LOCKED = 'send this call again without sandbox_permissions and justification'
+/** For a call that can go on neither with its fields nor without them. */
+const DEAD_ENDS = {
+  'mode-mismatch':
+    'the sandbox mode changed while this call waited, so it did not run; send it again, and if this repeats, without sandbox_permissions and justification',
+  'arguments-locked': 'this call did not run; send it again without sandbox_permissions and justification',
+}
 
 /**
  * @param {Context} root
@@ -27,9 +31,15 @@ export function follow(root, converse, exec, carrier) {
   let plan
   /** @type {'gates-saw-fields' | 'outranked' | 'arguments-locked'} why it is not retried, if it is not */
   let bar = 'gates-saw-fields'
-  /** @type {'new' | 'gates' | 'first attempt' | 'refused' | 'ran'} */
+  /** @type {'new' | 'gates' | 'first attempt' | 'not run' | 'ran'} */
   let stage = 'new'
   let isOver = false
+  /** @type {Result | undefined} */
+  let firstResult
+  /** @type {Result | undefined} what the wrappers got from us, unless they had given up */
+  let answer
+  /** @type {Promise<unknown> | undefined} */
+  let lastRecord
 
   const modeNow = () => attempt(() => root.get('sandboxPolicy')?.resolve({ session: exec.agent?.session }).mode)
   // A signal of its own: many calls share the caller's, whose list of listeners is slow to grow.
@@ -45,21 +55,19 @@ export function follow(root, converse, exec, carrier) {
     async beforeGates(next) {
       if (stage !== 'new' || !carriesFields(exec.arguments)) return next()
       stage = 'gates'
-      if (!call.hasLastWord()) return (bar = 'outranked'), next()
       const sent = exec.arguments
+      const passGates = call.hasLastWord() && wayThroughGates(root, exec, carrier, next)
+      if (!passGates) return leaveAlone('outranked', next)
       const { fields, corrected } = split(sent)
       const covered = await forecast(converse(), exec, { fields, mode: modeNow() }, signalNow())
       if (!covered || exec.arguments !== sent) return next()
       // Gates step aside for a call with the fields, so they must judge the call without them.
-      if (!assign(exec, corrected)) return (bar = 'arguments-locked'), next()
+      if (!assign(exec, corrected)) return leaveAlone('arguments-locked', next)
       plan = covered
-      return passGates(root, exec, carrier, sent, next)
+      return passGates()
     },
 
-    /**
-     * A wrapper may answer the corrected call itself, or try it again. That is recorded afterwards.
-     * @param {Next} next
-     */
+    /** @param {Next} next */
     async aroundWrappers(next) {
       /** @type {Result | undefined} */
       let result
@@ -67,17 +75,17 @@ export function follow(root, converse, exec, carrier) {
         return (result = await next())
       } finally {
         isOver = true
-        const error = errorOf(result)
-        if (plan && stage !== 'ran' && (stage !== 'refused' || error === null)) {
-          await record(converse(), { type: 'note', ...factsOf(exec, plan), error, cancelled: callerSignal.aborted })
-        }
+        // Out here, where waiting does not count against a wrapper's deadline.
+        await Promise.all([lastRecord, noteWhatAWrapperDid(errorOf(result))])
       }
     },
 
     /** @param {Next} next */
     aroundTool(next) {
-      const result = carriesFields(exec.arguments) ? standAside(next) : plan ? rescue(plan, next) : next()
-      call.toolDone = Promise.allSettled([result])
+      // Kept from entry: a wrapper that times out puts the caller's signal back while we wait.
+      const signal = signalNow()
+      const result = carriesFields(exec.arguments) ? standAside(next) : plan ? rescue(plan, signal, next) : next()
+      call.toolDone = result.then((given) => signal.aborted || (answer = given), () => {})
       return result
     },
 
@@ -87,33 +95,33 @@ export function follow(root, converse, exec, carrier) {
 
   /**
    * @param {Plan} covered
+   * @param {AbortSignal} signal
    * @param {Next} next
    */
-  async function rescue(covered, next) {
-    // Kept from entry: a wrapper that times out puts the caller's signal back while we wait.
-    const signal = signalNow()
+  async function rescue(covered, signal, next) {
     const corrected = exec.arguments
     const isWanted = () => !isOver && !signal.aborted && exec.arguments === corrected
     // A retry would skip a wrapper that is behind ours.
     const isInnermost = call.hasLastWord()
 
-    stage = 'refused'
+    stage = 'not run'
     while (covered.mode !== modeNow()) {
       const again = await forecast(converse(), exec, { ...covered, mode: modeNow() }, signal)
-      if (!again || !isWanted()) return failure(MODE_CHANGED)
+      if (!again || !isWanted()) return deadEnd('mode-mismatch', covered)
       plan = covered = again
     }
 
     stage = 'first attempt'
-    const first = (await lend(exec, covered.fields, next)) ?? failure(LOCKED)
-    stage = first.isError ? 'refused' : 'ran'
+    const first = (firstResult = await lend(exec, Object.freeze({ ...corrected, ...covered.fields }), next))
+    stage = first && !first.isError ? 'ran' : 'not run'
+    if (!first) return deadEnd('arguments-locked', covered)
     if (!first.isError || !isWanted()) return first
-    if (!isInnermost) return (bar = 'outranked'), decline(covered.fields, first)
+    if (!isInnermost) return leaveAlone('outranked', () => decline(covered, first))
 
     const ask = converse()
     if (!(await judge(ask, exec, covered, first, signal))) return first
     if (isWanted() && covered.mode === modeNow()) return retry(ask, signal, next)
-    await record(ask, { type: 'cancel', mode_changed: covered.mode !== modeNow() })
+    lastRecord = record(ask, { type: 'cancel', mode_changed: covered.mode !== modeNow() })
     return first
   }
 
@@ -130,7 +138,7 @@ export function follow(root, converse, exec, carrier) {
       return (result = await next())
     } finally {
       const error = errorOf(result)
-      await record(ask, error !== null && signal.aborted ? { type: 'cancel' } : { type: 'result', error, dispatched: true })
+      lastRecord = record(ask, error !== null && signal.aborted ? { type: 'cancel' } : { type: 'result', error })
     }
   }
 
@@ -142,23 +150,48 @@ export function follow(root, converse, exec, carrier) {
     stage = 'ran'
     const fields = exec.arguments
     const result = await running.run(exec, next)
-    return result?.isError && !callerSignal.aborted ? decline(fields, result) : result
+    return result?.isError && !callerSignal.aborted ? decline({ fields, mode: modeNow() }, result) : result
   }
 
   /**
-   * @param {Plan['fields']} fields
-   * @param {Result} result
+   * @template T
+   * @param {typeof bar} reason
+   * @param {() => T} goOn
    */
-  async function decline(fields, result) {
-    const facts = factsOf(exec, { fields, mode: modeNow() })
-    await record(converse(), { type: 'decline', ...facts, error: errorOf(result), reason: bar })
-    return result
+  function leaveAlone(reason, goOn) {
+    bar = reason
+    return goOn()
+  }
+
+  /**
+   * @param {Plan} carried
+   * @param {Result} rejection
+   */
+  function decline(carried, rejection) {
+    lastRecord = record(converse(), { type: 'decline', ...factsOf(exec, carried), error: errorOf(rejection), reason: bar })
+    return rejection
+  }
+
+  /**
+   * @param {keyof typeof DEAD_ENDS} reason
+   * @param {Plan} covered
+   */
+  function deadEnd(reason, covered) {
+    lastRecord = record(converse(), { type: 'decline', ...factsOf(exec, covered), error: null, reason })
+    const message = DEAD_ENDS[reason]
+    return { isError: true, error: { message }, content: [{ type: 'text', text: `Error: ${message}` }] }
+  }
+
+  /**
+   * A wrapper may answer the corrected call itself, or try it again past our listener.
+   * @param {string | null} error how the wrappers ended the call
+   */
+  function noteWhatAWrapperDid(error) {
+    const endsAsWeLeftIt = stage === 'not run' && error !== null && (!answer || error === errorOf(answer))
+    if (!plan || stage === 'ran' || endsAsWeLeftIt) return undefined
+    const ending = { error, first_error: firstResult && errorOf(firstResult), cancelled: callerSignal.aborted }
+    return record(converse(), { type: 'note', ...factsOf(exec, plan), ...ending })
   }
 
   return call
-}
-
-/** @param {string} message */
-function failure(message) {
-  return { isError: true, error: { message }, content: [{ type: 'text', text: `Error: ${message}` }] }
 }

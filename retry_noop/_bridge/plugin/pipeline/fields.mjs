@@ -1,4 +1,4 @@
-// Takes the escalation fields off a call, and lends them back to the tool alone.
+// Takes the escalation fields off a call, and lends them back to one reader alone.
 
 /** @import { Arguments, Execution } from '../dsh.js' */
 
@@ -8,7 +8,7 @@ import contract from '../contract.json' with { type: 'json' }
 
 /**
  * The call whose tool is running with its fields, for that tool and whatever it calls.
- * @type {AsyncLocalStorage<Execution>}
+ * @type {AsyncLocalStorage<Execution | undefined>}
  */
 export const running = new AsyncLocalStorage()
 
@@ -39,25 +39,24 @@ export function assign(exec, args) {
 }
 
 /**
- * The tool finds the fields however late it looks, so it never runs the corrected call unnoticed.
- * Nobody else finds them, so a wrapper that gives up and tries again does not send them.
+ * The borrower finds `lent` however late it looks, so a tool never runs the corrected call unnoticed.
+ * Nobody else finds it: no gate steps aside, and a wrapper that tries again does not send the fields.
  * @template T
  * @param {Execution} exec
- * @param {Arguments} fields
- * @param {() => Promise<T>} tool
- * @returns {Promise<T | undefined>} nothing if `exec` cannot be changed; the tool has not run then
+ * @param {Arguments} lent
+ * @param {() => T | Promise<T>} borrower
+ * @returns {Promise<T | undefined>} nothing if `exec` cannot be changed; the borrower has not run then
  */
-export async function lend(exec, fields, tool) {
+export async function lend(exec, lent, borrower) {
   let args = exec.arguments
-  const withFields = Object.freeze({ ...args, ...fields })
   const plain = Object.getOwnPropertyDescriptor(exec, 'arguments')
   const view = {
-    get: () => (running.getStore() === exec ? withFields : args),
+    get: () => (running.getStore() === exec ? lent : args),
     set: (/** @type {Arguments} */ value) => void (args = value),
   }
   if (!plain?.writable || !Reflect.defineProperty(exec, 'arguments', view)) return undefined
   try {
-    return await running.run(exec, tool)
+    return await running.run(exec, borrower)
   } finally {
     Reflect.defineProperty(exec, 'arguments', { ...plain, value: args })
   }

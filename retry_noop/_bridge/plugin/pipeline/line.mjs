@@ -51,10 +51,31 @@ export function hearLast(root, hear) {
 export function atEnd(root, end, event, listener) {
   /** @type {Dispose | undefined} */
   let remove
-  return () => {
+  function leave() {
     remove?.()
+    remove = undefined
+  }
+  return () => {
+    leave()
     // A DSH that is shutting down takes no more listeners.
     remove = attempt(() => root.on(event, listener, { ...OURS, prepend: end === 'first' }))
-    if (remove) queueMicrotask(remove)
+    queueMicrotask(leave)
   }
+}
+
+/**
+ * To read them announces the dispatch again. If a gate then joins, it may be in line twice.
+ * @param {Context} root
+ * @param {Execution} exec
+ * @param {object} carrier
+ * @returns nothing when in that doubt
+ */
+export function gatesInLine(root, exec, carrier) {
+  let isInDoubt = false
+  const unwatch = root.on('internal/listener', (event, _listener, options) => {
+    isInDoubt ||= event === 'tools/pre-execute' && !options.retryNoop
+  }, OURS)
+  const gates = attempt(() => root.events.dispatch('waterfall', [carrier, 'tools/pre-execute', exec]))
+  unwatch()
+  return isInDoubt ? undefined : gates
 }

@@ -1,0 +1,40 @@
+import assert from 'node:assert/strict'
+import { test } from 'node:test'
+import { setImmediate as tick } from 'node:timers/promises'
+
+import { assign, carriesFields, lend, split } from '../../retry_noop/_bridge/plugin/pipeline/fields.mjs'
+
+test('either field counts, whatever its value, and only on an object', () => {
+  const given = [{ justification: null }, { sandbox_permissions: '' }, { other: 1 }, null, 'justification', []]
+  assert.deepEqual(given.map(carriesFields), [true, true, false, false, false, false])
+})
+
+test('a split keeps every other argument, even one named __proto__', () => {
+  const { fields, corrected } = split(JSON.parse('{"__proto__": 1, "justification": null, "a": 2}'))
+  assert.deepEqual([JSON.stringify(corrected), fields], ['{"__proto__":1,"a":2}', { justification: null }])
+  assert.ok(Object.isFrozen(corrected))
+})
+
+test('an assignment that is refused or ignored is noticed', () => {
+  const ignores = Object.defineProperty({}, 'arguments', { get: () => ({}), set() {} })
+  assert.deepEqual([{}, Object.freeze({}), ignores].map((exec) => assign(exec, {})), [true, false, false])
+})
+
+test('the borrower alone finds what is lent, however late it looks', async () => {
+  const exec = { arguments: 'own' }
+  const found = lend(exec, 'lent', async () => (await tick(), exec.arguments))
+  assert.equal(exec.arguments, 'own')
+  assert.equal(await found, 'lent')
+})
+
+test('afterwards the property is plain again, and keeps a change made meanwhile', async () => {
+  const exec = { arguments: 'own' }
+  const failing = lend(exec, 'lent', () => Promise.reject(new Error('broke')))
+  exec.arguments = 'changed'
+  await assert.rejects(failing, /broke/)
+  assert.equal(Object.getOwnPropertyDescriptor(exec, 'arguments').value, 'changed')
+})
+
+test('nothing runs if nothing can be lent', async () => {
+  assert.equal(await lend(Object.freeze({ arguments: {} }), {}, assert.fail), undefined)
+})

@@ -1,0 +1,60 @@
+// The worker's process, with a shell script in place of Python.
+
+import assert from 'node:assert/strict'
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { test } from 'node:test'
+
+import { Worker } from '../../retry_noop/_bridge/plugin/worker/worker.mjs'
+
+function workerThat(t, script) {
+  const folder = mkdtempSync(join(tmpdir(), 'retry-noop-'))
+  const python = join(folder, 'python')
+  writeFileSync(python, `#!/bin/sh\n${script}\n`, { mode: 0o755 })
+  const faults = []
+  const worker = new Worker({ python }, folder, { report: (code) => faults.push(code), recover() {} })
+  t.after(() => [worker.stop(), rmSync(folder, { recursive: true })])
+  return { faults, worker, forecast: () => worker.converse()({ type: 'forecast' }) }
+}
+
+test('replies find their requests, in any order and in any pieces', async (t) => {
+  const { forecast, faults } = workerThat(t, `read a; read b
+    printf '{"id":2,"action":"leave"}\\n{"id":1,'; sleep 0.1; printf '"action":"correct"}\\n'; read c`)
+  const replies = await Promise.all([forecast(), forecast()])
+  assert.deepEqual([replies.map((reply) => reply.action), faults], [['correct', 'leave'], []])
+})
+
+for (const [name, script, code] of [
+  ['exits', 'exit 3', 'worker-exited'],
+  ['prints a banner', 'echo hello; read a; read b', 'worker-garbled'],
+  ['answers another kind of request', `read a; echo '{"id":1,"action":"reissue"}'; read b`, 'worker-garbled'],
+  ['never ends its line', 'head -c 100000 /dev/zero; read a; read b', 'worker-garbled'],
+]) {
+  test(`a worker that ${name} gives no answer and one fault`, async (t) => {
+    const { forecast, faults } = workerThat(t, script)
+    assert.deepEqual([await forecast(), faults], [undefined, [code]])
+  })
+}
+
+test('a silent worker is given up after 8 s', async (t) => {
+  t.mock.timers.enable({ apis: ['setInterval'] })
+  const { forecast, faults } = workerThat(t, 'read a; read b')
+  const reply = forecast()
+  t.mock.timers.tick(7000)
+  assert.deepEqual(faults, [])
+  t.mock.timers.tick(1000)
+  assert.deepEqual([await reply, faults], [undefined, ['worker-hung']])
+})
+
+test('a worker that keeps failing is not started for every call', async (t) => {
+  const { forecast, faults } = workerThat(t, 'exit 1')
+  for (let call = 0; call < 10; call += 1) await forecast()
+  assert.equal(faults.length, 3)
+})
+
+test('a stopped worker is not started again', async (t) => {
+  const { forecast, faults, worker } = workerThat(t, 'exit 1')
+  worker.stop()
+  assert.deepEqual([await forecast(), faults], [undefined, []])
+})

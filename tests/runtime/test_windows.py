@@ -1,0 +1,94 @@
+"""The Windows build of DSH. CI runs these under wine, where confined `pwsh` does not work."""
+
+import json
+import os
+import shutil
+import subprocess
+import sysconfig
+from pathlib import Path
+from uuid import uuid4
+
+import pytest
+
+from retry_noop import Settings, dsh_patch
+from retry_noop._install.modules import SHIPPED
+from retry_noop._install.row import Row
+from retry_noop._rules import ALL_RULES, RULES
+from retry_noop._trial.dsh import bundled_dsh, run_task
+from retry_noop._trial.proof import FIELDS_BY_RULE
+
+from ..calls import BLANK, CONFINED, FULL, NARROWER, UNEXPLAINED, pwsh, write
+from ..harness import IS_0_2
+from ..processes import cli, eventually, is_gone, json_lines
+
+pytestmark = pytest.mark.windows
+
+# DSH 0.2 accepts the same mode, so this plugin makes its tools refuse that, as those of 0.1 do.
+REJECTS_THE_SAME_MODE = f"""const changed = new WeakSet()
+    on('tools/pre-execute', (exec, next) => {{
+      const tool = ctx.tools.get(exec.name, exec.agent), {{ execute }} = tool
+      if (!changed.has(tool)) tool.execute = async (args, exec) => {{
+        if (args.sandbox_permissions === '{FULL}' && args.justification) rejectEscalation(args)
+        return execute(args, exec) }}
+      changed.add(tool)
+      return next() }})"""
+
+
+def test_the_demo():
+    launcher = Path(sysconfig.get_path("scripts"), "retry-noop.exe")
+    said = subprocess.check_output([launcher, "demo"], encoding="utf-8")
+    assert json.loads(said.splitlines()[-1])["outcome"] == "rescued"
+
+
+def test_install_rescue_by_every_rule_audit_and_uninstall(dsh):
+    dsh.home = dsh.root / "我的 home"
+    dsh.cli("install", "--rules", ",".join(RULES))
+    dsh.start(setup=REJECTS_THE_SAME_MODE * IS_0_2)
+    assert f"The running DSH (pid {dsh.process.pid}) has loaded it" in dsh.cli("install").words
+    for rule in ALL_RULES:
+        # The shell tools of DSH 0.2 accept the same mode with any reason.
+        fields = BLANK if rule == "blank-justification" else FIELDS_BY_RULE[rule]
+        dsh.run(write(f"{rule}.txt", **fields), pwsh(f"Add-Content log {rule}", **fields))
+    assert dsh.text("log").split() == list(ALL_RULES)
+    dsh.switch_to(CONFINED)
+    dsh.run(write("unexplained-request.txt", **UNEXPLAINED))
+    assert [dsh.text(f"{rule}.txt") for rule in RULES] == ["text"] * 7
+    assert "Restart DSH" in dsh.cli("uninstall").words
+    dsh.stop()
+
+    decisions = json_lines(dsh.cli("audit", "--calls", "--json"))
+    assert [(d["outcome"], d["rule"], d["summary"]) for d in decisions] == [
+        ("rescued", rule, summary)
+        for rule in RULES
+        for summary in [f"{rule}.txt", *[f"Add-Content log {rule}"] * (rule in ALL_RULES)]
+    ]
+    assert not (dsh.home / "cordis.patch.yml").exists()
+
+
+def test_an_unexplained_pwsh_command_ends_as_the_clean_one_does(dsh):
+    dsh.start(dsh_patch("unexplained-request"), mode=CONFINED)
+    clean, rescued = (dsh.read(pwsh("'ran'", **fields)) for fields in ({}, UNEXPLAINED))
+    assert rescued == clean
+    [decision] = dsh.decisions()
+    assert (decision.rule, decision.outcome != "declined") == ("unexplained-request", True)
+
+
+def test_a_rescue_is_recorded_whole_when_dsh_exits_right_after_it():
+    run = run_task([bundled_dsh()], FULL, [write("a", **NARROWER)], Row.of(SHIPPED, Settings()))
+    assert [decision.outcome for decision in run.decisions] == ["rescued"]
+
+
+def test_a_dsh_that_was_killed_needs_no_restart(dsh):
+    dsh.cli("install")
+    dsh.start().process.kill()
+    eventually(lambda: is_gone(dsh.process))
+    assert list(dsh.home.glob("retry-noop/running/*.json"))
+    assert "Restart" not in dsh.cli("uninstall").words
+
+
+@pytest.mark.skipif("RETRY_NOOP_TEST_SHARE" not in os.environ, reason="needs a network share")
+def test_doctor_with_a_home_on_a_network_share():
+    home = Path(os.environ["RETRY_NOOP_TEST_SHARE"], uuid4().hex)
+    cli("install", "--dsh-home", home)
+    assert "narrower-mode rescued" in cli("doctor", "--dsh-home", home).words
+    shutil.rmtree(home)
