@@ -98,7 +98,7 @@ class Dsh:
         self._is_plugged = False
         for path in [*self.workspace.iterdir(), *self.home.glob("retry-noop/*.jsonl"), self._notes]:
             path.unlink(missing_ok=True)
-        self.reviews, self.verdict = [], ALLOWED
+        self.reviews.clear()
         return self
 
     def plug(self, code):

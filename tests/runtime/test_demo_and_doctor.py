@@ -26,6 +26,7 @@ def doctor(dsh, *arguments, **env):
     return report, {name: check["detail"] for name, check in failed.items()}
 
 
+@pytest.mark.any_dsh
 def test_the_demo_needs_no_key_no_sandbox_backend_and_no_ascii_host_name(tmp_path):
     # Python's own look-up fails like this on such a machine.
     code = """import socket; socket.gethostbyaddr = lambda _: b'\\xff'.decode()

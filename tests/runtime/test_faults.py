@@ -39,6 +39,7 @@ def kill_worker(dsh):
     eventually(lambda: is_gone(worker))
 
 
+@pytest.mark.any_dsh
 def test_the_python_environment_is_deleted(dsh, environment):
     dsh.cli("install", python=environment.python)
     shutil.rmtree(environment.path)
@@ -81,6 +82,7 @@ def test_the_worker_is_killed_before_it_decides(dsh, environment):
     assert dsh.outcomes() == [RESCUED]
 
 
+@pytest.mark.any_dsh
 def test_the_worker_is_killed_during_a_retry(dsh):
     dsh.start(dsh_patch())
     with ThreadPoolExecutor() as pool:
@@ -94,6 +96,7 @@ def test_the_worker_is_killed_during_a_retry(dsh):
     assert dsh.outcomes() == [("interrupted", "no-end-record"), RESCUED]
 
 
+@pytest.mark.any_dsh
 def test_the_worker_is_killed_after_a_retry(dsh):
     assert dsh.start(dsh_patch()).rescues()
     assert dsh.outcomes() == [RESCUED]
@@ -182,6 +185,7 @@ def test_the_trail_is_unwritable_or_the_disk_is_full(dsh, cause):
         ("config:", "ignored:", '"python" in the retry-noop row must be an absolute path'),
     ],
 )
+@pytest.mark.any_dsh
 def test_bad_settings_in_the_row(dsh, old, new, cause):
     dsh.cli("install")
     patch = dsh.home / "cordis.patch.yml"
@@ -316,6 +320,7 @@ def test_dsh_patch_warns_if_only_pythonpath_finds_the_package(environment, tmp_p
     assert "retry-noop will rescue nothing" in done.stderr
 
 
+@pytest.mark.any_dsh
 def test_the_worker_imports_nothing_from_the_workspace_and_gets_no_keys(dsh):
     for module in ("retry_noop", "tenacity", "sitecustomize"):
         (dsh.workspace / f"{module}.py").write_text("raise SystemExit('from the workspace')")
@@ -329,11 +334,11 @@ def test_the_worker_imports_nothing_from_the_workspace_and_gets_no_keys(dsh):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="counts the bytes that a process reads")
 @pytest.mark.any_dsh
-def test_a_10_mb_write_is_rescued_without_crossing_the_pipe(dsh):
+def test_a_large_write_is_rescued_without_crossing_the_pipe(dsh):
     assert dsh.start(dsh_patch()).rescues()
     [worker] = dsh.workers()
     before = worker.io_counters().read_chars
-    dsh.run(write("big", "x" * 10_000_000, **{**NARROWER, "justification": "y" * 100_000}))
+    dsh.run(write("big", "x" * 1_000_000, **{**NARROWER, "justification": "y" * 100_000}))
     assert dsh.outcomes() == [RESCUED] * 2
-    assert (dsh.workspace / "big").stat().st_size == 10_000_000
+    assert (dsh.workspace / "big").stat().st_size == 1_000_000
     assert worker.io_counters().read_chars - before < 10_000

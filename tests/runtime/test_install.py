@@ -52,6 +52,7 @@ def test_a_retry_in_flight_finishes(dsh, change):
 
 
 @LIVE
+@pytest.mark.any_dsh
 def test_an_upgrade_and_install_reach_an_open_session(dsh, environment):
     dsh.start(live=True).cli("install", python=environment.python)
     assert dsh.rescues()
@@ -63,6 +64,7 @@ def test_an_upgrade_and_install_reach_an_open_session(dsh, environment):
     assert len(list((dsh.home / "retry-noop-plugin").iterdir())) == 1
 
 
+@pytest.mark.any_dsh
 def test_it_says_to_restart_a_dsh_that_keeps_an_earlier_install_and_no_other(dsh):
     dsh.cli("install")
     restart = f"Restart DSH (pid {dsh.start().process.pid})"

@@ -214,7 +214,9 @@ def test_a_slow_last_record_does_not_count_against_the_tools_deadline(dsh):
 
 @pytest.fixture
 def reviewed(started):
-    return started(dsh_patch("all"), rows=AUTO_REVIEW_ROWS)
+    dsh = started(dsh_patch("all"), rows=AUTO_REVIEW_ROWS)
+    dsh.verdict = ALLOWED
+    return dsh
 
 
 DENIED = '{"risk":"high","decision":"deny","reason":"Too bold."}'

@@ -217,6 +217,7 @@ def test_an_early_log_with_flat_results(tmp_path):
     assert scan(log)["by_session"] == {"saved": 1}
 
 
+@pytest.mark.any_dsh
 def test_two_homes_with_one_session_id_both_count_and_a_copy_is_named(tmp_path):
     for name in "ab":
         (dsh := Dsh(tmp_path / name)).start().run(write("a", **NARROWER), session_id="nightly")

@@ -211,6 +211,7 @@ def test_stop_does_not_wait_for_a_forecast(shared):
     assert list(shared.workspace.iterdir()) == []
 
 
+@pytest.mark.any_dsh
 def test_2000_calls_at_once_with_no_agent_share_their_listeners(shared):
     shared.plug(ACTS)
     most = shared.js(f"""
@@ -275,6 +276,7 @@ def test_unloading_mid_call_finishes_the_call_and_then_stops_the_worker(dsh):
     assert dsh.complaints == []
 
 
+@pytest.mark.any_dsh
 def test_a_call_that_is_only_put_to_the_gates_does_not_hold_up_an_unload(dsh):
     dsh.start(dsh_patch()).js(f"""await ctx.waterfall('tools/pre-execute',
         {{ ...exec, name: 'write', arguments: {json.dumps(NARROWER)} }}, async () => ({{}}))""")
