@@ -1,26 +1,26 @@
 """What the plugin costs, beside stock DSH. Run: python -m benchmarks.cost"""
 
 import json
+import random
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from statistics import median, quantiles
 from uuid import uuid4
 
 from retry_noop import dsh_patch
-from retry_noop._trial.wire import Call, Json
+from retry_noop._trial.wire import WIRES, Call, Json, Wire
 from tests.calls import NARROWER, write
 from tests.harness import Dsh
 
 SETS = 7
 NOOP = "tool('noop', (args) => rejectEscalation(args))"
-# DSH's own time for a retry through the gates: no Python, no record, no rule.
+# The least that a fix can be: no Python, no record, no rule.
 BARE_RETRY = """
     ctx.on('tools/execute', async (exec, next) => {
       const result = await next()
@@ -55,26 +55,61 @@ def in_pipeline(dsh: Dsh, tool: str, arguments: str, count: int) -> float:
     )
 
 
-def step(dsh: Dsh, fields: Json, count: int = 20) -> float:
-    """The median seconds from one model request to the next, in a new session."""
-    times: list[float] = []
-    calls = [write(uuid4().hex, **fields) for _ in range(count)]
+def at_once(dsh: Dsh, count: int) -> float:
+    """Milliseconds a rescue, when all are sent together."""
+    return float(
+        dsh.js(f"""
+            const {{ agent, signal }} = exec, start = performance.now()
+            const results = await Promise.all(Array.from({{ length: {count} }}, (_, n) =>
+              ctx.tools.execute({{ name: 'noop', callId: `c${{n}}`, agent, signal,
+                arguments: {json.dumps(NARROWER)} }})))
+            if (results.some((result) => result.isError)) throw new Error('not rescued')
+            // It answers after the last record.
+            await ctx.get('commands').execute(agent, '/retry-noop', [], signal)
+            return (performance.now() - start) / {count}""")
+    )
 
-    def tick() -> None:
-        times.append(time.perf_counter())
 
-    dsh.run(*(part for call in calls for part in (tick, call)), tick, session_id=uuid4().hex)
-    assert all("Created file" in dsh.model.results[call.id] for call in calls)
-    return median(later - earlier for earlier, later in pairwise(times))
+def stepper(dsh: Dsh, fields: Json) -> Callable[[], float]:
+    """Times one step, from one model request to the next, in sessions of 20 steps."""
+    sessions = (session for session in iter(lambda: uuid4().hex, None) for _ in range(20))
+
+    def step() -> float:
+        times: list[float] = []
+        call = write(uuid4().hex, **fields)
+
+        def tick() -> None:
+            times.append(time.perf_counter())
+
+        dsh.run(tick, call, tick, session_id=next(sessions))
+        assert "Created file" in dsh.model.results[call.id]
+        return times[1] - times[0]
+
+    return step
+
+
+def streamed(dsh: Dsh) -> float:
+    """Seconds for a reply that comes in 2,000 pieces."""
+    usual = WIRES["messages"]
+
+    def in_pieces(calls: Sequence[Call], text: str) -> Iterator[Json]:
+        for event in usual.events(calls, text):
+            yield from [event] * (2000 if event["type"] == "content_block_delta" else 1)
+
+    wires, dsh.model.wires = dsh.model.wires, {"messages": Wire(usual.results, in_pieces)}
+    start = time.perf_counter()
+    assert dsh.run(session_id=uuid4().hex).final_response == "done" * 2000
+    dsh.model.wires = wires
+    return time.perf_counter() - start
 
 
 def interleaved(rounds: int, *timers: Callable[[], float]) -> list[float]:
-    """Each timer's median, after a round to warm up. The order flips in every round."""
+    """Each timer's median, after a tenth more rounds to warm up. Each round has its own order."""
     samples: dict[Callable[[], float], list[float]] = {timer: [] for timer in timers}
-    for number in range(rounds + 1):
-        for timer in timers[:: -1 if number % 2 else 1]:
+    for _ in range(rounds + 1 + rounds // 10):
+        for timer in random.sample(timers, len(timers)):
             samples[timer].append(timer())
-    return [median(values[1:]) for values in samples.values()]
+    return [median(values[-rounds:]) for values in samples.values()]
 
 
 def importing() -> float:
@@ -100,21 +135,28 @@ def one_set(stock: Dsh, helped: Dsh, bare: Dsh) -> Iterator[tuple[str, float]]:
     yield "the same for a tool that does nothing", with_plugin / without
     yield "Python processes after those calls", len(helped.workers())
 
-    step(stock, {})
-    extra_wait = -step(helped, {}) + step(helped, NARROWER, count=1)
+    without, with_plugin = interleaved(20, partial(streamed, stock), partial(streamed, helped))
+    yield "a streamed reply, with / without", with_plugin / without
+
+    clean_step, rescued_step = stepper(helped, {}), stepper(helped, NARROWER)
+    extra_wait = -interleaved(3, clean_step)[0] + rescued_step()
     yield "first rescue's extra wait / the imports", extra_wait / interleaved(3, importing)[0]
 
-    clean, rescued, plain = interleaved(
-        9, lambda: step(stock, {}), lambda: step(helped, NARROWER), lambda: step(bare, NARROWER)
+    clean, control, rescued, on_stock = interleaved(
+        120, clean_step, stepper(helped, {}), rescued_step, stepper(stock, {})
     )
     yield "rescued write step / clean step", rescued / clean
-    yield "the same for a bare retry in JavaScript", plain / clean
+    yield "clean step / clean step, as a control", control / clean
+    yield "rescued write step / clean step on stock DSH", rescued / on_stock
     yield "a clean step, in ms", clean * 1000
 
     for name, size, count in [("10 byte", 10, 30), ("10 MB", 10_000_000, 1)]:
         timers = (partial(written, dsh, size, NARROWER, count) for dsh in (helped, bare))
         rescued, plain = interleaved(9, *timers)
         yield f"rescued {name} write / the bare retry of it", rescued / plain
+
+    few, many = interleaved(1, partial(at_once, helped, 500), partial(at_once, helped, 2000))
+    yield "a rescue among 2,000 at once / among 500", many / few
 
 
 def requests(dsh: Dsh, fields: Json) -> int:
@@ -144,7 +186,7 @@ def main() -> None:
     print(f"Median of {SETS} sets of DSH processes, and the quartiles:")
     for name, values in samples.items():
         low, middle, high = quantiles(values, method="inclusive")
-        print(f"  {name}: {middle:.2f} ({low:.2f} to {high:.2f})")
+        print(f"  {name}: {middle:.3f} ({low:.3f} to {high:.3f})")
 
     with running() as stock, running(patch) as helped:
         early, late = worker_megabytes(helped, 100), worker_megabytes(helped, 9900)

@@ -2,27 +2,31 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from datetime import timedelta
 from itertools import chain, cycle, islice
 from pathlib import Path
 from statistics import median
 
+import msgspec
 import zstandard
 
-from retry_noop import AuditTrail, Settings
+from retry_noop import AuditTrail, Record, Settings, dsh_patch
 from tests.calls import NARROWER, bash, write
 from tests.harness import Dsh
-from tests.records import record
+from tests.processes import cli, json_lines
 
 SIZES = (20_000, 200_000)
-ROUNDS = 7
+ROUNDS = 5
 
 PLAIN = """
 import io, json, pathlib, sys
-for path in pathlib.Path(sys.argv[-1]).rglob("*.jsonl*"):
+for path in (path for root in sys.argv[1:] for path in pathlib.Path(root).rglob("*.jsonl*")):
     file = path.open("rb")
     if path.suffix == ".zstd":
         import zstandard
@@ -39,29 +43,45 @@ main()
 """
 
 
-def write_trail(home: Path, records: int) -> None:
-    trail = AuditTrail(home / "retry-noop", Settings(max_trail_mb=100))
-    for number in range(records // 2):
-        for outcome in ("started", "rescued"):
-            trail.write(record(outcome, id=f"{number:016x}", session_id=f"session-{number // 50}"))
-
-
-def real_log(root: Path) -> list[bytes]:
-    """The lines of a session in which DSH rejects every other call."""
-    dsh = Dsh(root).start()
-    dsh.run(*(call for n in range(25) for call in (write(n, **NARROWER), bash("seq 100"))))
+def real_session(root: Path, *patches: str) -> list[bytes]:
+    """The lines of a log in which every other call carries the fields."""
+    dsh = Dsh(root).start(*patches)
+    calls = (call for n in range(25) for call in (write(n, **NARROWER), bash("seq 100")))
+    dsh.run(*calls, session_id="real")
     dsh.stop()
     with zstandard.open(next(dsh.home.rglob("*.zstd"))) as file:
         return file.read().splitlines(keepends=True)
 
 
-def write_log(home: Path, log: list[bytes], records: int) -> None:
-    """One long session, which is the worst case for memory, in frames of a few lines."""
-    lines = islice(chain(log[:1], cycle(log[1:])), records)
-    (folder := home / "sessions" / "workspace" / "session").mkdir(parents=True)
+def write_log(home: Path, session: str, lines: Iterator[bytes]) -> None:
+    """In frames of a few lines, as DSH writes it."""
+    (folder := home / "sessions" / "workspace" / session).mkdir(parents=True)
     with (folder / "session.jsonl.zstd").open("wb") as file:
         while frame := b"".join(islice(lines, 4)):
             file.write(zstandard.compress(frame))
+
+
+def later(line: bytes, minutes: int) -> bytes:
+    return re.sub(rb'(?<="time":)\d+', lambda ms: b"%d" % (int(ms[0]) + minutes * 60_000), line)
+
+
+def write_home(home: Path, real: Path, log: list[bytes], records: int, sessions: int) -> None:
+    """The real trail and its log, played again each minute, with the same call ids."""
+    lines = next(real.rglob("audit-*.jsonl")).read_bytes()
+    played = msgspec.json.Decoder(Record).decode_lines(lines)
+    trail = AuditTrail(home / "retry-noop", Settings(max_trail_mb=100))
+    plays = records // len(played) // sessions
+    for number in range(sessions):
+        session, minutes = f"session-{number}", range(number * plays, (number + 1) * plays)
+        header = log[0].replace(b'"real"', json.dumps(session).encode())
+        write_log(home, session, chain([header], (later(x, m) for m in minutes for x in log[1:])))
+        for minute in minutes:
+            for one in played:
+                changes = {
+                    "id": f"{minute:x}{one.id}",
+                    "time": one.time + timedelta(minutes=minute),
+                }
+                trail.write(msgspec.structs.replace(one, session_id=session, **changes))
 
 
 def timed(code: str, *arguments: str | Path) -> tuple[float, str]:
@@ -71,34 +91,51 @@ def timed(code: str, *arguments: str | Path) -> tuple[float, str]:
     return time.perf_counter() - start, done.stderr.decode()
 
 
-def compare(command: str, home: Path, files: Path) -> tuple[float, float, float]:
+def compare(command: str, home: Path, folders: list[str]) -> tuple[float, float, float]:
     """The command's seconds, their ratio to the plain parse, and its peak megabytes."""
     rounds = []
     for _ in range(ROUNDS):
-        plain, _ = timed(PLAIN, files)
+        plain, _ = timed(PLAIN, *(home / folder for folder in folders))
         ours, status = timed(COMMAND, *command.split(), "--dsh-home", home)
         rounds.append((ours, ours / plain, int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6))
     seconds, ratios, peaks = zip(*rounds, strict=True)
     return median(seconds), median(ratios), max(peaks)
 
 
+TRAIL = "retry-noop"
+# Each command, its home, and the folders that it has to read there.
+READERS = [
+    ("audit", "many sessions", [TRAIL]),
+    ("audit --json", "many sessions", [TRAIL]),
+    ("audit --by session", "many sessions", [TRAIL]),
+    ("audit --by day", "many sessions", [TRAIL]),
+    ("audit --calls", "many sessions", [TRAIL, "sessions/workspace/session-0"]),
+    ("audit --calls --json", "many sessions", [TRAIL, "sessions"]),
+    ("audit --calls --json", "one session", [TRAIL, "sessions"]),
+    ("scan", "no plugin", ["sessions"]),
+]
+
+
 def main() -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
-        log = real_log(root / "real")
-        print(f"Logs are of format {json.loads(log[0])['version']}.")
+        stock, helped = real_session(root / "stock"), real_session(root / "helped", dsh_patch())
+        print(f"Logs are of format {json.loads(stock[0])['version']}.")
         for size in SIZES:
-            write_trail(root / str(size), size)
-            write_log(root / str(size), log, size)
-        readers = {"audit": "retry-noop", "audit --json": "retry-noop", "scan": "sessions"}
-        for command, folder in readers.items():
-            times = []
-            for size in SIZES:
-                seconds, ratio, peak = compare(command, root / str(size), root / str(size) / folder)
-                times.append(seconds)
-                print(f"{command}, {size:,} records: {ratio:.2f} x plain, peak {peak:.0f} MB")
-            print(f"{command}, ten times the input: {times[1] / times[0]:.1f} x the time")
+            homes = root / str(size)
+            write_log(homes / "no plugin", "real", islice(chain(stock[:1], cycle(stock[1:])), size))
+            for home, sessions in [("many sessions", size // 100), ("one session", 1)]:
+                write_home(homes / home, root / "helped", helped, size, sessions)
+        for home in ("many sessions", "one session"):
+            done = cli("audit", "--calls", "--json", "--dsh-home", root / str(SIZES[0]) / home)
+            assert all(decision["summary"] for decision in json_lines(done))
+        for command, home, folders in READERS:
+            few, many = (compare(command, root / str(size) / home, folders) for size in SIZES)
+            print(
+                f"{command} ({home}): {few[1]:.2f} and {many[1]:.2f} x plain; ten times the input "
+                f"takes {many[0] / few[0]:.1f} x the time; peak {max(few[2], many[2]):.0f} MB"
+            )
 
 
 if __name__ == "__main__":
