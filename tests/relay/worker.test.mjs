@@ -29,6 +29,7 @@ for (const [name, script, code] of [
   ['exits', 'exit 3', 'worker-exited'],
   ['prints a banner', 'echo hello; read a; read b', 'worker-garbled'],
   ['answers another kind of request', `read a; echo '{"id":1,"action":"reissue"}'; read b`, 'worker-garbled'],
+  ['prints JSON that is no reply', 'echo null; read a; read b', 'worker-garbled'],
   ['never ends its line', 'head -c 100000 /dev/zero; read a; read b', 'worker-garbled'],
 ]) {
   test(`a worker that ${name} gives no answer and one fault`, async (t) => {

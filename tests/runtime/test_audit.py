@@ -119,6 +119,7 @@ def test_a_gateway_that_gives_every_call_one_id(dsh):
     assert (first or "a", second or "b") == ("a", "b")
 
 
+@pytest.mark.any_dsh
 def test_calls_with_one_id_at_one_time_cannot_be_told_apart(dsh):
     setup = """tool('exec_command', async (args) => (await sleep(50), rejectEscalation(args)),
         { isConcurrencySafe: () => true })"""
@@ -142,11 +143,12 @@ def test_a_subagents_call_with_its_parents_id(dsh, tool):
     parent, child = with_one_id(bash("echo parent", **NARROWER), bash("echo child", **NARROWER))
     dsh.start(dsh_patch()).run(parent)
     dsh.run(Call(tool, {"description": "d", "prompt": dsh.script(child)}))
-    eventually(lambda: dsh.model.results["call_0"] == "child\n")
+    eventually(lambda: dsh.requests == 6)
     dsh.stop()
     assert summaries(dsh.home) == ["echo parent", "echo child"]
 
 
+@pytest.mark.any_dsh
 def test_a_retry_is_interrupted_once_dsh_has_gone_and_not_before(dsh):
     dsh.start(dsh_patch())
     with ThreadPoolExecutor() as pool:

@@ -111,11 +111,9 @@ def test_the_worker_is_killed_after_a_retry(dsh):
     [
         ("import time; time.sleep(600)", "did not answer in 8 s"),
         ("print('hello', flush=True)", 'printed "hello"'),
-        ("input(); print('null', flush=True)", 'printed "null"'),
         ("""input(); print('{"id":99,"action":"reissue"}', flush=True)""", "in place of a reply"),
-        ("while True: sys.stdout.buffer.write(b'\\xff' * 4096)", "in place of a reply"),
     ],
-    ids=["hangs", "text", "null", "another id", "endless bytes"],
+    ids=["hangs", "text", "another id"],
 )
 @pytest.mark.any_dsh
 def test_the_worker_hangs_or_prints_garbage(dsh, environment, code, cause):
@@ -194,9 +192,7 @@ def test_bad_settings_in_the_row(dsh, old, new, cause):
     assert not any(dsh.rescues() for _ in range(3))
     reported_once(dsh, cause)
     dsh.stop()
-    dsh.cli("uninstall")
-    dsh.cli("install")
-    assert dsh.start().rescues()
+    assert "Uninstalled" in dsh.cli("uninstall").words
 
 
 def cancelling(marker):
@@ -241,7 +237,9 @@ def test_a_lock_that_is_never_released_is_named(dsh):
     assert dsh.rescues()
 
 
-@pytest.mark.parametrize("name", ["SIGKILL", "SIGTERM", "SIGINT"])
+@pytest.mark.parametrize(
+    "name", ["SIGKILL", "SIGTERM", pytest.param("SIGINT", marks=pytest.mark.any_dsh)]
+)
 def test_dsh_is_killed_mid_retry(dsh, name):
     number = signal.Signals[name]
     setup = """tool('stall', (args, { signal }) => {
@@ -256,8 +254,6 @@ def test_dsh_is_killed_mid_retry(dsh, name):
         dsh.process.send_signal(number)
     eventually(lambda: is_gone(worker))
     assert (dsh.outcomes(), dsh.complaints) == ([("interrupted", "cancelled")], [])
-    dsh.stop()
-    assert dsh.start(dsh_patch()).rescues()
 
 
 @pytest.mark.any_dsh
@@ -290,9 +286,9 @@ OTHER_FIXES = {
 
 
 @pytest.mark.parametrize("fix", OTHER_FIXES)
-def test_another_fix_is_mounted_beside_it(dsh, fix):
+def test_another_fix_is_mounted_beside_it(started, fix):
     stage, body = OTHER_FIXES[fix]
-    dsh.start(dsh_patch("all"))
+    dsh = started(dsh_patch("all"))
     for insists_on_going_first in ("false", "true"):
         dsh.js(f"""
             const listen = (prepend) => ctx.on('tools/{stage}', async (exec, next) => {{

@@ -37,7 +37,9 @@ def test_install_settings_and_uninstall_reach_an_open_session(dsh):
 
 
 @LIVE
-@pytest.mark.parametrize("change", ["uninstall", "install --tools edit"])
+@pytest.mark.parametrize(
+    "change", ["uninstall", pytest.param("install --tools edit", marks=pytest.mark.any_dsh)]
+)
 def test_a_retry_in_flight_finishes(dsh, change):
     dsh.start(live=True).cli("install")
     with ThreadPoolExecutor() as pool:
@@ -110,6 +112,7 @@ def test_a_home_with_a_backslash_in_its_name(dsh):
     assert list(Path(os.environ["XDG_DATA_HOME"]).rglob("*.mjs")) == []
 
 
+@pytest.mark.any_dsh
 def test_a_saved_session_resumes_with_the_plugin_and_then_without_it(dsh):
     assert not dsh.start().rescues()
     saved = dsh.session_id
@@ -121,7 +124,9 @@ def test_a_saved_session_resumes_with_the_plugin_and_then_without_it(dsh):
 
 
 @pytest.mark.any_dsh
-@pytest.mark.parametrize("name", SAVED)
+@pytest.mark.parametrize(
+    "name", ["CRLF and a BOM", "an indented list", "document markers", "[] between markers", "JSON"]
+)
 def test_dsh_boots_with_the_row_in_a_file_as_people_save_it(dsh, name):
     dsh.home.mkdir()
     (dsh.home / "cordis.patch.yml").write_bytes(SAVED[name].encode())
@@ -137,6 +142,7 @@ def test_dsh_boots_after_uninstall_from_a_comments_only_file(dsh):
     assert not dsh.start().rescues()
 
 
+@pytest.mark.any_dsh
 def test_paths_with_spaces_chinese_and_punctuation(tmp_path, environment):
     dsh = Dsh(tmp_path / "我的 用户's #1 (50%)")
     dsh.cli("install", python=environment.python)

@@ -18,6 +18,7 @@ from ..calls import (
     UNEXPLAINED,
     asking,
     bash,
+    edit,
     in_code,
     not_wider,
     run_code,
@@ -28,51 +29,58 @@ from ..harness import RUN_CODE_ROWS
 MESSAGE = not_wider(CONFINED, FULL)
 
 
-def test_exact_only_the_whole_message_for_those_very_fields(dsh):
+@pytest.fixture
+def shared(started):
+    return started(dsh_patch("all", tools="bash,write,fail"))
+
+
+def test_exact_only_the_whole_message_for_those_very_fields(shared):
     setup = "tool('fail', (args) => { note('ran'); throw new Error(args.say) })"
-    dsh.start(dsh_patch("all", tools="fail"), setup=setup)
+    shared.plug(setup)
     calls = [
         Call("fail", {"say": f"{MESSAGE}.", **NARROWER}),
         Call("fail", {"say": f"log: {MESSAGE}", **NARROWER}),
         Call("fail", {"say": MESSAGE, **asking(FULL)}),
         Call("fail", {"say": MESSAGE}),
     ]
-    dsh.run(*calls)
-    assert dsh.notes == ["ran"] * len(calls)
-    assert dsh.read(write("unlisted-tool", **NARROWER)) == REJECTED
-    assert dsh.outcomes() == [("declined", "unknown-wording")] * 2 + [("declined", "tool-off")]
+    shared.run(*calls)
+    assert shared.notes == ["ran"] * len(calls)
+    assert shared.read(edit("unlisted-tool", "a", "b", **NARROWER)) == REJECTED
+    assert shared.outcomes() == [("declined", "unknown-wording")] * 2 + [("declined", "tool-off")]
 
 
-def test_once_a_tool_that_always_rejects_runs_twice_at_most(dsh):
-    setup = f"tool('stubborn', () => {{ note('ran'); throw new Error({json.dumps(MESSAGE)}) }})"
-    dsh.start(dsh_patch(tools="stubborn"), setup=setup)
-    assert dsh.read(Call("stubborn", NARROWER)) == REJECTED
-    assert dsh.notes == ["ran", "ran"]
-    assert dsh.outcomes() == [("failed", "tool-error")]
+def test_once_a_tool_that_always_rejects_runs_twice_at_most(shared):
+    setup = f"tool('fail', () => {{ note('ran'); throw new Error({json.dumps(MESSAGE)}) }})"
+    shared.plug(setup)
+    assert shared.read(Call("fail", NARROWER)) == REJECTED
+    assert shared.notes == ["ran", "ran"]
+    assert shared.outcomes() == [("failed", "tool-error")]
 
 
-def test_once_even_if_a_gate_puts_the_fields_back(dsh):
+def test_once_even_if_a_gate_puts_the_fields_back(shared):
     setup = f"""
         let passes = 0
-        ctx.on('tools/pre-execute', (exec, next) => {{
+        on('tools/pre-execute', (exec, next) => {{
           note('gate')
           if (++passes < 5) exec.arguments = {{ ...exec.arguments, ...{json.dumps(NARROWER)} }}
           return next()
         }})"""
-    assert dsh.start(dsh_patch(), setup=setup).read(write("a", **NARROWER)) == REJECTED
-    assert dsh.notes == ["gate"]
+    assert shared.plug(setup).read(write("a", **NARROWER)) == REJECTED
+    assert shared.notes == ["gate"]
 
 
 @pytest.mark.usefixtures("sandbox")
-def test_once_a_command_that_prints_the_rejection(dsh):
-    setup = "ctx.on('approval/request', async () => 'allowed-once', { prepend: true })"
-    dsh.start(dsh_patch("all"), mode=CONFINED, setup=setup)
+def test_once_a_command_that_prints_the_rejection(shared):
+    setup = "on('approval/request', async () => 'allowed-once', { prepend: true })"
+    shared.plug(setup).switch_to(CONFINED)
     for mode in (CONFINED, FULL):
-        (dsh.workspace / "text").write_text(not_wider(mode, mode))
-        said = dsh.read(bash(f"echo ran >> {mode}; cat text; cat text >&2; exit 1", **asking(mode)))
+        (shared.workspace / "text").write_text(not_wider(mode, mode))
+        said = shared.read(
+            bash(f"echo ran >> {mode}; cat text; cat text >&2; exit 1", **asking(mode))
+        )
         assert not_wider(mode, mode) in said
-        assert dsh.text(mode) == "ran\n"
-    assert dsh.slash().startswith("Healthy")
+        assert shared.text(mode) == "ran\n"
+    assert shared.slash().startswith("Healthy")
 
 
 def test_once_a_program_that_acts_and_then_throws_the_rejection(dsh):
@@ -85,17 +93,17 @@ def test_once_a_program_that_acts_and_then_throws_the_rejection(dsh):
     assert dsh.outcomes() == [RESCUED]
 
 
-def test_never_wider_a_real_escalation_still_asks(dsh, outside):
+def test_never_wider_a_real_escalation_still_asks(shared, outside):
     setup = """
         const answers = ['rejected', 'allowed-once']
-        ctx.on('approval/request', async ({ reason }) => { note(reason); return answers.shift() },
+        on('approval/request', async ({ reason }) => { note(reason); return answers.shift() },
           { prepend: true })"""
-    dsh.start(dsh_patch("all"), mode=CONFINED, setup=setup)
-    assert "the user rejected" in dsh.read(write(outside / "refused", **asking(FULL)))
-    dsh.run(write(outside / "allowed", **asking(FULL)))
-    assert dsh.notes == [f"escalate sandbox to {FULL}: Needed for this step."] * 2
+    shared.plug(setup).switch_to(CONFINED)
+    assert "the user rejected" in shared.read(write(outside / "refused", **asking(FULL)))
+    shared.run(write(outside / "allowed", **asking(FULL)))
+    assert shared.notes == [f"escalate sandbox to {FULL}: Needed for this step."] * 2
     assert [path.name for path in outside.iterdir()] == ["allowed"]
-    assert dsh.slash() == "Healthy. This session: 0 rescued."
+    assert shared.slash() == "Healthy. This session: 0 rescued."
 
 
 def test_never_wider_an_unexplained_request_runs_confined_and_only_by_name(dsh, outside):
@@ -120,14 +128,14 @@ def test_never_wider_an_unexplained_request_runs_confined_and_only_by_name(dsh, 
 
 
 @pytest.mark.usefixtures("sandbox")
-def test_never_wider_a_write_outside_the_workspace_is_still_refused(dsh, outside):
-    dsh.start(dsh_patch("all"), mode=CONFINED)
+def test_never_wider_a_write_outside_the_workspace_is_still_refused(shared, outside):
+    shared.switch_to(CONFINED)
     for attempt in (lambda **f: write(outside / "a", **f), lambda **f: bash(f"> {outside}/a", **f)):
-        said = dsh.read(attempt(**BLANK))
+        said = shared.read(attempt(**BLANK))
         assert f"file access denied under {CONFINED} mode" in said
-        assert said == dsh.read(attempt())
+        assert said == shared.read(attempt())
     assert list(outside.iterdir()) == []
-    assert [record.rule for record in dsh.decisions()] == ["blank-justification"] * 2
+    assert [record.rule for record in shared.decisions()] == ["blank-justification"] * 2
 
 
 def test_never_wider_a_third_party_sandbox_provider_confines_the_retry(dsh):
@@ -163,15 +171,16 @@ def test_never_wider_a_third_party_preset_confines_the_retry(dsh):
 # "No gate is bypassed or overruled" and "As if sent clean" go on in test_other_plugins.py.
 
 
-def test_no_gate_is_overruled_on_a_real_escalation(dsh):
-    setup = "ctx.tools.guard((exec) => hasFields(exec) ? 'no escalation here' : undefined)"
-    dsh.start(dsh_patch("all"), mode=CONFINED, setup=setup)
+def test_no_gate_is_overruled_on_a_real_escalation(shared):
+    setup = "guard((exec) => hasFields(exec) ? 'no escalation here' : undefined)"
+    shared.plug(setup).switch_to(CONFINED)
     for fields in (asking(FULL), UNEXPLAINED):
-        assert dsh.read(write("a", **fields)) == "Error: no escalation here"
-    assert list(dsh.workspace.iterdir()) == []
-    assert dsh.slash() == "Healthy. This session: 0 rescued."
+        assert shared.read(write("a", **fields)) == "Error: no escalation here"
+    assert list(shared.workspace.iterdir()) == []
+    assert shared.slash() == "Healthy. This session: 0 rescued."
 
 
+@pytest.mark.any_dsh
 def test_no_retry_without_a_record_which_holds_no_content(dsh):
     trail = dsh.home / "retry-noop"
     command = f"cat {trail}/*.jsonl; echo SECRET-OUTPUT"
@@ -188,6 +197,7 @@ def test_no_retry_without_a_record_which_holds_no_content(dsh):
 # "Its faults cost nothing" has test_faults.py to itself.
 
 
+@pytest.mark.any_dsh
 def test_free_when_idle(dsh):
     setup = "tool('lenient', () => 'fine')"
     spy = """

@@ -106,7 +106,8 @@ REASONS = [ABSENT, None, "\ufeff ", "Needed.", 7]
 
 
 @pytest.mark.parametrize("session", [CONFINED, FULL])
-@pytest.mark.parametrize("tool", ["bash", pytest.param("write", marks=pytest.mark.any_dsh)])
+@pytest.mark.parametrize("tool", ["bash", "write"])
+@pytest.mark.any_dsh
 def test_with_all_rules_a_form_runs_if_and_only_if_it_cannot_widen(dsh_for, session, tool):
     dsh = dsh_for("all", session)
     for mode, reason in product([*NO_REQUEST, READ_ONLY, CONFINED, FULL, *UNLISTED], REASONS):

@@ -33,6 +33,11 @@ from ..harness import IS_0_2, PWSH_ROWS, QUIET_PWSH, RUN_CODE_ROWS
 from ..processes import cli, eventually
 
 
+@pytest.fixture
+def shared(started):
+    return started(dsh_patch(tools="default,meet"))
+
+
 def three_tools(name, fields):
     return [
         bash(f"echo out; echo err >&2; echo ran >> {name}.log; exit 3", **fields),
@@ -45,24 +50,24 @@ def three_tools(name, fields):
 @pytest.mark.parametrize(
     ("session", "requested"), [(FULL, FULL), (CONFINED, CONFINED), (FULL, CONFINED)]
 )
-def test_a_rejected_call_gets_the_very_result_of_the_clean_call(dsh, session, requested):
+def test_a_rejected_call_gets_the_very_result_of_the_clean_call(
+    started, shared, session, requested
+):
+    def read(dsh, fields):
+        dsh.reset().switch_to(session)
+        return [dsh.read(call).replace(str(dsh.root), "") for call in three_tools("a", fields)]
+
     is_rejected = requested != session or not IS_0_2
-    dsh.start(mode=session)
-    clean = [dsh.read(call) for call in three_tools("a", {})]
-    stock = [dsh.read(call) for call in three_tools("b", asking(requested))]
+    stock = read(started(), asking(requested))
     assert (stock == [f"Error: {not_wider(requested, session)}"] * 3) == is_rejected
-    dsh.stop()
-    for path in dsh.workspace.iterdir():
-        path.unlink()
-
-    dsh.start(dsh_patch(), mode=session)
-    assert [dsh.read(call) for call in three_tools("a", asking(requested))] == clean
-    assert (dsh.text("a.log"), dsh.text("a.txt")) == ("ran\n", "new")
+    assert read(shared, asking(requested)) == read(started(), {})
+    assert (shared.text("a.log"), shared.text("a.txt")) == ("ran\n", "new")
     rule = "same-mode" if requested == session else "narrower-mode"
-    assert dsh.outcomes() == [("rescued", rule)] * 3 * is_rejected
-    assert dsh.complaints == []
+    assert shared.outcomes() == [("rescued", rule)] * 3 * is_rejected
+    assert shared.complaints == []
 
 
+@pytest.mark.any_dsh
 def test_install_then_audit_json_on_an_empty_home(dsh):
     dsh.cli("install")
     call = write("a.txt", **NARROWER)
@@ -87,6 +92,7 @@ def test_install_then_audit_json_on_an_empty_home(dsh):
     assert dsh.outcomes() == [RESCUED]
 
 
+@pytest.mark.any_dsh
 def test_the_openai_provider_route(dsh):
     route = {"apiKeyEnv": "DEEPSEEK_API_KEY", "baseURL": "MODEL_URL/v1"}
     rows = [{"id": "llm-pi-ai", "config": {"providers": {"openai": route}}}]
@@ -95,16 +101,17 @@ def test_the_openai_provider_route(dsh):
     assert dsh.outcomes() == [RESCUED]
 
 
-def test_a_background_command_outlives_the_retry(dsh):
+def test_a_background_command_outlives_the_retry(shared):
     command = "until [ -e go ]; do sleep 0.05; done; echo ran | tee -a log"
-    said = dsh.start(dsh_patch()).read(bash(command, run_in_background=True, **NARROWER))
-    (dsh.workspace / "go").touch()
+    said = shared.read(bash(command, run_in_background=True, **NARROWER))
+    (shared.workspace / "go").touch()
     job = {"job_id": re.search(r"bash-[\w-]+", said)[0], "wait": True}
-    assert "ran" in dsh.read(Call("job_output", job))
-    assert dsh.text("log") == "ran\n"
-    assert dsh.outcomes() == [RESCUED]
+    assert "ran" in shared.read(Call("job_output", job))
+    assert shared.text("log") == "ran\n"
+    assert shared.outcomes() == [RESCUED]
 
 
+@pytest.mark.any_dsh
 def test_a_large_output_is_spilled_once(dsh):
     rows = [{"id": "spill-local", "config": {"root": str(dsh.root / "spills")}}]
     dsh.start(dsh_patch(), rows=rows)
@@ -115,7 +122,7 @@ def test_a_large_output_is_spilled_once(dsh):
     assert len(list((dsh.root / "spills").rglob("*.txt"))) == 2
 
 
-def test_parallel_calls_keep_their_own_results(dsh):
+def test_parallel_calls_keep_their_own_results(shared):
     # Each of the retries ends only once all of them have begun.
     setup = """
         let begun = 0
@@ -128,19 +135,19 @@ def test_parallel_calls_keep_their_own_results(dsh):
         }, { isConcurrencySafe: () => true })"""
     calls = [Call("meet", {"n": n, **NARROWER}) for n in range(4)]
     calls += [bash(f"echo -n {n}", **NARROWER) for n in range(4, 6)]
-    dsh.start(dsh_patch(tools="default,meet"), setup=setup).run(calls)
-    assert [dsh.model.results[call.id] for call in calls] == list("012345")
-    assert dsh.outcomes() == [RESCUED] * 6
-    assert len(dsh.workers()) == 1
+    shared.plug(setup).run(calls)
+    assert [shared.model.results[call.id] for call in calls] == list("012345")
+    assert shared.outcomes() == [RESCUED] * 6
+    assert len(shared.workers()) == 1
 
 
-def test_a_subagents_call(dsh):
+def test_a_subagents_call(shared):
     call = bash("echo from the child", **NARROWER)
-    dsh.start(dsh_patch()).run(Call("subagent", {"description": "d", "prompt": dsh.script(call)}))
-    assert eventually(lambda: dsh.model.results.get(call.id)) == "from the child\n"
-    [record] = dsh.decisions()
+    shared.run(Call("subagent", {"description": "d", "prompt": shared.script(call)}))
+    assert eventually(lambda: shared.model.results.get(call.id)) == "from the child\n"
+    [record] = shared.decisions()
     assert record.outcome == "rescued"
-    assert record.session_id not in (None, dsh.session_id)
+    assert record.session_id not in (None, shared.session_id)
 
 
 def program_running(command, **fields):
@@ -178,20 +185,18 @@ def test_a_mode_switched_mid_session(dsh):
     ]
 
 
-def test_a_retry_that_fails_returns_its_own_error(dsh):
-    dsh.start(dsh_patch())
-    clean = dsh.read(edit("missing.txt", "a", "b"))
+def test_a_retry_that_fails_returns_its_own_error(shared):
+    clean = shared.read(edit("missing.txt", "a", "b"))
     assert clean.startswith("Error: ")
-    assert dsh.read(edit("missing.txt", "a", "b", **NARROWER)) == clean
-    assert dsh.outcomes() == [("failed", "tool-error")]
+    assert shared.read(edit("missing.txt", "a", "b", **NARROWER)) == clean
+    assert shared.outcomes() == [("failed", "tool-error")]
 
 
-def test_the_slash_command_counts_this_session_alone(dsh):
-    dsh.start(dsh_patch())
-    assert dsh.slash() == "Healthy. This session: 0 rescued."
-    dsh.run(write("a", **NARROWER), write("b", **NARROWER), write("c", justification="Why not."))
-    dsh.run(write("d", **NARROWER), session_id="another")
-    counts, _, command = dsh.slash().partition(" To see why, run: retry-noop ")
+def test_the_slash_command_counts_this_session_alone(shared):
+    assert shared.slash() == "Healthy. This session: 0 rescued."
+    shared.run(write("a", **NARROWER), write("b", **NARROWER), write("c", justification="Why not."))
+    shared.run(write("d", **NARROWER), session_id="another")
+    counts, _, command = shared.slash().partition(" To see why, run: retry-noop ")
     assert counts == "Healthy. This session: 2 rescued, 1 declined."
     assert "3 decisions" in (said := cli(*shlex.split(command)).words)
     assert "rule-off: a rule that the call needs is off" in said

@@ -88,6 +88,7 @@ def test_it_counts_by_rule_tool_and_model_and_changes_nothing(used_home):
     assert files() == before
 
 
+@pytest.mark.any_dsh
 def test_a_plain_log(dsh):
     config = {"root": str(dsh.root / "logs"), "compression": "none"}
     work(dsh.start(rows=[{"id": "session-persistence-jsonl", "config": config}]))
@@ -142,6 +143,7 @@ def test_a_migrated_session_counts_each_call_once(dsh):
     assert counts(scan(dsh.home)) == {"sessions": 2, "tool_calls": 3, "rejected_calls": 2}
 
 
+@pytest.mark.any_dsh
 def test_a_log_that_dsh_is_writing(dsh):
     seen = []
     dsh.start().run(write("a", **NARROWER), write("b"), lambda: seen.append(scan(dsh.home)))

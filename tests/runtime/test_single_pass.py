@@ -251,6 +251,7 @@ def test_only_the_gate_that_names_the_exact_mismatch_is_shown_the_fields(shared)
     assert shared.notes == [False]
 
 
+@pytest.mark.any_dsh
 def test_mounted_twice_it_retries_once_records_once_and_dsh_patch_wins(dsh):
     dsh.cli("install", "--rules", "all", "--tools", "edit,write")
     dsh.start(dsh_patch(tools="bash,write"), dsh_patch(tools="bash,write"))

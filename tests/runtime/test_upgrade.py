@@ -77,6 +77,7 @@ def test_install_upgrades_an_open_session_with_no_call_lost_or_run_twice(dsh, ol
 
 
 @pytest.mark.parametrize("old_wins", [True, False])
+@pytest.mark.any_dsh
 def test_one_mount_acts_beside_the_old_modules(dsh, old, old_wins):
     code = "import retry_noop; print(retry_noop.dsh_patch(tools='echo'))"
     old_patch = subprocess.check_output([old.python, "-P", "-c", code], text=True).strip()
