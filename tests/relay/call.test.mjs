@@ -23,7 +23,11 @@ async function pass(script = {}) {
     const action = await answers[type]?.(world)
     return action && { action }
   }
-  const tool = async () => (steps.push(exec.arguments), 'sandbox_permissions' in exec.arguments ? REJECTION : RAN)
+  async function tool() {
+    steps.push(exec.arguments)
+    answers.tool?.(world)
+    return 'sandbox_permissions' in exec.arguments ? REJECTION : RAN
+  }
 
   const call = Object.assign(follow(root, () => ask, exec, {}), { hasLastWord: () => true })
   await call.beforeGates(async () => (steps.push(exec.arguments), answers.gates?.(world), { kind: 'allow' }))
@@ -51,6 +55,10 @@ for (const [name, judge, last] of [
     assert.deepEqual([result, steps.at(-1)], [REJECTION, last])
   })
 }
+
+test('a call that is stopped during its first attempt is not put to the worker', async () => {
+  assert.deepEqual(await pass({ tool: (world) => world.stop() }), { result: REJECTION, steps: ['forecast', CORRECTED, SENT] })
+})
 
 test('fields that no rule covers after a change of mode are not sent', async () => {
   const { result, steps } = await pass({
