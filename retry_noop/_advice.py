@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ._home import Home
 from ._rules import ALL_RULES, RULES
-from ._settings import Settings, is_tool_name
+from ._settings import FORMER_DEFAULT_TOOLS, Settings, is_tool_name
 from ._shell import command
 
 
@@ -41,9 +41,14 @@ def with_rules(settings: Settings, *rules: str) -> Settings:
 
 
 def install_command(home: Home, installed: Settings, wanted: Settings | None = None) -> str:
-    spelled = _spelled(wanted or installed, installed)
+    wanted = wanted or installed
+    spelled = dict(_spelled(wanted, installed))
+    if wanted.tools == installed.tools == FORMER_DEFAULT_TOOLS:
+        del spelled["tools"]  # To name them would keep the newer default tools out.
     flags = (
-        word for name, value in spelled for word in (f"--{name.replace('_', '-')}", str(value))
+        word
+        for name, value in spelled.items()
+        for word in (f"--{name.replace('_', '-')}", str(value))
     )
     return command("install", *flags, home=home)
 

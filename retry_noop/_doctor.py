@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from ._advice import install_command, with_rules
 from ._bridge.probe import probe_worker
+from ._contract import PROTOCOL
 from ._errors import UserError
 from ._home import Home
 from ._install.installed import MEND_SETTINGS, Installed
@@ -50,7 +51,8 @@ class Doctor:
         self.program: Program | None = None
         self.proofs: list[Proof] = []
         self._named = dsh
-        self._reinstall = f"Run: {install_command(home, self.installed.settings)}"
+        self._reinstall = f"Run: {self._install_command(self.installed.chosen)}"
+        self._is_broken = False
 
     def examine(self) -> Iterator[Check]:
         yield self._check_row()
@@ -62,7 +64,10 @@ class Doctor:
             yield (modules := self._check_modules(row))
             is_older = row.entry.is_file() and row.entry.parent.name != build_id()
             module, python = row.entry if modules.ok or is_older else module, row.python
-        yield from self._check_worker(python)
+            self._is_broken = not modules.ok and not is_older
+        for check in self._check_worker(python, module):
+            self._is_broken |= not check.ok
+            yield check
         yield from self._check_dsh(module, python)
 
     def is_on(self, rule: Rule) -> bool:
@@ -78,18 +83,22 @@ class Doctor:
         if proof and proof.without_plugin == "accepted":
             return Standing(rule, "fixed by this DSH")
         if self.is_on(rule):
-            return Standing(rule, "rescued")
-        settings = self.installed.settings
-        return Standing(
-            rule, "off", install_command(self.home, settings, with_rules(settings, rule))
-        )
+            # The proof has a home of its own, which may work where this one does not.
+            return Standing(rule, "not rescued" if self._is_broken else "rescued")
+        return Standing(rule, "off", self._install_command(with_rules(self.installed.chosen, rule)))
+
+    def _install_command(self, wanted: Settings) -> str:
+        return install_command(self.home, self.installed.settings, wanted)
 
     def _check_row(self) -> Check:
         path, row = self.home.patch, self.installed.row
         if error := self.installed.error:
             return Check("installed", False, error, f"Mend that file. {self._reinstall}")
         if row is None:
-            return Check("installed", False, f"no row in {path}", self._reinstall)
+            only = (
+                "; only programs that pass dsh_patch get it" if self.installed.sdk_settings else ""
+            )
+            return Check("installed", False, f"no row in {path}{only}", self._reinstall)
         if row.hindrance:
             detail = f"in {path}, but {row.hindrance}"
             return Check("installed", False, detail, f"Delete that. {self._reinstall}")
@@ -122,13 +131,14 @@ class Doctor:
             return Check("modules", True, f"in {row.entry.parent}")
         return Check("modules", False, detail, self._reinstall)
 
-    def _check_worker(self, python: str) -> Iterator[Check]:
+    def _check_worker(self, python: str, module: Path) -> Iterator[Check]:
+        protocol = PROTOCOL if module.with_name("contract.json").exists() else 1
         settings = Row.of(SHIPPED, self.installed.settings).settings
         with tempfile.TemporaryDirectory() as scratch:
             # A check must not make a home where there is none.
             trail = self.home.trail if self.home.path.is_dir() else Path(scratch)
             try:
-                fault = probe_worker(python, settings, trail)
+                fault = probe_worker(python, settings, trail, protocol)
             except UserError as error:
                 yield Check("worker", False, str(error), self._reinstall)
                 return

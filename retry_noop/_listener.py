@@ -22,6 +22,7 @@ Reissue = Callable[[ToolCall], Awaitable[ToolResult]]
 Recorder = Callable[[Record], object]
 
 _NOT_ASYNC = "record must be a plain function that has stored the record when it returns"
+_FAILED = object()
 
 
 class Logger(Protocol):
@@ -111,17 +112,24 @@ class _Rescue:
         return rejection if reason == "auto-review" else result
 
     def _store(self, record: Record) -> bool:
-        for recorder in self._recorders:
-            try:
-                returned = recorder(record)
-            except Exception:
-                logging.getLogger("retry_noop").exception("could not write to the audit trail")
-                return False
-            if inspect.isawaitable(returned) and not self._approved:
-                if inspect.iscoroutine(returned):
-                    returned.close()
-                raise TypeError(f"{_NOT_ASYNC}, but it returned an awaitable")
-        return True
+        """The first recorder decides: once it has a `started`, that retry has to follow."""
+        keeper, *others = self._recorders
+        returned = _try(keeper, record)
+        if inspect.isawaitable(returned) and not self._approved:
+            if inspect.iscoroutine(returned):
+                returned.close()
+            raise TypeError(f"{_NOT_ASYNC}, but it, or the logger, returned an awaitable")
+        for recorder in () if returned is _FAILED else others:
+            _try(recorder, record)
+        return returned is not _FAILED
+
+
+def _try(recorder: Recorder, record: Record) -> object:
+    try:
+        return recorder(record)
+    except Exception:
+        logging.getLogger("retry_noop").exception("could not write to the audit trail")
+        return _FAILED
 
 
 def _log(logger: Logger, record: Record) -> object:

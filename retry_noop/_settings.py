@@ -9,7 +9,9 @@ from typing import Any
 from ._errors import UserError
 from ._rules import ALL_RULES, DEFAULT_RULES, RULES, Rule
 
-DEFAULT_TOOLS = ("bash", "pwsh", "write", "edit", "run_code", "apply_patch")
+FORMER_DEFAULT_TOOLS = ("bash", "pwsh", "write", "edit", "run_code")
+"""Those of release 0.1.0. `install` brings a row that holds just these up to date."""
+DEFAULT_TOOLS = (*FORMER_DEFAULT_TOOLS, "apply_patch")
 DEFAULT_TRAIL_MB = 50
 
 Names = str | Iterable[str]

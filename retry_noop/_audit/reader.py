@@ -15,7 +15,7 @@ import msgspec
 
 from .record import Record
 from .segments import segments
-from .writers import is_running
+from .writers import still_running
 
 _decode = msgspec.json.Decoder(Record).decode
 
@@ -37,7 +37,7 @@ class TrailReader:
         """The lines passed over: torn, foreign, or of a newer format."""
         self.skipped: dict[Path, str] = {}
         """The files passed over, and why."""
-        self.running = 0
+        self.running: list[Record] = []
         """The retries that have not ended yet, and so are no decisions."""
 
     def __iter__(self) -> Iterator[Record]:
@@ -51,25 +51,29 @@ class TrailReader:
             # did, whatever has been written since.
             unended: set[str] = set()
             lengths = [self._survey(file, unended) for file in files]
-            dead = {name for name in unended if not is_running(self._directory, name)}
-            self.running = len(unended - dead)
+            dead = unended - still_running(self._directory, unended)
             if dead:
                 # One of them may have ended, and its process too, since the survey.
                 lengths[-1] += self._survey(files[-1], unended)
             dead &= unended
-            began: dict[str, datetime] = {}
+            began: dict[str, Record] = {}
             for file, length in zip(files, lengths, strict=True):
                 file.seek(0)
                 for record in filter(None, map(_parse, islice(file, length))):
                     if record.outcome != "started":
-                        yield record, began.pop(record.id, record.time)
+                        yield record, began.pop(record.id, record).time
                     elif record.id in dead:
                         yield _interrupted(record), record.time
                     else:
-                        began[record.id] = record.time
+                        began[record.id] = record
+            self.running = [start for start in began.values() if start.id in unended]
 
     def _open_all(self) -> Iterator[BinaryIO]:
-        for path in segments(self._directory) if self._directory.is_dir() else ():
+        try:
+            paths = segments(self._directory) if self._directory.is_dir() else {}
+        except OSError as error:
+            self.skipped[self._directory], paths = str(error.strerror), {}
+        for path in paths:
             try:
                 # Opening a named pipe would wait for ever.
                 if stat.S_ISREG(path.stat().st_mode):

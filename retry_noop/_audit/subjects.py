@@ -1,15 +1,21 @@
 """What a decision was about. The trail does not say, so it comes from DSH's own session log."""
 
+import os
 import re
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 
 from .._calls import ToolCall
+from .._contract import FIELDS
+from .._home import Home
 from .._logs.find import LOG_NAME
 from .._logs.lines import Source
 from .._logs.spans import read_spans
+from .reader import TrailReader
 from .record import Record, as_recorded
 
 # By tool, since a model may add any other argument to a call, and the tool ignores it.
@@ -34,9 +40,10 @@ _Row = tuple[str, int, int | None, bytes | None]
 class Subjects:
     """Reads a session's log when the first of its decisions is asked about, and never again."""
 
-    def __init__(self, sessions: Path) -> None:
+    def __init__(self, home: Home) -> None:
+        self._trail = home.trail
         self._folders: dict[str, list[Path]] = {}
-        for folder in sessions.glob("*/*"):
+        for folder in home.sessions.glob("*/*"):
             self._folders.setdefault(folder.name, []).append(folder)
         self._read: dict[str, int] = {}
         # A nameless database moves to a deleted temporary file as it grows, so memory stays flat.
@@ -54,16 +61,21 @@ class Subjects:
             self._index.executemany("INSERT INTO spans VALUES (?, ?, ?, ?)", rows)
         moment = int(began.timestamp() * 1000)
         key = ascii((session, record.call_id, record.tool, record.requested_mode))
-        latest = self._index.execute(
-            _LATEST,
-            (key, moment),
-        ).fetchall()
+        latest = self._index.execute(_LATEST, (key, moment)).fetchall()
         found = {summary for end, summary in latest if end is not None and moment <= end}
-        # A call with no result fits a retry that DSH did not outlive. Otherwise the log is cut.
-        if latest and latest[0][0] is None and record.outcome == "interrupted":
+        if latest and latest[0][0] is None and self._may_lack_its_result(record):
             found.add(latest[0][1])
         summary: bytes | None = found.pop() if len(found) == 1 else None
         return None if summary is None else summary.decode(errors="surrogatepass")
+
+    def _may_lack_its_result(self, record: Record) -> bool:
+        """DSH may not have outlived it. But a log that is cut may end in an earlier call."""
+        is_interrupted = record.outcome == "interrupted"
+        return is_interrupted and self._uses_of_ids[hash((record.session_id, record.call_id))] == 1
+
+    @cached_property
+    def _uses_of_ids(self) -> Counter[int]:
+        return Counter(hash((r.session_id, r.call_id)) for r in TrailReader(self._trail))
 
     def _rows(self, session: int, session_id: str) -> Iterator[_Row]:
         for log in filter(None, map(_newest_log, self._folders.get(_folder_name(session_id), []))):
@@ -79,8 +91,10 @@ class Subjects:
 def _summary(call: ToolCall) -> str | None:
     texts = {name: value for name, value in call.arguments.items() if isinstance(value, str)}
     if call.tool == "apply_patch":
-        return ", ".join(_PATCHED_FILE.findall("\n".join(texts.values()))) or None
-    found = [texts[name] for name in _SUBJECT.get(call.tool, _ANY_SUBJECT) if name in texts]
+        patches = (_PATCHED_FILE.findall(t) for name, t in texts.items() if name not in FIELDS)
+        found = [", ".join(files) for files in patches if files]
+    else:
+        found = [texts[name] for name in _SUBJECT.get(call.tool, _ANY_SUBJECT) if name in texts]
     return found[0] if len(found) == 1 else None
 
 
@@ -99,5 +113,5 @@ def _newest_log(folder: Path) -> Path | None:
     def format_of(path: Path) -> int:
         return int(version[1]) if (version := re.search(r"\.v(\d+)\.", path.name)) else 0
 
-    logs = (path for path in folder.glob("*") if LOG_NAME.fullmatch(path.name) and path.is_file())
-    return max(logs, key=format_of, default=None)
+    logs = (path for path in folder.glob("*") if LOG_NAME.fullmatch(path.name))
+    return max(filter(os.path.isfile, logs), key=format_of, default=None)

@@ -4,22 +4,24 @@ Each id starts with its process's mark, and the process holds a lock of that nam
 """
 
 import os
+from collections.abc import Collection
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
-_MARK = os.urandom(4).hex()
+_MARK_LENGTH = 8
 _FOLDER = "writers"
 _held: dict[Path, object] = {}
 
 
 def new_id() -> str:
-    return _MARK + os.urandom(8).hex()
+    return _mark(os.getpid()) + os.urandom(8).hex()
 
 
 def vouch_for(directory: Path, record_id: str) -> None:
     """Call it with the trail locked, so that no other writer clears up a lock as it is taken."""
     path = _lock_path(directory, record_id)
-    if not record_id.startswith(_MARK) or (path in _held and path.exists()):
+    if not record_id.startswith(_mark(os.getpid())) or (path in _held and path.exists()):
         return
     from filelock import FileLock
 
@@ -27,28 +29,37 @@ def vouch_for(directory: Path, record_id: str) -> None:
     with suppress(OSError):
         path.parent.mkdir(mode=0o700, exist_ok=True)
         for other in path.parent.iterdir():
-            if not _is_held(other):
+            if not _is_held(other, 0):
                 other.unlink(missing_ok=True)
         _held.pop(path, None)
         lock = _held[path] = FileLock(path, timeout=1, mode=0o600, thread_local=False)
         lock.acquire()
 
 
-def is_running(directory: Path, record_id: str) -> bool:
-    return record_id.isalnum() and _is_held(_lock_path(directory, record_id))
+def still_running(directory: Path, record_ids: Collection[str]) -> set[str]:
+    paths = {name: _lock_path(directory, name) for name in record_ids if name.isalnum()}
+    # Another reader holds the lock for a moment as it asks the same.
+    held = {path for path in set(paths.values()) if _is_held(path, 0.2)}
+    return {name for name, path in paths.items() if path in held}
+
+
+@cache
+def _mark(pid: int) -> str:
+    """By pid, so that a forked process has its own."""
+    return os.urandom(_MARK_LENGTH // 2).hex()
 
 
 def _lock_path(directory: Path, record_id: str) -> Path:
-    return directory / _FOLDER / f"{record_id[: len(_MARK)]}.lock"
+    return directory / _FOLDER / f"{record_id[:_MARK_LENGTH]}.lock"
 
 
-def _is_held(path: Path) -> bool:
+def _is_held(path: Path, seconds: float) -> bool:
     if not os.path.isfile(path):  # noqa: PTH113 - never raises
         return False
     from filelock import FileLock, Timeout  # Slow, and most trails have no retry to ask about.
 
     try:
-        with FileLock(path, timeout=0, mode=0o600):
+        with FileLock(path, mode=0o600).acquire(seconds, poll_interval=0.002):
             return False
     except OSError as error:
         return isinstance(error, Timeout)

@@ -11,7 +11,7 @@ from .protocol import Cancel, Judge, Reply, Result
 
 class Conversation:
     def __init__(self, request: Judge, settings: Settings, write: Recorder) -> None:
-        self._id = request.id
+        self._request = request
         self._write = write
         self._rejection = ToolResult(error=request.error)
         self._recorded = False
@@ -40,14 +40,14 @@ class Conversation:
         return self._rejection
 
     async def _reissue(self, _: ToolCall) -> ToolResult:
-        self._replies.put_nowait(Reply(self._id, "reissue"))
+        self._replies.put_nowait(Reply(self._request.id, "reissue"))
         return await self._retried
 
     def _record(self, record: Record) -> None:
         if self._mode_changed:
             record = ended(record, "declined", "mode-mismatch")
         try:
-            self._write(record)
+            self._write(record if self._recorded else self._request.dated(record))
         except OSError as error:
             self._fault = str(error)
             raise
@@ -55,6 +55,6 @@ class Conversation:
 
     def _conclude(self, task: asyncio.Task[ToolResult]) -> None:
         first = not (task.cancelled() or task.exception()) and task.result() is self._rejection
-        reply = Reply(self._id, "keep-first" if first else "keep-retry")
+        reply = Reply(self._request.id, "keep-first" if first else "keep-retry")
         reply.recorded, reply.fault = self._recorded, self._fault
         self._replies.put_nowait(reply)

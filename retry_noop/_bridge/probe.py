@@ -14,9 +14,11 @@ from .protocol import Reply, Report, Start
 _SECONDS = 20
 
 
-def probe_worker(python: str, settings: dict[str, Any], trail: Path) -> str | None:
+def probe_worker(
+    python: str, settings: dict[str, Any], trail: Path, protocol: int = PROTOCOL
+) -> str | None:
     """Return why the trail cannot be written, if it cannot. Raise if the worker does not answer."""
-    start = msgspec.json.encode(Start(PROTOCOL, str(trail), settings)).decode()
+    start = msgspec.json.encode(Start(protocol, str(trail), settings)).decode()
     try:
         done = subprocess.run(
             [python, *WORKER_ARGUMENTS, start],

@@ -4,10 +4,12 @@ Modules that an earlier release installed go on speaking to the upgraded worker,
 fields may be added here but never changed. Protocol 1 has no `forecast`, `decline` or `note`.
 """
 
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from .._audit.record import Record
 from .._calls import ToolCall
 from .._rules import Bar
 
@@ -20,7 +22,7 @@ class Start(Struct):
     settings: dict[str, Any]
 
 
-class Facts(Struct):
+class Facts(Struct, kw_only=True):
     """A call that carried the fields."""
 
     id: int
@@ -30,10 +32,16 @@ class Facts(Struct):
     session_mode: str | None
     fields: dict[str, Any]
     """Stand-ins that DSH would judge as it did the real fields. No justification text crosses."""
+    time: datetime | None = None
 
     @property
     def call(self) -> ToolCall:
         return ToolCall(self.tool, self.fields, self.call_id, self.session_id, self.session_mode)
+
+    def dated(self, record: Record) -> Record:
+        """A late record gets the time of its call, by which `audit --calls` finds that call."""
+        is_late = self.time and record.time - self.time > timedelta(seconds=0.5)
+        return structs.replace(record, time=self.time) if is_late else record
 
 
 class Forecast(Facts, tag="forecast"):

@@ -28,9 +28,9 @@ class Server:
             case Forecast():
                 return self._forecast(request)
             case Decline():
-                return self._write(request.id, self._declined(request))
+                return self._write(request, self._declined(request))
             case Note():
-                return self._write(request.id, self._noted(request))
+                return self._write(request, self._noted(request))
             case Report():
                 return self._report(request)
             case Judge():
@@ -74,13 +74,13 @@ class Server:
             return forecast(call, self._settings)
         return decide(call, error, self._settings)
 
-    def _write(self, id: int, record: Record | None) -> Reply:
+    def _write(self, request: Decline | Note, record: Record | None) -> Reply:
         try:
             if record:
-                self._trail.write(record)
+                self._trail.write(request.dated(record))
         except OSError as error:
-            return Reply(id, "noted", fault=str(error))
-        return Reply(id, "noted", recorded=record is not None)
+            return Reply(request.id, "noted", fault=str(error))
+        return Reply(request.id, "noted", recorded=record is not None)
 
     def _report(self, request: Report) -> Reply:
         try:

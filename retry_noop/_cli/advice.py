@@ -8,24 +8,24 @@ from .._audit.summary import local_time
 from .._contract import REMEDIES
 from .._home import Home
 from .._install.installed import Installed
-from .._install.row import Row
 from .._rules import MEANINGS
-from .._settings import Settings, salvage_settings
+from .._settings import Settings
 from .._shell import command
-from .._status.files import Fault, last_sdk_config
+from .._status.files import Fault
 from .output import count_of, cut, say, say_command, say_verbatim
 
 
 def say_how_to_rescue(title: str, home: Home, needs: Collection[Need], assumed: Settings) -> None:
     """By `install`, `dsh_patch` or both, as the home shows. `assumed` is for unknown settings."""
-    installed, sdk = Installed(home), last_sdk_config(home)
+    installed = Installed(home)
+    sdk = installed.sdk_settings
 
     def wanted(known: Settings | None) -> Settings | None:
         more = covering(needs, known or assumed)
         return more if more != known and within_reach(needs, more) else None
 
     by_install = wanted(installed.settings if installed.row else None)
-    by_patch = wanted(salvage_settings(Row("", sdk).settings)[0] if sdk else None)
+    by_patch = wanted(sdk)
     if bool(sdk) != bool(installed.row):
         by_install, by_patch = (None, by_patch) if sdk else (by_install, None)
     if by_install or by_patch:
@@ -35,12 +35,15 @@ def say_how_to_rescue(title: str, home: Home, needs: Collection[Need], assumed: 
         say_verbatim(f"{dsh_patch_call(by_patch)}  # in a program that uses DSH's SDK")
     if by_install:
         say_command(install_command(home, installed.settings, by_install))
+    if by_install and not sdk and not installed.row:
+        say("This home shows no settings. If DSH runs elsewhere, add to those that it has there.")
 
 
 def mention_unexplained(home: Home, count: int, assumed: Settings) -> None:
     title = (
-        f"{count_of(count, 'call')} asked for a wider mode and gave no reason. The rule "
-        "unexplained-request runs such a call confined, with less than it asked for. To turn it on:"
+        f"{count_of(count, 'call')} asked for a wider mode without a usable reason. If the reason "
+        "is blank or missing, the rule unexplained-request runs such a call confined, with less "
+        "than it asked for. To turn it on:"
     )
     if count:
         say_how_to_rescue(title, home, [Need("unexplained-request", False, None)], assumed)

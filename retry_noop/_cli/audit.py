@@ -96,6 +96,10 @@ def audit(
     if is_empty and not as_json:
         views.show_nothing(readers, is_filtered=selection != Selection() or last == 0)
 
+    # A retry has no outcome while it runs, but it has its access already.
+    for start in (start for reader in readers.values() for start in reader.running):
+        if selection.admits(start) and is_any_of(start, fail_on):
+            failures["narrower"] += 1
     for note in _notes(readers, failures):
         say_verbatim(note, "", err=True) if as_json else say(note)
     name_the_other_home(homes[0], err=as_json)
@@ -121,7 +125,8 @@ def _notes(readers: Mapping[Home, TrailReader], failures: Counter[str]) -> Itera
         if fault := known_fault(home, Installed(home).row):
             yield where + describe_fault(fault)
         if reader.running:
-            yield f"{where}Still running, and so not counted: {count_of(reader.running, 'call')}."
+            calls = count_of(len(reader.running), "call")
+            yield f"{where}Still running, and so not counted: {calls}."
         if reader.unreadable:
             lines = count_of(reader.unreadable, "unreadable line")
             yield f"{where}Skipped {lines}: torn, foreign, or of a newer format."

@@ -16,7 +16,6 @@ from .._audit.summary import Groups, Summary, local_time
 from .._home import Home
 from .._install.installed import Installed
 from .._settings import Settings
-from .._status.files import last_sdk_config
 from .advice import explain, mention_unexplained, say_how_to_rescue
 from .output import count_of, cut, say, say_command, say_json, say_table, say_verbatim, table
 
@@ -87,7 +86,7 @@ def show_nothing(readers: Mapping[Home, TrailReader], is_filtered: bool) -> None
         elif row := installed.row:
             but = f", but {row.hindrance}" if row.hindrance else ""
             say(f"The plugin is installed in {home.patch}{but}")
-        elif last_sdk_config(home):
+        elif installed.sdk_settings:
             say(f"The plugin is not installed in {home.path}, but has run there by dsh_patch.")
         else:
             say(f"The plugin is not installed in {home.path}. To install it:")
@@ -122,7 +121,7 @@ def _show_latest(summary: Summary, with_home: bool, calls: bool) -> None:
 def _summaries() -> Callable[[Entry], str | None]:
     from .._audit.subjects import Subjects  # Slow, and only --calls needs it.
 
-    subjects_in = cache(lambda home: Subjects(home.sessions))
+    subjects_in = cache(Subjects)
     return lambda entry: subjects_in(entry[2]).summary(entry[0], entry[1])
 
 

@@ -14,7 +14,7 @@ from .._home import Home
 from .._install.installed import Installed
 from .._scan.scan import Scan
 from .._scan.tally import Tally
-from .._status.files import Fault, last_sdk_config
+from .._status.files import Fault
 from .._status.health import known_fault
 from .advice import (
     describe_fault,
@@ -56,7 +56,7 @@ def scan(
     installs = {home: Installed(home) for home in homes}
     found = Scan(homes, paths, window_of(since, until))
     with _progress(found.size) as advance:
-        tallies = {home: found.read(home, installs[home].settings, advance) for home in homes}
+        tallies = {home: found.read(home, installs[home].chosen, advance) for home in homes}
     total = Tally.of(tallies.values())
     faults = {
         home: fault
@@ -93,8 +93,10 @@ def _progress(size: int) -> Iterator[Callable[[int], object] | None]:
 
 
 def _command(home: Home, installed: Installed, tally: Tally) -> str | None:
-    needs, now = tally.needs(), installed.settings
-    return install_command(home, now, covering(needs, now)) if within_reach(needs, now) else None
+    needs, now = tally.needs(), installed.chosen
+    if not within_reach(needs, now):
+        return None
+    return install_command(home, installed.settings, covering(needs, now))
 
 
 def _show_json(
@@ -139,9 +141,9 @@ def _show(found: Scan, tally: Tally) -> None:
 
 
 def _advise(home: Home, installed: Installed, tally: Tally, is_alone: bool) -> None:
-    needs, now = tally.needs(), installed.settings
+    needs, now = tally.needs(), installed.chosen
     command = _command(home, installed, tally)
-    if command and last_sdk_config(home):
+    if command and installed.sdk_settings:
         say_how_to_rescue("To rescue such calls:", home, needs, now)
     elif command:
         is_covered = installed.is_on and covering(needs, now) == now
@@ -155,5 +157,5 @@ def _advise(home: Home, installed: Installed, tally: Tally, is_alone: bool) -> N
     elif is_alone:
         say()
         chosen = " with narrower-mode off, as you have it" if needs else ""
-        say(f"These logs hold nothing that retry-noop would have rescued{chosen}.")
+        say(f"The calls that were read hold nothing that retry-noop would have rescued{chosen}.")
     mention_unexplained(home, tally.unexplained(), now)

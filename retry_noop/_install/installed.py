@@ -1,8 +1,9 @@
-"""What a home's patch file says of the plugin."""
+"""What a home's files say of how the plugin is mounted."""
 
 from .._errors import UserError
 from .._home import Home
-from .._settings import salvage_settings
+from .._settings import Settings, salvage_settings
+from .._status.files import last_sdk_config
 from .row import Row
 
 MEND_SETTINGS = "Correct it in the row, or give `retry-noop install` a new value for it."
@@ -19,6 +20,14 @@ class Installed:
             self.error = str(error)
         # The default stands in for each bad setting.
         self.settings, self.bad_settings = salvage_settings(self.row.settings if self.row else {})
+        sdk = last_sdk_config(home)
+        self.sdk_settings = salvage_settings(Row("", sdk).settings)[0] if sdk else None
+        """Those of the last `dsh_patch` that ran in this home."""
+
+    @property
+    def chosen(self) -> Settings:
+        """What advice starts from, so that it undoes no choice of the user's."""
+        return self.settings if self.row else self.sdk_settings or self.settings
 
     @property
     def is_on(self) -> bool:

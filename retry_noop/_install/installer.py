@@ -1,5 +1,6 @@
 """Puts the plugin into a home and takes it out, one command at a time."""
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -10,7 +11,7 @@ from .._bridge.probe import probe_worker
 from .._contract import FAULT_FILE, RUNNING_FOLDER
 from .._errors import UserError
 from .._home import PATCH, Home
-from .._settings import DEFAULT_TOOLS, Settings
+from .._settings import DEFAULT_TOOLS, FORMER_DEFAULT_TOOLS, Settings
 from .files import remove_drafts
 from .installed import MEND_SETTINGS, Installed
 from .modules import copy_modules, modules_folder, remove_modules
@@ -18,7 +19,6 @@ from .patch_file import PatchFile
 from .row import ROW_ID, Row
 
 _LOCK_SECONDS = 60
-_DEFAULT_TOOLS_OF_0_1 = ("bash", "pwsh", "write", "edit", "run_code")
 
 
 def install(home: Home, given: Mapping[str, Any]) -> tuple[Row, str | None]:
@@ -39,6 +39,8 @@ def install(home: Home, given: Mapping[str, Any]) -> tuple[Row, str | None]:
 
 def uninstall(home: Home) -> bool:
     """Return whether it was installed."""
+    if not os.access(home.path, os.W_OK) and PatchFile(home.patch).row() is None:
+        return False  # No lock can be taken here, and none is needed.
     with _alone_in(home):
         removed = PatchFile(home.patch).remove()
         with suppress(UserError):
@@ -75,7 +77,7 @@ def _merged(home: Home, given: Mapping[str, Any]) -> Settings:
     for name, cause in installed.bad_settings.items():
         if name not in given:
             raise UserError(f"bad setting in {home.patch}: {cause}. {MEND_SETTINGS}")
-    if installed.settings.tools == _DEFAULT_TOOLS_OF_0_1:
+    if installed.settings.tools == FORMER_DEFAULT_TOOLS:
         given = {"tools": DEFAULT_TOOLS, **given}
     return replace(installed.settings, **given)
 

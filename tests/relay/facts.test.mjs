@@ -4,7 +4,7 @@ import { test } from 'node:test'
 import { errorOf, factsOf } from '../../retry_noop/_bridge/plugin/pipeline/facts.mjs'
 
 const exec = { name: 'bash', callId: 'c', arguments: { command: 'secret' } }
-const sent = (fields) => JSON.parse(JSON.stringify(factsOf(exec, { fields })))
+const sent = (fields) => JSON.parse(JSON.stringify({ ...factsOf(exec, { fields }), time: undefined }))
 
 test('neither the call nor its reason crosses the pipe', () => {
   assert.deepEqual(sent({ command: 'secret', justification: 'secret', sandbox_permissions: ['secret'] }), {

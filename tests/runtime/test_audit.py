@@ -1,5 +1,6 @@
 """`audit`, on trails and logs that the real runtime writes."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -25,6 +26,7 @@ from ..calls import (
 )
 from ..harness import RUN_CODE_ROWS, Dsh
 from ..processes import cli, eventually, json_lines
+from ..records import store
 
 HOSTILE = "echo '[red]\x1b[2J\u202e'\n# 第二行"
 
@@ -127,6 +129,39 @@ def test_calls_with_one_id_at_one_time_cannot_be_told_apart(dsh):
     dsh.start(dsh_patch(tools="exec_command"), setup=setup).run(calls[2], with_one_id(*calls[:2]))
     dsh.stop()
     assert summaries(dsh.home) == ["c", None, None]
+
+
+@pytest.mark.any_dsh
+def test_a_late_record_and_a_cut_log_do_not_get_the_summary_of_another_call(dsh):
+    dsh.start(dsh_patch(tools="bash,apply_patch"))
+    dsh.plug("tool('apply_patch', (args) => rejectEscalation(args))")
+    fields = {**NARROWER, "justification": "*** Delete File: a decoy"}
+    dsh.run(Call("apply_patch", {"input": "*** Begin Patch\n*** Add File: a\n+", **fields}))
+    [worker] = dsh.workers()
+    dsh.plug(f"""guard((exec) => {{ if (exec.arguments.command !== 'echo 1') return
+        process.kill({worker.pid}, 'SIGSTOP')
+        setTimeout(() => process.kill({worker.pid}, 'SIGCONT'), 1500) }})""")
+    dsh.run(*with_one_id(*(bash(f"echo {n}", justification="Why not.") for n in (1, 2))))
+    dsh.stop()
+    assert summaries(dsh.home) == ["a", "echo 1", "echo 2"]
+
+    [log] = dsh.home.rglob("*.zstd")
+    with zstandard.open(log) as file:
+        lines = file.read().splitlines(keepends=True)
+    cut = next(n for n, line in enumerate(lines) if b'"tool/call"' in line and b"call_0" in line)
+    log.write_bytes(zstandard.compress(b"".join(lines[: cut + 1])))
+    store(dsh.home, msgspec.structs.replace(dsh.decisions()[-1], id="new", outcome="started"))
+    assert summaries(dsh.home) == ["a", None, None, None]
+
+
+@pytest.mark.any_dsh
+def test_no_advice_undoes_what_a_dsh_patch_left_out(dsh):
+    dsh.start(dsh_patch("same-mode")).run(write("a", justification="Why not."))
+    dsh.stop()
+    for command in ("audit", "scan", "scan --json", "doctor --dsh none"):
+        said = dsh.cli(*command.split(), check=False).words
+        assert re.search('rules[ =]"?same-mode', said)
+        assert "narrower-mode" not in said
 
 
 def test_calls_inside_run_code(dsh):

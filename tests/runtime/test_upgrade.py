@@ -31,6 +31,7 @@ def test_the_old_modules_work_with_the_new_worker_and_the_old_trail_opens(dsh, o
     dsh.cli("install", python=old.python)
     assert dsh.start().rescues()
     dsh.stop()
+    assert "ok worker" in dsh.cli("doctor", "--dsh", "none", check=False).words
     old.hold(CURRENT)
     assert dsh.start().rescues()
     dsh.run(write("a", justification="Why not."))

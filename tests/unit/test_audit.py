@@ -6,6 +6,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from retry_noop._home import Home
+from retry_noop._install.installed import Installed
+
 from ..calls import CONFINED, FULL
 from ..processes import cli, json_lines, on_a_terminal, suggested
 from ..records import record, store
@@ -222,6 +225,16 @@ def test_a_file_that_cannot_be_opened_is_named_and_the_rest_is_read(home, run, k
     path.mkdir() if kind == "folder" else path.symlink_to("nowhere")
     done = run("audit", "--json")
     assert (len(json_lines(done)), f"Skipped {path}: " in done.stderr) == (1, True)
+
+
+@pytest.mark.posix
+@pytest.mark.parametrize("name", ["link", "DOMAIN\\user"])
+def test_missing_modules_are_mentioned_wherever_they_were_kept(home, run, name):
+    (home / "real").mkdir()
+    (home / "link").symlink_to("real")
+    run("install", "--dsh-home", home / name)
+    Installed(Home(home / name)).row.entry.unlink()
+    assert "[modules-missing]" in run("audit", "--dsh-home", (home / name).resolve()).words
 
 
 @pytest.mark.parametrize("command", ["audit", "audit --json", "scan", "scan --json"])

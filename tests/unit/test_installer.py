@@ -43,8 +43,8 @@ def test_repeated_flags_add_up_and_a_strange_tool_is_pointed_out(home, run):
     ("tools", "gains"), [("bash,pwsh,write,edit,run_code", True), ("bash,pwsh,write,edit", False)]
 )
 def test_only_the_old_default_tools_gain_apply_patch(home, run, tools, gains):
-    assert "apply_patch" not in run("install", "--tools", tools).words
-    assert ("apply_patch" in run("install").words) == gains
+    assert "apply_patch" not in (done := run("install", "--tools", tools)).words
+    assert ("apply_patch" in run(*suggested(done)).words) == gains
 
 
 def test_a_typo_in_the_row_never_turns_a_refused_rule_back_on(home, run):

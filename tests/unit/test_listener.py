@@ -224,6 +224,8 @@ async def test_a_host_that_wants_a_recorder_and_events_passes_both(events, logge
     assert (len(host.records), len(events)) == (2, count)
 
 
-async def test_a_processor_that_fails_stops_the_retry():
+async def test_a_processor_that_fails_stops_the_retry_unless_a_recorder_has_the_record():
     logger = structlog.wrap_logger(None, processors=[lambda *_: 1 / 0])
     assert await Host(record=None, logger=logger).execute(REDUNDANT) is REJECTION
+    assert (await (host := Host(logger=logger)).execute(REDUNDANT)).error is None
+    assert host.outcomes == [("started", None), ("rescued", None)]

@@ -3,6 +3,7 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import threading
 import tracemalloc
 
 import psutil
@@ -12,6 +13,7 @@ from filelock import FileLock
 
 from retry_noop import AuditTrail, Settings, read_trail
 from retry_noop._audit.reader import TrailReader
+from retry_noop._audit.writers import new_id
 
 from ..calls import CONFINED, FULL, not_wider
 from ..processes import cli, eventually
@@ -124,11 +126,28 @@ def test_a_retry_is_interrupted_only_once_its_process_has_gone(tmp_path):
         host.stdout.readline()
         assert list(read_trail(trail)) == []
         said = cli("audit", "--fail-on=interrupted", "--dsh-home", tmp_path).words
+        gate = cli("audit", "--fail-on=narrower", "--dsh-home", tmp_path, check=False)
         # On Windows, the Python of an environment is a launcher.
         (host.children() or [host])[-1].kill()
     assert "Still running, and so not counted: 1 call." in said
+    assert "--fail-on found 1 narrower" in gate.words
     [decision] = eventually(lambda: list(read_trail(trail)))
     assert (decision.outcome, decision.reason) == ("interrupted", "no-end-record")
+
+
+def test_another_reader_is_not_taken_for_a_running_writer(tmp_path):
+    AuditTrail(tmp_path).write(record("started", id="0123456789abcdef"))
+    (tmp_path / "writers").mkdir()
+    reader = FileLock(tmp_path / "writers" / "01234567.lock", thread_local=False)
+    reader.acquire()
+    threading.Timer(0.01, reader.release).start()
+    assert [decision.outcome for decision in read_trail(tmp_path)] == ["interrupted"]
+
+
+def test_a_forked_host_has_a_mark_of_its_own(monkeypatch):
+    parents = new_id()
+    monkeypatch.setattr(os, "getpid", lambda: 0)
+    assert parents[:8] != new_id()[:8] == new_id()[:8]
 
 
 def test_read_trail_streams(tmp_path):

@@ -11,6 +11,7 @@ const MAX_TEXT = 2000
  */
 export function factsOf(exec, { fields, mode }) {
   return {
+    time: new Date(),
     tool: capped(exec.name),
     call_id: capped(exec.callId),
     session_id: capped(exec.agent?.session.id),
