@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from statistics import median, quantiles
 from uuid import uuid4
@@ -70,22 +71,27 @@ def at_once(dsh: Dsh, count: int) -> float:
     )
 
 
-def stepper(dsh: Dsh, fields: Json) -> Callable[[], float]:
-    """Times one step, from one model request to the next, in sessions of 20 steps."""
-    sessions = (session for session in iter(lambda: uuid4().hex, None) for _ in range(20))
+def steps(dsh: Dsh, forms: Sequence[Json]) -> list[float]:
+    """The seconds of each step, from one model request to the next, in one new session."""
+    times: list[float] = []
+    calls = [write(uuid4().hex, **fields) for fields in forms]
 
-    def step() -> float:
-        times: list[float] = []
-        call = write(uuid4().hex, **fields)
+    def tick() -> None:
+        times.append(time.perf_counter())
 
-        def tick() -> None:
-            times.append(time.perf_counter())
+    dsh.run(*(part for call in calls for part in (tick, call)), tick, session_id=uuid4().hex)
+    assert all("Created file" in dsh.model.results[call.id] for call in calls)
+    return [later - earlier for earlier, later in pairwise(times)]
 
-        dsh.run(tick, call, tick, session_id=next(sessions))
-        assert "Created file" in dsh.model.results[call.id]
-        return times[1] - times[0]
 
-    return step
+def shuffled_steps(dsh: Dsh, *forms: Json) -> list[float]:
+    """Each form's median of 350 steps, shuffled into the same sessions of the same process."""
+    samples: list[list[float]] = [[] for _ in forms]
+    for _ in range(50):
+        order = random.sample(range(len(forms)), 7 * len(forms), counts=[7] * len(forms))
+        for number, seconds in zip(order, steps(dsh, [forms[n] for n in order]), strict=True):
+            samples[number].append(seconds)
+    return list(map(median, samples))
 
 
 def streamed(dsh: Dsh) -> float:
@@ -138,16 +144,12 @@ def one_set(stock: Dsh, helped: Dsh, bare: Dsh) -> Iterator[tuple[str, float]]:
     without, with_plugin = interleaved(20, partial(streamed, stock), partial(streamed, helped))
     yield "a streamed reply, with / without", with_plugin / without
 
-    clean_step, rescued_step = stepper(helped, {}), stepper(helped, NARROWER)
-    extra_wait = -interleaved(3, clean_step)[0] + rescued_step()
+    extra_wait = -median(steps(helped, [{}] * 20)) + steps(helped, [NARROWER])[0]
     yield "first rescue's extra wait / the imports", extra_wait / interleaved(3, importing)[0]
 
-    clean, control, rescued, on_stock = interleaved(
-        120, clean_step, stepper(helped, {}), rescued_step, stepper(stock, {})
-    )
+    clean, control, rescued = shuffled_steps(helped, {}, {}, NARROWER)
     yield "rescued write step / clean step", rescued / clean
     yield "clean step / clean step, as a control", control / clean
-    yield "rescued write step / clean step on stock DSH", rescued / on_stock
     yield "a clean step, in ms", clean * 1000
 
     for name, size, count in [("10 byte", 10, 30), ("10 MB", 10_000_000, 1)]:

@@ -16,13 +16,14 @@ from statistics import median
 import msgspec
 import zstandard
 
-from retry_noop import AuditTrail, Record, Settings, dsh_patch
+from retry_noop import Record, dsh_patch
 from tests.calls import NARROWER, bash, write
 from tests.harness import Dsh
 from tests.processes import cli, json_lines
+from tests.records import store
 
 SIZES = (20_000, 200_000)
-ROUNDS = 5
+SECONDS = 10
 
 PLAIN = """
 import io, json, pathlib, sys
@@ -69,19 +70,19 @@ def write_home(home: Path, real: Path, log: list[bytes], records: int, sessions:
     """The real trail and its log, played again each minute, with the same call ids."""
     lines = next(real.rglob("audit-*.jsonl")).read_bytes()
     played = msgspec.json.Decoder(Record).decode_lines(lines)
-    trail = AuditTrail(home / "retry-noop", Settings(max_trail_mb=100))
     plays = records // len(played) // sessions
     for number in range(sessions):
         session, minutes = f"session-{number}", range(number * plays, (number + 1) * plays)
         header = log[0].replace(b'"real"', json.dumps(session).encode())
         write_log(home, session, chain([header], (later(x, m) for m in minutes for x in log[1:])))
-        for minute in minutes:
-            for one in played:
-                changes = {
-                    "id": f"{minute:x}{one.id}",
-                    "time": one.time + timedelta(minutes=minute),
-                }
-                trail.write(msgspec.structs.replace(one, session_id=session, **changes))
+        store(home, *(replayed(one, session, minute) for minute in minutes for one in played))
+
+
+def replayed(record: Record, session: str, minutes: int) -> Record:
+    time = record.time + timedelta(minutes=minutes)
+    return msgspec.structs.replace(
+        record, id=f"{minutes:x}{record.id}", session_id=session, time=time
+    )
 
 
 def timed(code: str, *arguments: str | Path) -> tuple[float, str]:
@@ -93,8 +94,9 @@ def timed(code: str, *arguments: str | Path) -> tuple[float, str]:
 
 def compare(command: str, home: Path, folders: list[str]) -> tuple[float, float, float]:
     """The command's seconds, their ratio to the plain parse, and its peak megabytes."""
-    rounds = []
-    for _ in range(ROUNDS):
+    rounds: list[tuple[float, float, float]] = []
+    end = time.monotonic() + SECONDS
+    while len(rounds) < 3 or time.monotonic() < end:
         plain, _ = timed(PLAIN, *(home / folder for folder in folders))
         ours, status = timed(COMMAND, *command.split(), "--dsh-home", home)
         rounds.append((ours, ours / plain, int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6))

@@ -22,9 +22,19 @@ def local_time(moment: datetime, form: str = "%Y-%m-%d %H:%M") -> str:
         return moment.replace(tzinfo=UTC).strftime(form)  # Windows knows no time before 1970.
 
 
+_days: dict[float, str] = {}
+
+
+def _local_day(moment: datetime) -> str:
+    """Slow to work out, but in every time zone a day begins on a quarter of an hour."""
+    if (quarter := moment.timestamp() // 900) not in _days:
+        _days[quarter] = local_time(moment, "%Y-%m-%d")
+    return _days[quarter]
+
+
 GROUPINGS: dict[str, Callable[[Record], str | None]] = {
     "session": lambda record: record.session_id,
-    "day": lambda record: local_time(record.time, "%Y-%m-%d"),
+    "day": lambda record: _local_day(record.time),
     "rule": lambda record: record.rule,
     "tool": lambda record: record.tool,
     "reason": lambda record: record.reason,
