@@ -19,7 +19,7 @@ from retry_noop._trial.wire import WIRES, Call, Json, Wire
 from tests.calls import NARROWER, write
 from tests.harness import Dsh
 
-SETS = 7
+SETS = 5
 NOOP = "tool('noop', (args) => rejectEscalation(args))"
 # The least that a fix can be: no Python, no record, no rule.
 BARE_RETRY = """
@@ -141,7 +141,7 @@ def one_set(stock: Dsh, helped: Dsh, bare: Dsh) -> Iterator[tuple[str, float]]:
     yield "the same for a tool that does nothing", with_plugin / without
     yield "Python processes after those calls", len(helped.workers())
 
-    without, with_plugin = interleaved(20, partial(streamed, stock), partial(streamed, helped))
+    without, with_plugin = interleaved(40, partial(streamed, stock), partial(streamed, helped))
     yield "a streamed reply, with / without", with_plugin / without
 
     extra_wait = -median(steps(helped, [{}] * 20)) + steps(helped, [NARROWER])[0]

@@ -12,6 +12,7 @@ from deepseek_harness import DeepSeekHarness
 from filelock import FileLock
 
 from retry_noop import read_trail
+from retry_noop._audit.reader import TrailReader
 from retry_noop._trial.dsh import scratch_environment
 from retry_noop._trial.model import ScriptedModel
 from retry_noop._trial.wire import WIRES, Call
@@ -92,6 +93,7 @@ class Dsh:
 
     def reset(self):
         """A new session, with no stand-in plugin, no file, no note and no record."""
+        self.decisions()
         self.session_id = f"session-{uuid4().hex}"
         if self._is_plugged:
             self.js("unplug()")
@@ -168,7 +170,14 @@ class Dsh:
         return [line for line in lines if line.startswith("retry-noop:")]
 
     def decisions(self):
+        """A call does not wait for the record of its end."""
+        eventually(lambda: not self._retries_running())
         return list(read_trail(self.home / "retry-noop"))
+
+    def _retries_running(self):
+        reader = TrailReader(self.home / "retry-noop")
+        list(reader)
+        return reader.running
 
     def outcomes(self):
         return [(record.outcome, record.reason or record.rule) for record in self.decisions()]

@@ -10,7 +10,7 @@ import { escalatesUnseen } from './approval.mjs'
 import { errorOf, factsOf } from './facts.mjs'
 import { assign, carriesFields, lend, running, split } from './fields.mjs'
 import { wayThroughGates } from './review.mjs'
-import { forecast, judge, record } from './trips.mjs'
+import { endRetry, forecast, judge, record } from './trips.mjs'
 
 /** For a call that can go on neither with its fields nor without them. */
 const DEAD_ENDS = {
@@ -138,7 +138,7 @@ export function follow(root, converse, exec, carrier) {
       return (result = await next())
     } finally {
       const error = errorOf(result)
-      lastRecord = record(ask, error !== null && signal.aborted ? { type: 'cancel' } : { type: 'result', error })
+      lastRecord = endRetry(ask, error !== null && signal.aborted ? { type: 'cancel' } : { type: 'result', error })
     }
   }
 

@@ -11,7 +11,7 @@ import { errorOf, factsOf } from './facts.mjs'
  * @typedef {{ fields: Arguments, mode?: string, widens?: boolean }} Plan
  */
 
-// On Windows the worker dies with DSH, so a call waits for its last record, but only this long.
+// A call waits for its last record, since DSH may exit next, but only this long.
 const RECORD_MS = 1000
 
 /**
@@ -48,6 +48,15 @@ export async function judge(ask, exec, plan, rejection, signal) {
  */
 export function record(ask, request) {
   return unlessAborted(ask(request), AbortSignal.timeout(RECORD_MS))
+}
+
+/**
+ * The worker has just answered, so it will outlive DSH to write this, except on Windows.
+ * @param {Ask} ask
+ * @param {Request} request
+ */
+export function endRetry(ask, request) {
+  return process.platform === 'win32' ? record(ask, request) : void ask(request)
 }
 
 /**
