@@ -109,6 +109,21 @@ def streamed(dsh: Dsh) -> float:
     return time.perf_counter() - start
 
 
+def streamed_beside(dsh: Dsh, patch: str | None) -> float:
+    """Mounts the plugin for this reply alone: two processes differ by more than it costs."""
+    if patch:
+        [row] = json.loads(Path(patch).read_bytes())[0]["insert"]
+        module = f"await import({json.dumps(row['name'])})"
+        dsh.js(f"globalThis.fiber = ctx.plugin({module}, {json.dumps(row['config'])}); await fiber")
+    else:
+        dsh.js("globalThis.fiber = undefined")
+    listeners = "await sleep(20); return ctx.events._hooks['internal/dispatch']?.length ?? 0"
+    assert dsh.js(listeners) == ("1" if patch else "0")
+    seconds = streamed(dsh)
+    dsh.js("await fiber?.dispose()")
+    return seconds
+
+
 def interleaved(rounds: int, *timers: Callable[[], float]) -> list[float]:
     """Each timer's median, after a tenth more rounds to warm up. Each round has its own order."""
     samples: dict[Callable[[], float], list[float]] = {timer: [] for timer in timers}
@@ -141,7 +156,8 @@ def one_set(stock: Dsh, helped: Dsh, bare: Dsh) -> Iterator[tuple[str, float]]:
     yield "the same for a tool that does nothing", with_plugin / without
     yield "Python processes after those calls", len(helped.workers())
 
-    without, with_plugin = interleaved(40, partial(streamed, stock), partial(streamed, helped))
+    replies = (partial(streamed_beside, stock, patch) for patch in (None, dsh_patch()))
+    without, with_plugin = interleaved(40, *replies)
     yield "a streamed reply, with / without", with_plugin / without
 
     extra_wait = -median(steps(helped, [{}] * 20)) + steps(helped, [NARROWER])[0]
