@@ -274,7 +274,8 @@ def test_unloading_mid_call_finishes_the_call_and_then_stops_the_worker(dsh):
     assert dsh.outcomes() == [RESCUED]
     eventually(lambda: not dsh.workers())
     assert not dsh.reset().rescues()
-    assert dsh.complaints == []
+    ours = "Object.values(ctx.events._hooks).flat().filter((hook) => hook.retryNoop)"
+    assert (dsh.js(f"return {ours}.length"), dsh.complaints) == ("0", [])
 
 
 @pytest.mark.any_dsh

@@ -16,11 +16,14 @@ const OURS = { global: true, retryNoop: true }
 export function hearLast(root, hear) {
   function listen() {
     const turn = { isLast: true, stop: () => {} }
-    turn.stop = root.on('internal/dispatch', (_type, event, args, carrier) => {
+    /** @type {Events['internal/dispatch']} */
+    const listener = (_type, event, args, carrier) => {
       if (!turn.isLast && turn === current) attempt(moveToTheBack)
       const [wasLast, before] = [turn.isLast, arrivals]
       hear(event, args[0], carrier, () => wasLast || arrivals === before)
-    }, OURS)
+    }
+    // It hears each piece of a streamed reply. Cordis binds it through a slow proxy, which this skips.
+    turn.stop = root.on('internal/dispatch', Object.assign(listener, { bind: () => listener }), OURS)
     return turn
   }
   function moveToTheBack() {
