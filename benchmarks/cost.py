@@ -145,11 +145,11 @@ def one_set(stock: Dsh, helped: Dsh, bare: Dsh) -> Iterator[tuple[str, float]]:
         return in_pipeline(dsh, "write", f"{{ {content}, ...{json.dumps(fields)} }}", count)
 
     without, with_plugin = interleaved(
-        15, lambda: written(stock, 10, {}, 30), lambda: written(helped, 10, {}, 30)
+        11, lambda: written(stock, 10, {}, 30), lambda: written(helped, 10, {}, 30)
     )
     yield "clean write through the pipeline, with / without", with_plugin / without
     without, with_plugin = interleaved(
-        15,
+        11,
         lambda: in_pipeline(stock, "noop", "{}", 300),
         lambda: in_pipeline(helped, "noop", "{}", 300),
     )
@@ -157,7 +157,7 @@ def one_set(stock: Dsh, helped: Dsh, bare: Dsh) -> Iterator[tuple[str, float]]:
     yield "Python processes after those calls", len(helped.workers())
 
     replies = (partial(streamed_beside, stock, patch) for patch in (None, dsh_patch()))
-    without, with_plugin = interleaved(40, *replies)
+    without, with_plugin = interleaved(25, *replies)
     yield "a streamed reply, with / without", with_plugin / without
 
     extra_wait = -median(steps(helped, [{}] * 20)) + steps(helped, [NARROWER])[0]
