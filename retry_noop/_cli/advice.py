@@ -30,13 +30,13 @@ def say_how_to_rescue(title: str, home: Home, needs: Collection[Need], assumed: 
         by_install, by_patch = (None, by_patch) if sdk else (by_install, None)
     if by_install or by_patch:
         say()
+        if not sdk and not installed.row and home.trail.is_dir():
+            say("This trail's home shows no settings. If it is a copy, add to those of its source.")
         say(title)
     if by_patch:
         say_verbatim(f"{dsh_patch_call(by_patch)}  # in a program that uses DSH's SDK")
     if by_install:
         say_command(install_command(home, installed.settings, by_install))
-    if by_install and not sdk and not installed.row:
-        say("This home shows no settings. If DSH runs elsewhere, add to those that it has there.")
 
 
 def mention_unexplained(home: Home, count: int, assumed: Settings) -> None:
