@@ -61,8 +61,8 @@ class Doctor:
         if row := self.installed.row:
             yield self._check_settings()
             yield self._check_running(row)
-            yield (modules := self._check_modules(row))
             is_older = row.entry.is_file() and row.entry.parent.name != build_id()
+            yield (modules := self._check_modules(row, is_older))
             module, python = row.entry if modules.ok or is_older else module, row.python
             self._is_broken = not modules.ok and not is_older
         for check in self._check_worker(python, module):
@@ -120,10 +120,10 @@ class Doctor:
         )
         return Check("running", True, detail)
 
-    def _check_modules(self, row: Row) -> Check:
+    def _check_modules(self, row: Row, is_older: bool) -> Check:
         if not row.entry.is_file():
             detail = f"{row.entry} is missing"
-        elif row.entry.parent.name != build_id():
+        elif is_older:
             detail = "installed by another build of retry-noop"
         elif not is_intact(row.entry):
             detail = f"those in {row.entry.parent} are damaged"

@@ -34,7 +34,6 @@ PWSH_ROWS = [
     {"id": part, "disabled": "bash" in part}
     for part in ("bash-sandbox", "tool-bash", "pwsh-sandbox", "tool-pwsh")
 ]
-QUIET_PWSH = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
 RUN_CODE_ROWS = [{"id": "tools", "config": {"mode": "ptc"}}]
 if not IS_0_2:
     RUN_CODE_ROWS.append(

@@ -10,6 +10,8 @@ from contextlib import suppress
 
 import psutil
 
+QUIET_PWSH = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
+
 
 def cli(*arguments, python=sys.executable, check=True, **env):
     done = subprocess.run(
@@ -22,6 +24,14 @@ def cli(*arguments, python=sys.executable, check=True, **env):
     assert not check or done.returncode == 0, done.stdout + done.stderr
     done.words = " ".join(done.stdout.split())
     return done
+
+
+def program(path, body=""):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path = path.with_suffix(".cmd") if os.name == "nt" else path
+    path.write_text(f"@echo off\n{body}\n" if os.name == "nt" else f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+    return path
 
 
 def eventually(condition, seconds=20):

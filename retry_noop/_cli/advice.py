@@ -15,10 +15,11 @@ from .._status.files import Fault
 from .output import count_of, cut, say, say_command, say_verbatim
 
 
-def say_how_to_rescue(title: str, home: Home, needs: Collection[Need], assumed: Settings) -> None:
+def say_how_to_rescue(
+    title: str, installed: Installed, needs: Collection[Need], assumed: Settings
+) -> None:
     """By `install`, `dsh_patch` or both, as the home shows. `assumed` is for unknown settings."""
-    installed = Installed(home)
-    sdk = installed.sdk_settings
+    home, sdk = installed.home, installed.sdk_settings
 
     def wanted(known: Settings | None) -> Settings | None:
         more = covering(needs, known or assumed)
@@ -39,14 +40,14 @@ def say_how_to_rescue(title: str, home: Home, needs: Collection[Need], assumed: 
         say_command(install_command(home, installed.settings, by_install))
 
 
-def mention_unexplained(home: Home, count: int, assumed: Settings) -> None:
+def mention_unexplained(installed: Installed, count: int, assumed: Settings) -> None:
     title = (
         f"{count_of(count, 'call')} asked for a wider mode without a usable reason. If the reason "
         "is blank or missing, the rule unexplained-request runs such a call confined, with less "
         "than it asked for. To turn it on:"
     )
     if count:
-        say_how_to_rescue(title, home, [Need("unexplained-request", False, None)], assumed)
+        say_how_to_rescue(title, installed, [Need("unexplained-request", False, None)], assumed)
 
 
 def explain(reasons: Iterable[str]) -> None:

@@ -65,12 +65,12 @@ def show_summary(summary: Summary, homes: Sequence[Home], calls: bool) -> None:
         _show_latest(summary, len(homes) > 1, calls)
     explain(summary.reasons)
     for home in homes:
-        needs = summary.needs.get(home, set())
+        installed, needs = Installed(home), summary.needs.get(home, set())
         # Where no settings can be read, such a declined call still shows what the user chose.
         assumed = Settings("same-mode") if home in summary.refusing_narrower else Settings()
         title = "Some calls were declined because a rule or a tool is off. To rescue such calls:"
-        say_how_to_rescue(title, home, needs, assumed)
-        mention_unexplained(home, summary.unexplained[home], assumed)
+        say_how_to_rescue(title, installed, needs, assumed)
+        mention_unexplained(installed, summary.unexplained[home], assumed)
 
 
 def show_nothing(readers: Mapping[Home, TrailReader], is_filtered: bool) -> None:

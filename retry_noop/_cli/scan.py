@@ -64,12 +64,12 @@ def scan(
         if (fault := known_fault(home, installs[home].row)) and not fault.recovered
     }
     if as_json:
-        commands = (_command(home, installs[home], tallies[home]) for home in homes)
+        commands = (_command(installs[home], tallies[home]) for home in homes)
         _show_json(found, total, "; ".join(filter(None, commands)) or None, faults)
     else:
         _show(found, total)
         for home in homes if found.logs else ():
-            _advise(home, installs[home], tallies[home], is_alone=len(homes) == 1)
+            _advise(installs[home], tallies[home], is_alone=len(homes) == 1)
     for home, fault in faults.items():
         note = f"The plugin in {home.path} is not working. {describe_fault(fault)}"
         say_verbatim(note, "", err=True) if as_json else say(note)
@@ -92,11 +92,11 @@ def _progress(size: int) -> Iterator[Callable[[int], object] | None]:
         yield lambda size: progress.advance(task, size)
 
 
-def _command(home: Home, installed: Installed, tally: Tally) -> str | None:
+def _command(installed: Installed, tally: Tally) -> str | None:
     needs, now = tally.needs(), installed.chosen
     if not within_reach(needs, now):
         return None
-    return install_command(home, installed.settings, covering(needs, now))
+    return install_command(installed.home, installed.settings, covering(needs, now))
 
 
 def _show_json(
@@ -140,11 +140,11 @@ def _show(found: Scan, tally: Tally) -> None:
         say(f"Read only part of {path}: {why}.")
 
 
-def _advise(home: Home, installed: Installed, tally: Tally, is_alone: bool) -> None:
+def _advise(installed: Installed, tally: Tally, is_alone: bool) -> None:
     needs, now = tally.needs(), installed.chosen
-    command = _command(home, installed, tally)
+    command = _command(installed, tally)
     if command and installed.sdk_settings:
-        say_how_to_rescue("To rescue such calls:", home, needs, now)
+        say_how_to_rescue("To rescue such calls:", installed, needs, now)
     elif command:
         is_covered = installed.is_on and covering(needs, now) == now
         say()
@@ -158,4 +158,4 @@ def _advise(home: Home, installed: Installed, tally: Tally, is_alone: bool) -> N
         say()
         chosen = " with narrower-mode off, as you have it" if needs else ""
         say(f"The calls that were read hold nothing that retry-noop would have rescued{chosen}.")
-    mention_unexplained(home, tally.unexplained(), now)
+    mention_unexplained(installed, tally.unexplained(), now)

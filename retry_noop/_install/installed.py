@@ -11,6 +11,7 @@ MEND_SETTINGS = "Correct it in the row, or give `retry-noop install` a new value
 
 class Installed:
     def __init__(self, home: Home) -> None:
+        self.home = home
         self.row: Row | None = None
         self.error: str | None = None
         """Why the file cannot be read."""

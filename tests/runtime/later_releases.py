@@ -4,6 +4,8 @@ import json
 
 from retry_noop._trial.dsh import bundled_dsh
 
+from ..processes import program
+
 NO_NESTED_CALLS = """
     ctx.tools.execute = () => { throw new Error('Tool batch execution failed') }"""
 READ_ONLY_ARGUMENTS = """
@@ -41,12 +43,6 @@ REWORDED = (
     % """(args, exec) => execute(args, exec).catch(({ message }) => {
     throw new Error(message.replace('strictly', 'really')) })"""
 )
-
-
-def program(path, body):
-    path.write_text(f"#!/bin/sh\n{body}\n")
-    path.chmod(0o755)
-    return path
 
 
 def dsh_changed_by(code, folder):

@@ -13,9 +13,9 @@ from retry_noop._trial.dsh import bundled_dsh
 
 from ..calls import REJECTED
 from ..harness import IS_0_2
-from ..processes import cli, on_a_terminal
+from ..processes import cli, on_a_terminal, program
 from . import later_releases as later
-from .later_releases import dsh_changed_by, program
+from .later_releases import dsh_changed_by
 
 
 def doctor(dsh, *arguments, **env):

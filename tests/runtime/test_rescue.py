@@ -29,8 +29,8 @@ from ..calls import (
     run_code,
     write,
 )
-from ..harness import IS_0_2, PWSH_ROWS, QUIET_PWSH, RUN_CODE_ROWS
-from ..processes import cli, eventually
+from ..harness import IS_0_2, PWSH_ROWS, RUN_CODE_ROWS
+from ..processes import QUIET_PWSH, cli, eventually
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pytest
 
 from retry_noop._shell import _for_powershell, in_ascii
 
-from ..processes import cli, suggested
+from ..processes import QUIET_PWSH, cli, suggested
 from ..records import record, store
 
 
@@ -112,7 +112,7 @@ def test_any_word_pastes_into_powershell_even_in_ascii(tmp_path):
     script = tmp_path / "paste.ps1"
     show = "function Show { ConvertTo-Json -Compress -EscapeHandling EscapeNonAscii $args }"
     script.write_text(f"{show}\n{line}\n{in_ascii(line)}", "utf-8")
-    quiet = {**os.environ, "POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
+    quiet = {**os.environ, **QUIET_PWSH}
     said = subprocess.check_output([shutil.which("pwsh"), "-NoProfile", script], env=quiet)
     assert in_ascii(line).isascii()
     assert list(map(json.loads, said.splitlines())) == [words] * 2

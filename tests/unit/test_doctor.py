@@ -9,7 +9,7 @@ import pytest
 from retry_noop._home import Home
 from retry_noop._trial.programs import found_dshs, named_dsh
 
-from ..processes import cli
+from ..processes import cli, program
 
 
 def failures(home, dsh="none"):
@@ -18,14 +18,6 @@ def failures(home, dsh="none"):
     assert done.returncode == 1
     assert all(check["remedy"] for check in failed)
     return {check["name"]: check["detail"] for check in failed}
-
-
-def program(path, body=""):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path = path.with_suffix(".cmd") if os.name == "nt" else path
-    path.write_text(f"@echo off\n{body}\n" if os.name == "nt" else f"#!/bin/sh\n{body}\n")
-    path.chmod(0o755)
-    return path
 
 
 @pytest.mark.parametrize("check", ["worker", "trail", "modules", "settings"])
