@@ -148,7 +148,7 @@ def test_a_late_record_and_a_cut_log_do_not_get_the_summary_of_another_call(dsh)
     [log] = dsh.home.rglob("*.zstd")
     with zstandard.open(log) as file:
         lines = file.read().splitlines(keepends=True)
-    cut = next(n for n, line in enumerate(lines) if b'"tool/call"' in line and b"call_0" in line)
+    cut = next(n for n, line in enumerate(lines) if b'"tool/call"' in line and b'"call_0"' in line)
     log.write_bytes(zstandard.compress(b"".join(lines[: cut + 1])))
     store(dsh.home, msgspec.structs.replace(dsh.decisions()[-1], id="new", outcome="started"))
     assert summaries(dsh.home) == ["a", None, None, None]
