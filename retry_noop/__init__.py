@@ -4,27 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ._audit.reader import read_trail as read_trail
-    from ._audit.record import Record as Record
-    from ._audit.trail import AuditTrail as AuditTrail
-    from ._calls import ToolCall as ToolCall
-    from ._calls import ToolResult as ToolResult
     from ._install.sdk import dsh_patch as dsh_patch
     from ._listener import RetryListener as RetryListener
-    from ._settings import Settings as Settings
-    from ._settings import SettingsError as SettingsError
+    from ._policy.calls import ToolCall as ToolCall
+    from ._policy.calls import ToolResult as ToolResult
+    from ._policy.settings import Settings as Settings
+    from ._policy.settings import SettingsError as SettingsError
+    from ._trail.reader import read_trail as read_trail
+    from ._trail.record import Record as Record
+    from ._trail.trail import AuditTrail as AuditTrail
 else:
     # Imported on first use, so that the worker and each command wait only for what they need.
     _MODULES = {
-        "AuditTrail": "._audit.trail",
-        "Record": "._audit.record",
+        "AuditTrail": "._trail.trail",
+        "Record": "._trail.record",
         "RetryListener": "._listener",
-        "Settings": "._settings",
-        "SettingsError": "._settings",
-        "ToolCall": "._calls",
-        "ToolResult": "._calls",
+        "Settings": "._policy.settings",
+        "SettingsError": "._policy.settings",
+        "ToolCall": "._policy.calls",
+        "ToolResult": "._policy.calls",
         "dsh_patch": "._install.sdk",
-        "read_trail": "._audit.reader",
+        "read_trail": "._trail.reader",
     }
     __all__ = list(_MODULES)
 

@@ -9,17 +9,17 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ._advice import install_command, with_rules
 from ._bridge.probe import probe_worker
 from ._contract import PROTOCOL
 from ._errors import UserError
 from ._home import Home
-from ._install.installed import MEND_SETTINGS, Installed
 from ._install.modules import SHIPPED, build_id, is_intact
 from ._install.python import lifespan_warning
-from ._install.row import Row
-from ._rules import ALL_RULES, RULES, Rule
-from ._settings import Settings
+from ._install.row import MEND_SETTINGS, Row
+from ._policy.rules import ALL_RULES, RULES, Rule
+from ._policy.settings import Settings
+from ._status.advice import install_command, with_rules
+from ._status.installed import Installed
 from ._status.running import describe_pids, loaded_by
 from ._trial.dsh import DshError
 from ._trial.programs import Program, found_dshs, named_dsh

@@ -10,12 +10,12 @@ from typing import Any, Protocol
 import msgspec
 from tenacity import AsyncRetrying, retry_if_result, stop_after_attempt
 
-from ._audit.record import Record, ended, opened
-from ._calls import ToolCall, ToolResult
-from ._decision import decide
-from ._rejections import is_auto_review_mismatch
-from ._rules import Reason
-from ._settings import Settings
+from ._policy.calls import ToolCall, ToolResult
+from ._policy.decision import decide
+from ._policy.rejections import is_auto_review_mismatch
+from ._policy.rules import Reason
+from ._policy.settings import Settings
+from ._trail.record import Record, ended, opened
 
 Next = Callable[[], Awaitable[ToolResult]]
 Reissue = Callable[[ToolCall], Awaitable[ToolResult]]

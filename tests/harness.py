@@ -12,7 +12,7 @@ from deepseek_harness import DeepSeekHarness
 from filelock import FileLock
 
 from retry_noop import read_trail
-from retry_noop._audit.reader import TrailReader
+from retry_noop._trail.reader import TrailReader
 from retry_noop._trial.dsh import scratch_environment
 from retry_noop._trial.model import ScriptedModel
 from retry_noop._trial.wire import WIRES, Call

@@ -1,1 +1,1 @@
-"""The record of each decision: written, read back and summed up."""
+"""What happened: picks decisions out of trails, and sums them up."""

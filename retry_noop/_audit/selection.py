@@ -6,9 +6,9 @@ from datetime import datetime
 from typing import NamedTuple
 
 from .._home import Home
+from .._trail.reader import TrailReader
+from .._trail.record import OUTCOMES, Record
 from .._window import Window
-from .reader import TrailReader
-from .record import OUTCOMES, Record
 
 KINDS = (*OUTCOMES, "narrower")
 """What `--outcome` and `--fail-on` take."""

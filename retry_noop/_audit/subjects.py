@@ -9,14 +9,14 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
-from .._calls import ToolCall
 from .._contract import FIELDS
 from .._home import Home
 from .._logs.find import LOG_NAME
 from .._logs.lines import Source
 from .._logs.spans import read_spans
-from .reader import TrailReader
-from .record import Record, as_recorded
+from .._policy.calls import ToolCall
+from .._trail.reader import TrailReader
+from .._trail.record import Record, as_recorded
 
 # By tool, since a model may add any other argument to a call, and the tool ignores it.
 _SUBJECT = {

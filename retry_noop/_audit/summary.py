@@ -5,10 +5,10 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 
-from .._advice import Need
 from .._home import Home
-from .._rejections import is_wider
-from .record import Record
+from .._policy.rejections import is_wider
+from .._status.advice import Need
+from .._trail.record import Record
 from .selection import Entry
 
 Groups = dict[str | None, Counter[str]]

@@ -2,10 +2,10 @@
 
 import asyncio
 
-from .._audit.record import Record, ended
-from .._calls import ToolCall, ToolResult
 from .._listener import Recorder, RetryListener
-from .._settings import Settings
+from .._policy.calls import ToolCall, ToolResult
+from .._policy.settings import Settings
+from .._trail.record import Record, ended
 from .protocol import Cancel, Judge, Reply, Result
 
 

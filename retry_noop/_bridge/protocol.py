@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 from msgspec import Struct, structs
 
-from .._audit.record import Record
-from .._calls import ToolCall
-from .._rules import Bar
+from .._policy.calls import ToolCall
+from .._policy.rules import Bar
+from .._trail.record import Record
 
 
 class Start(Struct):

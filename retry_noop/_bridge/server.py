@@ -4,14 +4,14 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from .._audit.reader import TrailReader
-from .._audit.record import OUTCOMES, Record, ended, opened
-from .._audit.trail import AuditTrail
-from .._calls import ToolCall
-from .._decision import Decision, decide, forecast
 from .._home import Home
-from .._settings import read_settings
+from .._policy.calls import ToolCall
+from .._policy.decision import Decision, decide, forecast
+from .._policy.settings import read_settings
 from .._shell import command
+from .._trail.reader import TrailReader
+from .._trail.record import OUTCOMES, Record, ended, opened
+from .._trail.trail import AuditTrail
 from .conversation import Conversation
 from .protocol import Decline, Forecast, Judge, Note, Reply, Report, Request, Start
 

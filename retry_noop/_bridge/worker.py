@@ -10,7 +10,7 @@ from contextlib import suppress
 import msgspec
 
 from .._contract import PATIENCE_SECONDS, PROTOCOL
-from .._settings import SettingsError
+from .._policy.settings import SettingsError
 from .protocol import Request, Start
 from .server import Server
 from .watchdog import Watchdog

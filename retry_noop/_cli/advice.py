@@ -3,15 +3,15 @@
 import sys
 from collections.abc import Collection, Iterable
 
-from .._advice import Need, covering, dsh_patch_call, install_command, within_reach
 from .._audit.summary import local_time
+from .._bridge.notes import Fault
 from .._contract import REMEDIES
 from .._home import Home
-from .._install.installed import Installed
-from .._rules import MEANINGS
-from .._settings import Settings
+from .._policy.rules import MEANINGS
+from .._policy.settings import Settings
 from .._shell import command
-from .._status.files import Fault
+from .._status.advice import Need, covering, dsh_patch_call, install_command, within_reach
+from .._status.installed import Installed
 from .output import count_of, cut, say, say_command, say_verbatim
 
 

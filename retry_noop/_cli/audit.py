@@ -7,12 +7,12 @@ from datetime import datetime
 
 import click
 
-from .._audit.reader import TrailReader
 from .._audit.selection import KINDS, Entry, Selection, is_any_of, select
 from .._audit.summary import GROUPINGS, Summary, grouped
 from .._home import Home
-from .._install.installed import Installed
 from .._status.health import known_fault
+from .._status.installed import Installed
+from .._trail.reader import TrailReader
 from . import audit_views as views
 from .advice import describe_fault, name_the_other_home
 from .options import homes_option, json_option, since_option, until_option, window_of

@@ -8,14 +8,14 @@ from itertools import pairwise
 import click
 import msgspec
 
-from .._advice import install_command
-from .._audit.reader import TrailReader
-from .._audit.record import OUTCOMES
 from .._audit.selection import Entry
 from .._audit.summary import Groups, Summary, local_time
 from .._home import Home
-from .._install.installed import Installed
-from .._settings import Settings
+from .._policy.settings import Settings
+from .._status.advice import install_command
+from .._status.installed import Installed
+from .._trail.reader import TrailReader
+from .._trail.record import OUTCOMES
 from .advice import explain, mention_unexplained, say_how_to_rescue
 from .output import count_of, cut, say, say_command, say_json, say_table, say_verbatim, table
 

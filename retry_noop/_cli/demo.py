@@ -9,8 +9,8 @@ from .._errors import UserError
 from .._home import Home
 from .._install.modules import SHIPPED
 from .._install.row import Row
-from .._rules import ALL_RULES, DEFAULT_RULES
-from .._settings import Settings
+from .._policy.rules import ALL_RULES, DEFAULT_RULES
+from .._policy.settings import Settings
 from .._trial.programs import Program, found_dshs, named_dsh
 from .._trial.proof import prove
 from .options import dsh_option

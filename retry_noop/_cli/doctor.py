@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import click
 
+from .._bridge.notes import last_fault
 from .._doctor import Check, Doctor
 from .._home import Home
-from .._status.files import last_fault
 from .advice import describe_fault, name_the_other_home
 from .options import dsh_option, home_option, json_option
 from .output import say, say_command, say_json, say_verbatim, wrapped

@@ -4,14 +4,14 @@ from typing import Any
 
 import click
 
-from .._advice import install_command, with_rules
 from .._home import Home
 from .._install import installer
-from .._install.installed import Installed
 from .._install.python import lifespan_warning
 from .._install.row import Row
-from .._rules import ALL_RULES, DEFAULT_RULES, RULES
-from .._settings import DEFAULT_TOOLS, read_settings
+from .._policy.rules import ALL_RULES, DEFAULT_RULES, RULES
+from .._policy.settings import DEFAULT_TOOLS, read_settings
+from .._status.advice import install_command, with_rules
+from .._status.installed import Installed
 from .._status.running import await_reload, describe_pids
 from .advice import name_the_other_home
 from .options import home_option

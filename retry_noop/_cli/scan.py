@@ -8,14 +8,14 @@ from pathlib import Path
 
 import click
 
-from .._advice import covering, install_command, within_reach
+from .._bridge.notes import Fault
 from .._errors import UserError
 from .._home import Home
-from .._install.installed import Installed
 from .._scan.scan import Scan
 from .._scan.tally import Tally
-from .._status.files import Fault
+from .._status.advice import covering, install_command, within_reach
 from .._status.health import known_fault
+from .._status.installed import Installed
 from .advice import (
     describe_fault,
     explain,

@@ -6,17 +6,16 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
-from .._audit.segments import LOCK
 from .._bridge.probe import probe_worker
 from .._contract import FAULT_FILE, RUNNING_FOLDER
 from .._errors import UserError
 from .._home import PATCH, Home
-from .._settings import DEFAULT_TOOLS, FORMER_DEFAULT_TOOLS, Settings
+from .._policy.settings import DEFAULT_TOOLS, FORMER_DEFAULT_TOOLS, Settings, salvage_settings
+from .._trail.segments import LOCK
 from .files import remove_drafts
-from .installed import MEND_SETTINGS, Installed
 from .modules import copy_modules, modules_folder, remove_modules
 from .patch_file import PatchFile
-from .row import ROW_ID, Row
+from .row import MEND_SETTINGS, ROW_ID, Row
 
 _LOCK_SECONDS = 60
 
@@ -72,14 +71,17 @@ def _alone_in(home: Home) -> Iterator[None]:
 
 
 def _merged(home: Home, given: Mapping[str, Any]) -> Settings:
-    installed = Installed(home)
+    row = None
+    with suppress(UserError):  # Adding the row names the cause, with the lines to add by hand.
+        row = PatchFile(home.patch).row()
+    settings, bad = salvage_settings(row.settings if row else {})
     # Falling back to the default could turn on a rule that the user refused.
-    for name, cause in installed.bad_settings.items():
+    for name, cause in bad.items():
         if name not in given:
             raise UserError(f"bad setting in {home.patch}: {cause}. {MEND_SETTINGS}")
-    if installed.settings.tools == FORMER_DEFAULT_TOOLS:
+    if settings.tools == FORMER_DEFAULT_TOOLS:
         given = {"tools": DEFAULT_TOOLS, **given}
-    return replace(installed.settings, **given)
+    return replace(settings, **given)
 
 
 def _refuse_profile_rows(home: Home) -> None:

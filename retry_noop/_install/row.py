@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import unquote
 
-from .._settings import Settings
+from .._policy.settings import Settings
 
 ROW_ID = "retry-noop"
+MEND_SETTINGS = "Correct it in the row, or give `retry-noop install` a new value for it."
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from .._calls import ToolCall
+from .._policy.calls import ToolCall
 from .events import Event, arguments_of, result_of
 from .lines import LogError, Source, read_lines
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from .._home import PATCH, Home
 from .._logs.find import DATABASE_NAME, IN_SQLITE, Log, find_logs
 from .._logs.lines import LogError, Source, read_lines
-from .._settings import Settings
+from .._policy.settings import Settings
 from .._window import Window
 from .session import Session
 from .tally import Tally

@@ -2,11 +2,11 @@
 
 from collections import deque
 
-from .._calls import ToolCall
-from .._decision import decide
 from .._logs.events import Event, arguments_of, result_of
 from .._logs.find import Log
-from .._settings import Settings
+from .._policy.calls import ToolCall
+from .._policy.decision import decide
+from .._policy.settings import Settings
 from .._window import Window
 from .tally import Rejection, Tally
 

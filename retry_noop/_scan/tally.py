@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .._advice import Need
-from .._decision import Decision
+from .._policy.decision import Decision
+from .._status.advice import Need
 
 
 class Rejection(NamedTuple):

@@ -1,1 +1,1 @@
-"""What the running plugin says of itself: where it is loaded, and what went wrong."""
+"""Whether the plugin is working, and what to advise."""

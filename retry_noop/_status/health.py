@@ -3,10 +3,10 @@
 import os
 from datetime import UTC, datetime
 
+from .._bridge.notes import Fault, last_fault
 from .._errors import UserError
 from .._home import Home
 from .._install.row import Row
-from .files import Fault, last_fault
 
 
 def known_fault(home: Home, row: Row | None) -> Fault | None:

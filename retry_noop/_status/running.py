@@ -5,9 +5,9 @@ import sys
 import time
 from pathlib import Path
 
+from .._bridge.notes import Mount, announced_mounts
 from .._home import Home
 from .._install.row import Row
-from .files import Mount, announced_mounts
 
 _RELOAD_SECONDS = 4
 

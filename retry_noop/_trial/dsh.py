@@ -12,12 +12,12 @@ from pathlib import Path
 
 import psutil
 
-from .._audit.reader import TrailReader
-from .._audit.record import Record
+from .._bridge.notes import Fault, last_fault
 from .._errors import UserError
 from .._home import Home
 from .._install.row import Row
-from .._status.files import Fault, last_fault
+from .._trail.reader import TrailReader
+from .._trail.record import Record
 from .model import ScriptedModel, one_by_one
 from .wire import Call
 

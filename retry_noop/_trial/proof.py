@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .._audit.record import Record
-from .._calls import MODE, REASON, ToolCall
-from .._decision import decide
 from .._install.row import Row
-from .._rejections import CONFINED, FULL_ACCESS
-from .._rules import MEANINGS, RULES, Rule
-from .._settings import Settings
+from .._policy.calls import MODE, REASON, ToolCall
+from .._policy.decision import decide
+from .._policy.rejections import CONFINED, FULL_ACCESS
+from .._policy.rules import MEANINGS, RULES, Rule
+from .._policy.settings import Settings
+from .._trail.record import Record
 from .dsh import DshError, Run, run_task
 from .wire import Call, Json
 

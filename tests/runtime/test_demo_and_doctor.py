@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from retry_noop._rules import ALL_RULES
+from retry_noop._policy.rules import ALL_RULES
 from retry_noop._trial.dsh import bundled_dsh
 
 from ..calls import REJECTED

@@ -13,7 +13,7 @@ import pytest
 from retry_noop import Settings, dsh_patch
 from retry_noop._install.modules import SHIPPED
 from retry_noop._install.row import Row
-from retry_noop._rules import ALL_RULES, RULES
+from retry_noop._policy.rules import ALL_RULES, RULES
 from retry_noop._trial.dsh import bundled_dsh, run_task
 from retry_noop._trial.proof import FIELDS_BY_RULE
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from retry_noop._home import Home
-from retry_noop._install.installed import Installed
+from retry_noop._status.installed import Installed
 
 from ..calls import CONFINED, FULL
 from ..processes import cli, json_lines, on_a_terminal, suggested

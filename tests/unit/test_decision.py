@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from retry_noop import Settings, ToolCall
-from retry_noop._decision import Decision, decide, forecast
-from retry_noop._rules import RULES
+from retry_noop._policy.decision import Decision, decide, forecast
+from retry_noop._policy.rules import RULES
 
 from ..calls import CONFINED, FULL, NARROWER, READ_ONLY, asking, not_wider
 

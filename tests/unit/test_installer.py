@@ -8,9 +8,9 @@ from itertools import count
 import pytest
 
 from retry_noop._home import Home
-from retry_noop._install.installed import Installed
 from retry_noop._install.modules import is_intact
 from retry_noop._install.python import lifespan_warning
+from retry_noop._status.installed import Installed
 
 from ..environment import Environment
 from ..processes import cli, suggested

@@ -12,8 +12,8 @@ import structlog
 from filelock import FileLock
 
 from retry_noop import AuditTrail, Settings, read_trail
-from retry_noop._audit.reader import TrailReader
-from retry_noop._audit.writers import new_id
+from retry_noop._trail.reader import TrailReader
+from retry_noop._trail.writers import new_id
 
 from ..calls import CONFINED, FULL, not_wider
 from ..processes import cli, eventually

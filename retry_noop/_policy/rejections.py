@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from ._calls import MODE, REASON
-from ._contract import FIELDS, REVIEW_MISMATCHES
+from .._contract import FIELDS, REVIEW_MISMATCHES
+from .calls import MODE, REASON
 
 READ_ONLY = "read-only"
 CONFINED = "workspace-write"

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from ._errors import UserError
-from ._rules import ALL_RULES, DEFAULT_RULES, RULES, Rule
+from .._errors import UserError
+from .rules import ALL_RULES, DEFAULT_RULES, RULES, Rule
 
 FORMER_DEFAULT_TOOLS = ("bash", "pwsh", "write", "edit", "run_code")
 """Those of release 0.1.0. `install` brings a row that holds just these up to date."""

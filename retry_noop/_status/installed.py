@@ -1,12 +1,10 @@
 """What a home's files say of how the plugin is mounted."""
 
+from .._bridge.notes import last_sdk_config
 from .._errors import UserError
 from .._home import Home
-from .._settings import Settings, salvage_settings
-from .._status.files import last_sdk_config
-from .row import Row
-
-MEND_SETTINGS = "Correct it in the row, or give `retry-noop install` a new value for it."
+from .._install.row import Row
+from .._policy.settings import Settings, salvage_settings
 
 
 class Installed:
@@ -38,6 +36,6 @@ class Installed:
 def _read_row(home: Home) -> Row | None:
     if not home.patch.exists():
         return None
-    from .patch_file import PatchFile  # YAML is slow to import.
+    from .._install.patch_file import PatchFile  # YAML is slow to import.
 
     return PatchFile(home.patch).row()

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from .._calls import MODE, ToolCall
-from .._decision import Decision
-from .._rules import Reason
+from .._policy.calls import MODE, ToolCall
+from .._policy.decision import Decision
+from .._policy.rules import Reason
 from .writers import new_id
 
 Outcome = Literal["started", "rescued", "failed", "declined", "interrupted"]

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from . import _rejections as dsh
-from ._calls import MODE, REASON, ToolCall
-from ._rejections import FULL_ACCESS, MODES, READ_ONLY
-from ._rules import Refusal, Rule, rules_needed
-from ._settings import Settings
+from . import rejections as dsh
+from .calls import MODE, REASON, ToolCall
+from .rejections import FULL_ACCESS, MODES, READ_ONLY
+from .rules import Refusal, Rule, rules_needed
+from .settings import Settings
 
 _WORDS_FOR_NONE = ("", "null", "none", "default", "use_default")
 

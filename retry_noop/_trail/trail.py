@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock, Timeout
 
-from .._settings import Settings
+from .._policy.settings import Settings
 from .record import Record
 from .segments import LOCK, segment, segments
 from .writers import vouch_for

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from ._contract import FIELDS
+from .._contract import FIELDS
 
 MODE, REASON = FIELDS
 

@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ._home import Home
-from ._rules import ALL_RULES, RULES
-from ._settings import FORMER_DEFAULT_TOOLS, Settings, is_tool_name
-from ._shell import command
+from .._home import Home
+from .._policy.rules import ALL_RULES, RULES
+from .._policy.settings import FORMER_DEFAULT_TOOLS, Settings, is_tool_name
+from .._shell import command
 
 
 class Need(NamedTuple):

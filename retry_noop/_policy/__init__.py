@@ -1,0 +1,1 @@
+"""What is retried: calls, rejections, rules, settings and the decision. No I/O."""

@@ -1,0 +1,1 @@
+"""The record of each decision: its writer and its reader."""
