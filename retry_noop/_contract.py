@@ -1,4 +1,4 @@
-"""What the ES modules and Python must agree on. It stands once, in a file that both read."""
+"""What the relay and Python must agree on. It stands once, in a file that both read."""
 
 import json
 from pathlib import Path
@@ -14,7 +14,6 @@ WORKER_ARGUMENTS: list[str] = _shared["workerArguments"]
 WORKER_ENVIRONMENT: list[str] = _shared["workerEnvironment"]
 PATIENCE_SECONDS: int = _shared["patienceSeconds"]
 TRAIL_FOLDER: str = _shared["trailFolder"]
-RUNNING_FOLDER: str = _shared["runningFolder"]
+LOADS_FOLDER: str = _shared["loadsFolder"]
 FAULT_FILE: str = _shared["faultFile"]
-SDK_FILE: str = _shared["sdkFile"]
 REMEDIES: dict[str, str] = _shared["remedies"]

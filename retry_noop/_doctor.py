@@ -3,29 +3,36 @@
 import json
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from ._bridge.probe import probe_worker
-from ._contract import PROTOCOL
+from ._bridge.probe import probe_worker, protocol_of
 from ._errors import UserError
-from ._home import Home
-from ._install.modules import SHIPPED, build_id, is_intact
+from ._install.modules import SHIPPED
 from ._install.python import lifespan_warning
-from ._install.row import MEND_SETTINGS, Row
+from ._install.row import Row
 from ._policy.rules import ALL_RULES, RULES, Rule
-from ._policy.settings import Settings
-from ._status.advice import install_command, with_rules
-from ._status.installed import Installed
+from ._policy.settings import DEFAULT_TOOLS
+from ._shell import command
+from ._status.advice import Need, advise
 from ._status.running import describe_pids, loaded_by
+from ._status.state import State, is_own, remedy_for
 from ._trial.dsh import DshError
 from ._trial.programs import Program, found_dshs, named_dsh
-from ._trial.proof import PluginError, Proof, prove
+from ._trial.proof import PROVABLE_TOOLS, PluginError, Proof, prove
 
 _REPORT = "Upgrade retry-noop; if that does not help, report the output of `doctor --json`."
+_CHECK_OF = {
+    "row-broken": "installed",
+    "bad-settings": "settings",
+    "modules-missing": "modules",
+    "worker": "worker",
+    "trail-unwritable": "trail",
+}
+"""Which check a fault fails, by the start of its code."""
 
 
 class Check(Struct, frozen=True):
@@ -33,10 +40,12 @@ class Check(Struct, frozen=True):
     ok: bool
     detail: str
     remedy: str | None = None
+    command: str | None = None
+    """The one that the remedy ends with."""
 
 
 class Standing(Struct, frozen=True):
-    """What becomes of one rule's calls, with this install on this DSH."""
+    """What becomes of one rule's calls, with these settings on this DSH."""
 
     rule: Rule
     status: Literal["rescued", "off", "fixed by this DSH", "not rescued"]
@@ -44,154 +53,178 @@ class Standing(Struct, frozen=True):
     """The command that turns the rule on."""
 
 
-class Doctor:
-    def __init__(self, home: Home, dsh: str | None) -> None:
-        self.home = home
-        self.installed = Installed(home)
-        self.program: Program | None = None
-        self.proofs: list[Proof] = []
-        self._named = dsh
-        self._reinstall = f"Run: {self._install_command(self.installed.chosen)}"
-        self._is_broken = False
+class Trial(NamedTuple):
+    checks: list[Check]
+    program: Program | None = None
+    proofs: tuple[Proof, ...] = ()
 
-    def examine(self) -> Iterator[Check]:
-        yield self._check_row()
-        # The proof uses as much of the real install as is there.
-        module, python = SHIPPED, sys.executable
-        if row := self.installed.row:
-            yield self._check_settings()
-            yield self._check_running(row)
-            is_older = row.entry.is_file() and row.entry.parent.name != build_id()
-            yield (modules := self._check_modules(row, is_older))
-            module, python = row.entry if modules.ok or is_older else module, row.python
-            self._is_broken = not modules.ok and not is_older
-        for check in self._check_worker(python, module):
-            self._is_broken |= not check.ok
-            yield check
-        yield from self._check_dsh(module, python)
 
-    def is_on(self, rule: Rule) -> bool:
-        return self.installed.is_on and rule in self.installed.settings.rules
+def check_install(state: State) -> Iterator[Check]:
+    """A fault that stands fails its check, whatever can be seen to work just now."""
+    fault, seen = state.fault, set()
+    failing = fault and next((n for c, n in _CHECK_OF.items() if fault.code.startswith(c)), "host")
+    for check in _look(state):
+        seen.add(check.name)
+        yield _faulted(state, check.name) if check.name == failing else check
+    if failing and failing not in seen:
+        yield _faulted(state, failing)
 
-    def standings(self) -> list[Standing]:
-        proofs = {proof.rule: proof for proof in self.proofs}
-        return [self._standing(rule, proofs.get(rule)) for rule in RULES] if proofs else []
 
-    def _standing(self, rule: Rule, proof: Proof | None) -> Standing:
-        if proof and not proof.holds:
-            return Standing(rule, "not rescued")
-        if proof and proof.without_plugin == "accepted":
-            return Standing(rule, "fixed by this DSH")
-        if self.is_on(rule):
+def run_trial(state: State, named: str | None, on_step: Callable[[str], object]) -> Trial:
+    try:
+        dsh = named_dsh(named) if named else _find_dsh(state)
+    except UserError as error:
+        return Trial([Check("dsh", False, str(error), "Name yours with --dsh PATH.")])
+    rules = [rule for rule in RULES if rule in ALL_RULES or rule in state.chosen.rules]
+    try:
+        proofs = prove(dsh.command, rules, _plugin(state), _provable(state), on_step)
+    except PluginError as error:
+        remedy = f"Uninstall for now. {_REPORT}"
+        return Trial([Check("proof", False, f"with the plugin only: {error}", remedy)], dsh)
+    except DshError as error:
+        remedy = "Repair or reinstall DSH, or name another with --dsh PATH."
+        return Trial(
+            [Check("dsh", False, f"it fails without the plugin too: {error}", remedy)], dsh
+        )
+    runs = Check("dsh", True, f"{dsh} runs a task; it is {dsh.description}", _doubt(state, dsh))
+    return Trial([runs, _check_proofs(state, proofs)], dsh, tuple(proofs))
+
+
+def is_on(state: State, rule: Rule) -> bool:
+    return bool(state.mounted_by) and rule in state.chosen.rules
+
+
+def standings(state: State, trial: Trial) -> Iterator[Standing]:
+    proofs = {proof.rule: proof for proof in trial.proofs}
+    for rule in RULES if proofs else ():
+        proof = proofs.get(rule)
+        if proof and proof.holds and proof.without_plugin == "accepted":
+            yield Standing(rule, "fixed by this DSH")
+        elif is_on(state, rule):
             # The proof has a home of its own, which may work where this one does not.
-            return Standing(rule, "not rescued" if self._is_broken else "rescued")
-        return Standing(rule, "off", self._install_command(with_rules(self.installed.chosen, rule)))
-
-    def _install_command(self, wanted: Settings) -> str:
-        return install_command(self.home, self.installed.settings, wanted)
-
-    def _check_row(self) -> Check:
-        path, row = self.home.patch, self.installed.row
-        if error := self.installed.error:
-            return Check("installed", False, error, f"Mend that file. {self._reinstall}")
-        if row is None:
-            only = (
-                "; only programs that pass dsh_patch get it" if self.installed.sdk_settings else ""
-            )
-            return Check("installed", False, f"no row in {path}{only}", self._reinstall)
-        if row.hindrance:
-            detail = f"in {path}, but {row.hindrance}"
-            return Check("installed", False, detail, f"Delete that. {self._reinstall}")
-        unused = "" if self.home.profiles.is_dir() else ", but no DSH has run in this home yet"
-        return Check("installed", True, f"in {path}{unused}")
-
-    def _check_settings(self) -> Check:
-        if bad := self.installed.bad_settings:
-            return Check("settings", False, "; ".join(bad.values()), MEND_SETTINGS)
-        return Check("settings", True, str(self.installed.settings))
-
-    def _check_running(self, row: Row) -> Check:
-        current, behind = loaded_by(self.home, row)
-        if behind:
-            detail = f"{describe_pids(behind)} runs an earlier install"
-            return Check("running", False, detail, "Restart it.")
-        detail = (
-            f"loaded by {describe_pids(current)}" if current else "no running DSH has it loaded"
-        )
-        return Check("running", True, detail)
-
-    def _check_modules(self, row: Row, is_older: bool) -> Check:
-        if not row.entry.is_file():
-            detail = f"{row.entry} is missing"
-        elif is_older:
-            detail = "installed by another build of retry-noop"
-        elif not is_intact(row.entry):
-            detail = f"those in {row.entry.parent} are damaged"
+            works = proof and proof.holds and not state.fault
+            yield Standing(rule, "rescued" if works else "not rescued")
         else:
-            return Check("modules", True, f"in {row.entry.parent}")
-        return Check("modules", False, detail, self._reinstall)
+            yield Standing(rule, "off", advise(state, [Need(rule)]).command)
 
-    def _check_worker(self, python: str, module: Path) -> Iterator[Check]:
-        protocol = PROTOCOL if module.with_name("contract.json").exists() else 1
-        settings = Row.of(SHIPPED, self.installed.settings).settings
-        with tempfile.TemporaryDirectory() as scratch:
-            # A check must not make a home where there is none.
-            trail = self.home.trail if self.home.path.is_dir() else Path(scratch)
-            try:
-                fault = probe_worker(python, settings, trail, protocol)
-            except UserError as error:
-                yield Check("worker", False, str(error), self._reinstall)
-                return
-        yield Check("worker", True, f"starts with {python}", lifespan_warning(python))
-        if fault:
-            remedy = f"Make {trail} a writable folder on a disk with room, or mend what is named."
-            yield Check("trail", False, fault, remedy)
-        elif trail == self.home.trail:
-            yield Check("trail", True, f"{trail} is writable")
 
-    def _check_dsh(self, module: Path, python: str) -> Iterator[Check]:
-        # The seventh rule takes two more starts of DSH, so it is proved only where it is on.
-        rules = with_rules(self.installed.settings, *ALL_RULES).rules
+def _look(state: State) -> Iterator[Check]:
+    yield _check_row(state)
+    if state.mounted_by:
+        yield _check_settings(state)
+    if (row := state.row) and is_own(row, state.home):
+        yield _check_running(state, row)
+        if state.is_outdated:
+            yield _reinstall(state, "modules", "older than this package, or of another build")
+        else:
+            yield Check("modules", True, f"in {row.entry.parent}")
+    yield from _check_worker(state)
+
+
+def _faulted(state: State, name: str) -> Check:
+    assert state.fault
+    detail = f"{state.fault.cause} [{state.fault.code}]"
+    if name in ("modules", "worker") and state.row:
+        return _reinstall(state, name, detail)
+    return Check(name, False, detail, remedy_for(state.fault))
+
+
+def _reinstall(state: State, name: str, detail: str) -> Check:
+    line = command("install", home=state.home)
+    return Check(name, False, detail, f"Run: {line}", line)
+
+
+def _check_row(state: State) -> Check:
+    home = state.home
+    if state.row and not is_own(state.row, home):
+        return _reinstall(
+            state, "installed", f"the row in {home.patch} is a copy from another home"
+        )
+    if state.row:
+        unused = "" if home.profiles.is_dir() else ", but no DSH has run in this home yet"
+        return Check("installed", True, f"in {home.patch}{unused}")
+    if state.mounted_by == "dsh_patch":
+        return Check("installed", True, "no row is needed: this home only uses dsh_patch")
+    return _reinstall(state, "installed", f"no row in {home.patch}")
+
+
+def _check_settings(state: State) -> Check:
+    if _provable(state) in state.chosen.tools:
+        return Check("settings", True, str(state.chosen))
+    line = advise(state, [Need(state.chosen.rules[0], tool=tool) for tool in DEFAULT_TOOLS]).command
+    detail = f"none of DSH's tools {', '.join(PROVABLE_TOOLS)} is covered; {state.chosen}"
+    return Check("settings", False, detail, f"Add them: {line}", line)
+
+
+def _check_running(state: State, row: Row) -> Check:
+    current, behind = loaded_by(state.home, row)
+    if behind:
+        detail = f"{describe_pids(behind)} runs an earlier install"
+        return Check("running", False, detail, "Restart it.")
+    detail = f"loaded by {describe_pids(current)}" if current else "no running DSH has it loaded"
+    return Check("running", True, detail)
+
+
+def _check_worker(state: State) -> Iterator[Check]:
+    plugin, home = _plugin(state), state.home
+    with tempfile.TemporaryDirectory() as scratch:
+        # A check must not make a home where there is none.
+        trail = home.trail if home.path.is_dir() else Path(scratch)
         try:
-            self.program = dsh = self._find_dsh()
-            self.proofs = prove(dsh.command, rules, Row.of(module, Settings(rules), python))
-        except PluginError as error:
-            yield Check(
-                "proof", False, f"with the plugin only: {error}", f"Uninstall for now. {_REPORT}"
-            )
-        except DshError as error:
-            remedy = "Repair or reinstall DSH, or name another with --dsh PATH."
-            yield Check("dsh", False, f"it fails without the plugin too: {error}", remedy)
+            fault = probe_worker(plugin.python, plugin.settings, trail, protocol_of(plugin.entry))
         except UserError as error:
-            yield Check("dsh", False, str(error), "Name yours with --dsh PATH.")
-        else:
-            yield Check(
-                "dsh", True, f"{dsh} runs a task; it is {dsh.description}", self._doubt(dsh)
-            )
-            yield self._check_proofs()
+            yield _reinstall(state, "worker", str(error))
+            return
+    yield Check("worker", True, f"starts with {plugin.python}", lifespan_warning(plugin.python))
+    if fault:
+        remedy = f"Make {trail} a writable folder on a disk with room, or mend what is named."
+        yield Check("trail", False, fault, remedy)
+    elif trail == home.trail:
+        yield Check("trail", True, f"{trail} is writable")
 
-    def _find_dsh(self) -> Program:
-        dsh = named_dsh(self._named) if self._named else next(found_dshs(self.home), None)
-        if dsh is None:
-            raise UserError("no dsh on the PATH, and no copy in the home that node could run")
-        return dsh
 
-    def _doubt(self, dsh: Program) -> str | None:
-        if self.home.is_desktop and dsh.origin in ("path", "bundled"):
-            return "DSH Desktop runs another DSH, inside the app, which was not proved."
-        return "To prove your own, name it with --dsh PATH." if dsh.origin == "bundled" else None
+def _plugin(state: State) -> Row:
+    """As much of the real install as is there. A copied home does not choose what is run."""
+    if not (row := state.row) or not is_own(row, state.home):
+        return Row.of(SHIPPED, state.chosen)
+    is_damaged = state.fault and state.fault.code == "modules-missing"
+    return Row.of(SHIPPED if is_damaged else row.entry, state.chosen, row.python)
 
-    def _check_proofs(self) -> Check:
-        failed = [proof for proof in self.proofs if not proof.holds]
-        if reworded := [proof for proof in failed if proof.without_plugin == "reworded"]:
-            words = json.dumps(reworded[0].read_without[:300], ensure_ascii=False)
-            return Check("proof", False, f"this DSH has changed its wording: {words}", _REPORT)
-        if failed:
-            detail = f"not rescued: {', '.join(proof.rule for proof in failed)}"
-            detail += f" ({cause})" if (cause := failed[0].cause) else ""
-            return Check("proof", False, detail, self._reinstall if failed[0].fault else _REPORT)
-        needed = [proof.rule for proof in self.proofs if proof.without_plugin != "accepted"]
-        detail = (
-            f"the rules that this DSH still needs: {', '.join(needed) or 'none of those tried'}"
-        )
-        return Check("proof", True, detail)
+
+def _provable(state: State) -> str:
+    return next((tool for tool in PROVABLE_TOOLS if tool in state.chosen.tools), PROVABLE_TOOLS[0])
+
+
+def _find_dsh(state: State) -> Program:
+    row, home = state.row, state.home
+    is_ours = row and is_own(row, home) and row.python == sys.executable
+    # The one that reported a fault first, then the latest.
+    loads = sorted(state.loads, key=lambda load: bool(state.fault and load.fault))
+    noted = [load.program for load in reversed(loads) if is_ours and load.program]
+    is_foreign = state.is_copy or bool(row and not is_own(row, home))
+    for dsh in found_dshs(home, noted):
+        if not (is_foreign and dsh.origin == "home"):
+            return dsh
+    raise UserError("no dsh on the PATH, and none that has loaded the plugin in this home")
+
+
+def _doubt(state: State, dsh: Program) -> str | None:
+    if state.home.is_desktop and dsh.origin in ("path", "bundled"):
+        return "DSH Desktop runs another DSH, inside the app, which was not proved."
+    return "To prove your own, name it with --dsh PATH." if dsh.origin == "bundled" else None
+
+
+def _check_proofs(state: State, proofs: list[Proof]) -> Check:
+    failed = [proof for proof in proofs if proof.rule in state.chosen.rules and not proof.holds]
+    if reworded := [proof for proof in failed if proof.without_plugin == "reworded"]:
+        words = json.dumps(reworded[0].read_without[:300], ensure_ascii=False)
+        return Check("proof", False, f"this DSH has changed its wording: {words}", _REPORT)
+    if failed:
+        detail = f"not rescued: {', '.join(proof.rule for proof in failed)}"
+        detail += f" ({cause})" if (cause := failed[0].cause) else ""
+        fault = failed[0].fault
+        return Check("proof", False, detail, remedy_for(fault) if fault else _REPORT)
+    needed = ", ".join(proof.rule for proof in proofs if proof.without_plugin != "accepted")
+    return Check(
+        "proof", True, f"the rules that this DSH still needs: {needed or 'none of those tried'}"
+    )

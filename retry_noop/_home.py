@@ -6,10 +6,13 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from ._contract import TRAIL_FOLDER
+from ._contract import FAULT_FILE, LOADS_FOLDER, TRAIL_FOLDER
 from ._errors import UserError
 
 PATCH = "cordis.patch.yml"
+
+_IN_A_HOME = {PATCH, "profiles", "sessions", TRAIL_FOLDER, f"{TRAIL_FOLDER}-plugin"}
+_IN_A_TRAIL = re.compile(rf"audit-\d+\.jsonl|audit\.lock|{FAULT_FILE}|{LOADS_FOLDER}")
 
 
 class Home(NamedTuple):
@@ -18,16 +21,22 @@ class Home(NamedTuple):
     """The user named it, so a suggested command has to name it too."""
     other: Path | None = None
     """A second home that the user may have meant."""
+    is_only_a_trail: bool = False
 
     @classmethod
     def named(cls, path: str | Path) -> "Home":
-        return cls(_absolute(os.path.expanduser(path)), is_named=True)  # noqa: PTH111 - never raises
+        """A trail's own folder stands for its home, or for itself if it has none."""
+        path = absolute(path)
+        if path.name == TRAIL_FOLDER and (is_trail(path) or (path.is_dir() and not _names(path))):
+            return cls(path.parent, is_named=True)
+        return cls(path, is_named=True, is_only_a_trail=is_trail(path))
 
     @classmethod
     def find(cls) -> "Home":
         # As DSH reads it: blank is unset, but nothing is trimmed, and `~user` is a plain name.
         if (variable := os.environ.get("DSH_HOME", "")).strip():
-            return cls(_absolute(re.sub(r"^~([/\\]|\Z)", lambda _: f"{_user()}/", variable)))
+            path = _absolute(re.sub(r"^~([/\\]|\Z)", lambda _: f"{_user()}/", variable))
+            return cls.named(path) if is_trail(path) else cls(path)
         usual, desktop = _usual_home(), _desktop_home()
         if not os.path.isdir(desktop):  # noqa: PTH112 - never raises
             return cls(usual)
@@ -56,11 +65,41 @@ class Home(NamedTuple):
 
     @property
     def trail(self) -> Path:
-        return self.path / TRAIL_FOLDER
+        return self.path if self.is_only_a_trail else self.path / TRAIL_FOLDER
 
     def require(self) -> None:
         if not self.path.is_dir():
             raise UserError(f"no DSH home at {self.path}; name yours with --dsh-home")
+
+
+def is_home(path: Path) -> bool:
+    return bool(_IN_A_HOME & _names(path))
+
+
+def is_trail(path: Path) -> bool:
+    return any(map(_IN_A_TRAIL.fullmatch, _names(path))) and not is_home(path)
+
+
+def homes_in(path: Path) -> list[Path]:
+    folders = (path / name for name in sorted(_names(path)))
+    return [folder for folder in folders if is_home(folder) or is_trail(folder)]
+
+
+def absolute(path: str | os.PathLike[str]) -> Path:
+    return _absolute(os.path.expanduser(path))  # noqa: PTH111 - never raises
+
+
+def make_private_folder(path: Path) -> None:
+    # On Windows, 0o700 drops the inherited permissions, and so locks a user out of what their
+    # Administrator terminal made.
+    path.mkdir(0o777 if sys.platform == "win32" else 0o700, parents=True, exist_ok=True)
+
+
+def _names(path: Path) -> set[str]:
+    try:
+        return set(os.listdir(path))  # noqa: PTH208 - only the names
+    except (OSError, ValueError):
+        return set()
 
 
 def _user() -> Path:

@@ -13,6 +13,10 @@ class Window(NamedTuple):
         since, until = self
         return (since is None or time >= since) and (until is None or time < until)
 
+    def overlaps(self, start: datetime, end: datetime) -> bool:
+        since, until = self
+        return (since is None or end >= since) and (until is None or start < until)
+
     def milliseconds(self) -> tuple[float, float]:
         """Both ends, as DSH's logs count time."""
         since = self.since.timestamp() if self.since else -math.inf

@@ -24,6 +24,8 @@ def pytest_collection_modifyitems(items):
         is_posix = item.get_closest_marker("posix") or item.path.parent.name == "runtime"
         if is_posix and os.name != "posix":
             return False
+        if item.get_closest_marker("second_next") and _harness().LATER_CORDIS:
+            return False
         if (mark := item.get_closest_marker("before")) and mark.args[0] <= _harness().DSH_VERSION:
             return False
         return all(mark.args[0] <= _harness().DSH_VERSION for mark in item.iter_markers("since"))

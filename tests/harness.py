@@ -1,6 +1,7 @@
 """A real DSH behind the SDK, in a scratch folder. Only its model is scripted."""
 
 import json
+import os
 import tempfile
 from contextlib import ExitStack
 from importlib.metadata import version
@@ -21,7 +22,10 @@ from .calls import FULL, NARROWER, REJECTED, bash
 from .processes import cli, eventually
 from .responses_api import RESPONSES
 
-DSH_VERSION = tuple(map(int, version("deepseek-harness-sdk").split("rc")[0].split(".")))
+LATER_CORDIS = os.environ.get("RETRY_NOOP_TEST_LATER_CORDIS")
+"""The program that tests/later_cordis/build makes, to test in place of the wheel."""
+_SDK_VERSION = tuple(map(int, version("deepseek-harness-sdk").split("rc")[0].split(".")))
+DSH_VERSION = (0, 1, 0) if LATER_CORDIS else _SDK_VERSION
 IS_0_2 = DSH_VERSION >= (0, 2)
 
 ALLOWED = '{"risk":"low","decision":"allow"}'
@@ -34,8 +38,12 @@ PWSH_ROWS = [
     {"id": part, "disabled": "bash" in part}
     for part in ("bash-sandbox", "tool-bash", "pwsh-sandbox", "tool-pwsh")
 ]
+NO_SANDBOX_ROWS = [
+    *({"id": part, "disabled": True} for part in ("bash-sandbox", "fs-sandbox", "permission")),
+    {"insert": [{"name": f"@deepseek-ai/dsh-{part}-local"} for part in ("bash", "fs")]},
+]
 RUN_CODE_ROWS = [{"id": "tools", "config": {"mode": "ptc"}}]
-if not IS_0_2:
+if not IS_0_2 and not LATER_CORDIS:
     RUN_CODE_ROWS.append(
         {"insert": [{"id": "code-runtime", "name": "@deepseek-ai/dsh-code-runtime-worker-thread"}]}
     )
@@ -80,7 +88,7 @@ class Dsh:
             patches=(*map(str, patches), str(own)),
             env={**scratch_environment(self.home, self.model.url, mode), **(env or {})},
             initialize_timeout_seconds=90,
-            **options,
+            **{"dsh_bin": LATER_CORDIS, **options},
         )
         self._running.enter_context(self.harness)
         self.process = psutil.Process(self.harness.client._proc.pid)

@@ -9,6 +9,7 @@ SAVED = {
     "an indented list": "  - id: session-title-llm\n    disabled: true\n",
     "document markers": f"%YAML 1.2\n---\n{_ENTRY}...\n",
     "a tab before a comment": f"\t# mine\n{_ENTRY}",
+    "tabs that do not indent": "- id:\tsession-title-llm\t# mine\n  disabled: true\t\n",
     "an anchor and a block of text": "- &a\n  id: session-title-llm\n  note: |+\n    x\n\n- *a\n",
     "[]": "[]\n",
     "[] alone": "[]",
@@ -16,6 +17,7 @@ SAVED = {
     "[] after a marker": "--- []\n",
     "[] before an end marker": "[]\n...\n",
     "[] between markers": "# mine\r\n---\r\n[] # none\r\n... # the end\r\n",
+    "JSON with tabs": '[\n\t{\n\t\t"id": "session-title-llm",\n\t\t"disabled": true\n\t}\n]\n',
     "JSON": '[\n  {"id": "session-title-llm", "disabled": true}\n]\n',
 }
 EMPTY = ["", "\n", "# mine\n", "# no last newline", "\ufeff# mine\r\n", "---\n"]

@@ -21,7 +21,23 @@ export async function apply(ctx, { notes, setup }) {
       undo.push(ctx.on('internal/dispatch', (_type, name, [exec]) => {
         if (name === event && exec.name !== 'js') queueMicrotask(ctx.on(event, listener, { prepend }))
       }, { global: true })),
-    unplug: () => undo.splice(0).forEach((step) => step()),
+    // As a fix or a later DSH would: `change` gets the tool's own function, and returns its new one.
+    changeTool(name, change) {
+      const changed = new WeakSet()
+      helpers.on('tools/pre-execute', (exec, next) => {
+        const tool = ctx.tools.get(name, exec.agent)
+        if (!changed.has(tool)) helpers.patch(tool, 'execute', change)
+        changed.add(tool)
+        return next()
+      })
+    },
+    // The same for a method of one of the host's objects.
+    patch(object, name, change) {
+      const before = object[name]
+      object[name] = change(before)
+      undo.push(() => (object[name] = before))
+    },
+    unplug: () => undo.splice(0).reverse().forEach((step) => step()),
     modeOf: (exec) => ctx.get('sandboxPolicy').resolve({ session: exec.agent.session }).mode,
     setMode: (exec, mode) => exec.agent.session.append('sandbox/mode', { mode }),
     failure: (text) => ({ isError: true, error: { message: text }, content: [{ type: 'text', text: `Error: ${text}` }] }),

@@ -69,4 +69,8 @@ def json_lines(done):
 def suggested(done):
     """The arguments of the last command that it suggests."""
     line = [line for line in done.stdout.splitlines() if line.startswith("  retry-noop ")][-1]
+    return arguments_of(line)
+
+
+def arguments_of(line):
     return [word.strip("\"'") for word in shlex.split(line, posix=False)[1:]]

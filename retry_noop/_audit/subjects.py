@@ -13,6 +13,7 @@ from .._contract import FIELDS
 from .._home import Home
 from .._logs.find import LOG_NAME
 from .._logs.lines import Source
+from .._logs.paths import extended
 from .._logs.spans import read_spans
 from .._policy.calls import ToolCall
 from .._trail.reader import TrailReader
@@ -43,7 +44,7 @@ class Subjects:
     def __init__(self, home: Home) -> None:
         self._trail = home.trail
         self._folders: dict[str, list[Path]] = {}
-        for folder in home.sessions.glob("*/*"):
+        for folder in extended(home.sessions).glob("*/*"):
             self._folders.setdefault(folder.name, []).append(folder)
         self._read: dict[str, int] = {}
         # A nameless database moves to a deleted temporary file as it grows, so memory stays flat.

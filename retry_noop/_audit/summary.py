@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 
 from .._home import Home
-from .._policy.rejections import is_wider
 from .._status.advice import Need
 from .._trail.record import Record
-from .selection import Entry
+from .selection import Entry, is_any_of
 
 Groups = dict[str | None, Counter[str]]
 """For each group, its decisions by outcome."""
@@ -32,19 +31,22 @@ def _local_day(moment: datetime) -> str:
     return _days[quarter]
 
 
-GROUPINGS: dict[str, Callable[[Record], str | None]] = {
-    "session": lambda record: record.session_id,
-    "day": lambda record: _local_day(record.time),
-    "rule": lambda record: record.rule,
-    "tool": lambda record: record.tool,
-    "reason": lambda record: record.reason,
+GROUPINGS: dict[str, Callable[[Record, Home], str | None]] = {
+    "session": lambda record, _: record.session_id,
+    "day": lambda record, _: _local_day(record.time),
+    "rule": lambda record, _: record.rule,
+    "tool": lambda record, _: record.tool,
+    "reason": lambda record, _: record.reason,
+    "home": lambda _, home: str(home.path),
 }
 
 
 def grouped(entries: Iterable[Entry], by: str) -> Groups:
     """Days come in their order, other groups largest first."""
     name_of = GROUPINGS[by]
-    groups = _nested(Counter((name_of(record), record.outcome) for record, _, _ in entries))
+    groups = _nested(
+        Counter((name_of(record, home), record.outcome) for record, _, home in entries)
+    )
     return dict(sorted(groups.items(), key=lambda day: day[0] or "")) if by == "day" else groups
 
 
@@ -54,9 +56,8 @@ class Summary:
         self.sessions: set[str | None] = set()
         self.needs: dict[Home, set[Need]] = {}
         """What it would have taken to rescue the calls that the settings declined."""
-        self.unexplained: Counter[Home] = Counter()
-        """The declined calls that look like cases of `unexplained-request`."""
-        self.refusing_narrower: set[Home] = set()
+        self.narrower = 0
+        """The calls that ran, or may have, with more access than they asked for."""
         self.reasons: Counter[str] = Counter()
         rules: Counter[tuple[str | None, str]] = Counter()
         tools: Counter[tuple[str | None, str]] = Counter()
@@ -66,6 +67,7 @@ class Summary:
             self.sessions.add(record.session_id)
             rules[record.rule, record.outcome] += 1
             tools[record.tool, record.outcome] += 1
+            self.narrower += record.narrower and is_any_of(record, ("narrower",))
             if record.reason:
                 self._see_reason(record, record.reason, home)
         self.by_rule, self.by_tool = _nested(rules), _nested(tools)
@@ -73,12 +75,9 @@ class Summary:
 
     def _see_reason(self, record: Record, reason: str, home: Home) -> None:
         self.reasons[reason] += 1
-        if record.rule and reason in ("rule-off", "tool-off"):
-            self.needs.setdefault(home, set()).add(Need(record.rule, record.narrower, record.tool))
-            if (record.rule, reason) == ("narrower-mode", "rule-off"):
-                self.refusing_narrower.add(home)
-        elif reason == "may-widen" and is_wider(record.requested_mode, record.session_mode):
-            self.unexplained[home] += 1
+        if record.rule and reason in ("rule-off", "tool-off", "may-widen"):
+            need = Need(record.rule, record.narrower, record.tool, reason)
+            self.needs.setdefault(home, set()).add(need)
 
 
 def _nested(counts: Counter[tuple[str | None, str]]) -> Groups:

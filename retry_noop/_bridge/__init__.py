@@ -1,1 +1,1 @@
-"""Both ends of the pipe: the ES modules that DSH loads, and the worker behind them."""
+"""Both ends of the pipe: the relay that DSH loads, and the worker behind it."""

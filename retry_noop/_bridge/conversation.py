@@ -2,59 +2,60 @@
 
 import asyncio
 
-from .._listener import Recorder, RetryListener
+from .._listener import RetryListener
 from .._policy.calls import ToolCall, ToolResult
+from .._policy.decision import rejection_behind
+from .._policy.rules import Bar
 from .._policy.settings import Settings
 from .._trail.record import Record, ended
-from .protocol import Cancel, Judge, Reply, Result
+from .ledger import Ledger
+from .protocol import Action, Cancel, Judge, Result
 
 
 class Conversation:
-    def __init__(self, request: Judge, settings: Settings, write: Recorder) -> None:
+    def __init__(self, request: Judge, settings: Settings, ledger: Ledger) -> None:
         self._request = request
-        self._write = write
-        self._rejection = ToolResult(error=request.error)
-        self._recorded = False
-        self._fault: str | None = None
-        self._replies: asyncio.Queue[Reply] = asyncio.Queue()
+        self._ledger = ledger
+        error = rejection_behind(request.call, request.error) if request.withheld else request.error
+        self._rejection = ToolResult(error=error)
+        self._is_decided = False
+        self._bar: Bar | None = None
+        self._actions: asyncio.Queue[Action] = asyncio.Queue()
         self._retried: asyncio.Future[ToolResult] = asyncio.Future()
-        self._mode_changed = False
         listener = RetryListener(reissue=self._reissue, record=self._record, settings=settings)
         self._task = asyncio.create_task(listener(request.call, self._first_result))
         self._task.add_done_callback(self._conclude)
 
     def hear(self, request: Result | Cancel) -> None:
         if isinstance(request, Cancel):
-            self._mode_changed = request.mode_changed
+            self._bar = request.bar
             self._task.cancel()
         else:
             self._retried.set_result(ToolResult(error=request.error, dispatched=request.dispatched))
 
-    async def reply(self) -> Reply:
-        reply = await self._replies.get()
+    async def action(self) -> Action:
+        action = await self._actions.get()
         if self._task.done() and not self._task.cancelled():
             self._task.result()  # A bug in the listener ends the worker, and DSH reports it.
-        return reply
+        return action
 
     async def _first_result(self) -> ToolResult:
         return self._rejection
 
     async def _reissue(self, _: ToolCall) -> ToolResult:
-        self._replies.put_nowait(Reply(self._request.id, "reissue"))
+        self._actions.put_nowait("reissue")
         return await self._retried
 
     def _record(self, record: Record) -> None:
-        if self._mode_changed:
-            record = ended(record, "declined", "mode-mismatch")
-        try:
-            self._write(record if self._recorded else self._request.dated(record))
-        except OSError as error:
-            self._fault = str(error)
-            raise
-        self._recorded = True
+        if self._is_decided:
+            self._ledger.keep(ended(record, "declined", self._bar) if self._bar else record)
+        else:
+            self._is_decided = True
+            # If this raises, the listener does not retry.
+            self._ledger.write(self._request.dated(record))
 
     def _conclude(self, task: asyncio.Task[ToolResult]) -> None:
-        first = not (task.cancelled() or task.exception()) and task.result() is self._rejection
-        reply = Reply(self._request.id, "keep-first" if first else "keep-retry")
-        reply.recorded, reply.fault = self._recorded, self._fault
-        self._replies.put_nowait(reply)
+        if task.cancelled() or task.exception() or task.result() is not self._rejection:
+            self._actions.put_nowait("keep-retry")
+        else:
+            self._actions.put_nowait("keep-first" if self._is_decided else "no-rejection")

@@ -1,4 +1,4 @@
-"""Starts a worker the way the ES modules do, to learn whether it would serve them."""
+"""Starts a worker the way the relay does, to learn whether it would serve."""
 
 import os
 import subprocess
@@ -12,6 +12,14 @@ from .._errors import UserError
 from .protocol import Reply, Report, Start
 
 _SECONDS = 20
+
+
+def protocol_of(entry: Path) -> int:
+    """The one that this copy of the relay speaks. The first had no contract."""
+    try:
+        return int(msgspec.json.decode(entry.with_name("contract.json").read_bytes())["protocol"])
+    except (OSError, ValueError, LookupError, TypeError, msgspec.DecodeError):
+        return 1
 
 
 def probe_worker(

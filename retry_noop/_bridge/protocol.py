@@ -1,7 +1,8 @@
 """The JSON lines on the pipe. Each request gets one reply, with the same `id`.
 
-Modules that an earlier release installed go on speaking to the upgraded worker, so requests and
-fields may be added here but never changed. Protocol 1 has no `forecast`, `decline` or `note`.
+The relay of an earlier release goes on speaking to the upgraded worker, so requests and fields may
+be added here but never changed. Protocol 2 added `forecast`, `decline` and `note`. Protocol 3 sends
+`ending` in place of the last two.
 """
 
 from datetime import datetime, timedelta
@@ -20,6 +21,8 @@ class Start(Struct):
     protocol: int
     trail: str
     settings: dict[str, Any]
+    build: str | None = None
+    """That of an installed relay."""
 
 
 class Facts(Struct, kw_only=True):
@@ -43,6 +46,9 @@ class Facts(Struct, kw_only=True):
         is_late = self.time and record.time - self.time > timedelta(seconds=0.5)
         return structs.replace(record, time=self.time) if is_late else record
 
+    def _facts(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in Facts.__struct_fields__}
+
 
 class Forecast(Facts, tag="forecast"):
     """Would a rule cover these fields in this mode?"""
@@ -52,14 +58,41 @@ class Judge(Facts, tag="judge"):
     """The call has failed, and can be reissued."""
 
     error: str
+    withheld: bool = False
+    """The relay cancelled a request for approval that the first attempt made."""
+
+
+class Answer(Struct):
+    error: str | None
+
+
+class Ending(Facts, tag="ending"):
+    """The call has ended, with no retry of ours."""
+
+    corrected: bool
+    """The gates saw it without the fields."""
+    error: str | None
+    """How the wrappers ended it."""
+    overruled: bool
+    """That was their own doing."""
+    reached: bool = True
+    """It came through the wrappers."""
+    first: Answer | None = None
+    """The tool's, if it was given the fields."""
+    bar: Bar | None = None
+    cancelled: bool = False
 
 
 class Decline(Facts, tag="decline"):
     """The call has failed, and cannot be reissued."""
 
     error: str | None
-    """None if the modules ended it themselves, after the gates saw it without the fields."""
+    """None if the relay ended it itself, after the gates saw it without the fields."""
     reason: Bar
+
+    def as_ending(self) -> Ending:
+        first = None if self.error is None else Answer(self.error)
+        return Ending(not first, self.error, False, first=first, bar=self.reason, **self._facts())
 
 
 class Note(Facts, tag="note"):
@@ -69,6 +102,12 @@ class Note(Facts, tag="note"):
     cancelled: bool
     first_error: str | None = None
     """What the tool said to the fields, if it got them."""
+
+    def as_ending(self) -> Ending:
+        first = None if self.first_error is None else Answer(self.first_error)
+        return Ending(
+            True, self.error, True, first=first, cancelled=self.cancelled, **self._facts()
+        )
 
 
 class Result(Struct, tag="result"):
@@ -81,10 +120,17 @@ class Result(Struct, tag="result"):
 
 
 class Cancel(Struct, tag="cancel"):
-    """The turn was cancelled before the reissued call could end, or the mode changed first."""
+    """The turn was cancelled before the reissued call could end, or that call never began."""
 
     id: int
     mode_changed: bool = False
+    host_changed: bool = False
+
+    @property
+    def bar(self) -> Bar | None:
+        return (
+            "host-changed" if self.host_changed else "mode-mismatch" if self.mode_changed else None
+        )
 
 
 class Report(Struct, tag="report"):
@@ -94,16 +140,27 @@ class Report(Struct, tag="report"):
     session_id: str | None = None
 
 
+Action = Literal[
+    "correct", "leave", "reissue", "keep-first", "no-rejection", "keep-retry", "noted", "show"
+]
+
+
 class Reply(Struct, omit_defaults=True):
     id: int
-    action: Literal["correct", "leave", "reissue", "keep-first", "keep-retry", "noted", "show"]
+    action: Action
     widens: bool = False
     """The fields to correct would be a real escalation, if a tool accepted them."""
+    narrower: bool = False
+    rejection: str | None = None
+    """What DSH says to them."""
     text: str | None = None
     advice: str | None = None
+    doubt: str | None = None
+    """What to say in place of "Healthy"."""
     recorded: bool = False
+    """The trail can be written. Earlier relays clear a fault on this."""
     fault: str | None = None
     """Why the trail could not be written."""
 
 
-Request = Forecast | Judge | Decline | Note | Result | Cancel | Report
+Request = Forecast | Judge | Ending | Decline | Note | Result | Cancel | Report

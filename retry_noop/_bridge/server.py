@@ -1,100 +1,96 @@
-"""Answers the requests of the ES modules."""
+"""Answers the relay's requests."""
 
-from collections import Counter
-from dataclasses import replace
-from pathlib import Path
+import threading
+from collections.abc import Callable
+from contextlib import suppress
 
-from .._home import Home
-from .._policy.calls import ToolCall
-from .._policy.decision import Decision, decide, forecast
+from .._policy.decision import forecast
+from .._policy.rejections import expected_rejection
 from .._policy.settings import read_settings
-from .._shell import command
-from .._trail.reader import TrailReader
-from .._trail.record import OUTCOMES, Record, ended, opened
 from .._trail.trail import AuditTrail
 from .conversation import Conversation
-from .protocol import Decline, Forecast, Judge, Note, Reply, Report, Request, Start
+from .endings import records_of
+from .ledger import Ledger
+from .protocol import (
+    Cancel,
+    Decline,
+    Ending,
+    Forecast,
+    Judge,
+    Note,
+    Reply,
+    Report,
+    Request,
+    Result,
+    Start,
+)
+from .report import report
 
 
 class Server:
-    def __init__(self, start: Start) -> None:
+    def __init__(self, start: Start, send: Callable[[Reply], None]) -> None:
+        self._start = start
+        self._send = send
         self._settings = read_settings(start.settings)
-        self._directory = Path(start.trail)
-        self._trail = AuditTrail(self._directory, self._settings)
+        self._ledger = Ledger(AuditTrail(start.trail, self._settings))
         self._retrying: dict[int, Conversation] = {}
 
-    async def answer(self, request: Request) -> Reply:
+    async def hear(self, request: Request) -> None:
         match request:
             case Forecast():
-                return self._forecast(request)
-            case Decline():
-                return self._write(request, self._declined(request))
-            case Note():
-                return self._write(request, self._noted(request))
+                self._reply(self._forecast(request))
+            case Judge() | Result() | Cancel():
+                self._reply(await self._converse(request))
+            case Ending():
+                self._reply(self._note(request))
+            case Decline() | Note():
+                self._reply(self._note(request.as_ending()))
             case Report():
-                return self._report(request)
-            case Judge():
-                conversation = Conversation(request, self._settings, self._trail.write)
-            case _:
-                conversation = self._retrying.pop(request.id)
-                conversation.hear(request)
-        reply = await conversation.reply()
-        if reply.action == "reissue":
-            self._retrying[request.id] = conversation
-        return reply
+                self._report(request)
+
+    def close(self) -> None:
+        self._ledger.settle()
+
+    def _reply(self, reply: Reply) -> None:
+        """Each reply tells how the trail stands, so that any of them can clear a fault."""
+        if not self._ledger.was_tried:
+            self._ledger.check()
+        reply.fault, reply.recorded = self._ledger.fault, self._ledger.fault is None
+        self._send(reply)
 
     def _forecast(self, request: Forecast) -> Reply:
-        if not (decision := forecast(request.call, self._settings)):
+        decision = forecast(request.call, self._settings)
+        if decision or self._ledger.fault:
+            self._ledger.check()
+        if not decision or self._ledger.fault:
             return Reply(request.id, "leave")
-        try:
-            self._trail._probe()
-        except OSError as error:
-            return Reply(request.id, "leave", fault=str(error))
-        return Reply(request.id, "correct", widens=decision.unexplained)
+        words = expected_rejection(request.fields, request.session_mode)
+        return Reply(request.id, "correct", decision.unexplained, decision.narrower, words)
 
-    def _declined(self, request: Decline) -> Record | None:
-        if not (decision := self._decision(request.call, request.error)):
-            return None
-        return opened(request.call, replace(decision, refusal=decision.refusal or request.reason))
+    async def _converse(self, request: Judge | Result | Cancel) -> Reply:
+        if isinstance(request, Judge):
+            conversation = Conversation(request, self._settings, self._ledger)
+        else:
+            conversation = self._retrying.pop(request.id)
+            conversation.hear(request)
+        action = await conversation.action()
+        if action == "reissue":
+            self._retrying[request.id] = conversation
+        elif action == "no-rejection" and self._start.protocol < 3:
+            action = "keep-first"
+        return Reply(request.id, action)
 
-    def _noted(self, request: Note) -> Record | None:
-        decision = self._decision(request.call, request.first_error)
-        if not decision or decision.refusal:
-            return None
-        start = opened(request.call, decision)
-        if request.error is None:
-            return ended(start, "rescued", None)
-        if request.cancelled:
-            return ended(start, "interrupted", "cancelled")
-        return ended(start, "failed", "tool-error")
+    def _note(self, ending: Ending) -> Reply:
+        for record in map(ending.dated, records_of(ending, self._settings)):
+            with suppress(OSError):
+                (self._ledger.write if record.outcome == "declined" else self._ledger.keep)(record)
+        return Reply(ending.id, "noted")
 
-    def _decision(self, call: ToolCall, error: str | None) -> Decision | None:
-        """By DSH's own words if it has had the fields, and otherwise by the forecast."""
-        if error is None:
-            return forecast(call, self._settings)
-        return decide(call, error, self._settings)
-
-    def _write(self, request: Decline | Note, record: Record | None) -> Reply:
-        try:
-            if record:
-                self._trail.write(request.dated(record))
-        except OSError as error:
-            return Reply(request.id, "noted", fault=str(error))
-        return Reply(request.id, "noted", recorded=record is not None)
-
-    def _report(self, request: Report) -> Reply:
-        try:
-            self._trail._probe()
-        except OSError as error:
-            return Reply(request.id, "show", fault=str(error))
-        reader = TrailReader(self._directory)
-        decisions = reader if request.session_id else ()
-        counts = Counter(d.outcome for d in decisions if d.session_id == request.session_id)
-        done = [f"{counts[name]} {name}" for name in OUTCOMES if counts[name] or name == "rescued"]
-        advice = [f"Not counted: {path.name} ({why})." for path, why in reader.skipped.items()]
-        if counts.total() > counts["rescued"]:
-            session = ["--session", str(request.session_id)]
-            home = Home.holding(self._directory)
-            advice.append(f"To see why, run: {command('audit', *session, home=home)}")
-        text = ", ".join(done)
-        return Reply(request.id, "show", text=text, advice=" ".join(advice), recorded=True)
+    def _report(self, request: Report) -> None:
+        if not self._ledger.check() or (session_id := request.session_id) is None:
+            self._reply(Reply(request.id, "show"))
+            return
+        # A long trail takes seconds to read, and no call may wait for that.
+        threading.Thread(
+            target=lambda: self._send(report(request.id, session_id, self._start))
+        ).start()

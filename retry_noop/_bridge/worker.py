@@ -1,4 +1,4 @@
-"""The process behind the ES modules. Installed modules start it by this name."""
+"""The process behind the relay. Installed relays start it by this name."""
 
 import asyncio
 import logging
@@ -11,7 +11,7 @@ import msgspec
 
 from .._contract import PATIENCE_SECONDS, PROTOCOL
 from .._policy.settings import SettingsError
-from .protocol import Request, Start
+from .protocol import Reply, Request, Start
 from .server import Server
 from .watchdog import Watchdog
 
@@ -21,11 +21,15 @@ async def _serve(server: Server, lines: Iterable[bytes]) -> None:
     # Blocking the loop is safe: a conversation only ever waits for the next line. Retries still
     # open at the end are cancelled by asyncio.run, and so recorded as interrupted.
     for line in lines:
-        reply = await server.answer(decode(line))
-        # DSH may be gone, with the ends of other retries still waiting to be recorded.
-        with suppress(OSError):
-            sys.stdout.buffer.write(msgspec.json.encode(reply) + b"\n")
-            sys.stdout.buffer.flush()
+        await server.hear(decode(line))
+
+
+def _send(reply: Reply) -> None:
+    """In one write, since two threads reply."""
+    # DSH may be gone, with the ends of other retries still waiting to be recorded.
+    with suppress(OSError):
+        sys.stdout.buffer.write(msgspec.json.encode(reply) + b"\n")
+        sys.stdout.buffer.flush()
 
 
 def main() -> None:
@@ -36,12 +40,15 @@ def main() -> None:
     # Faults travel in replies. The last line on stderr is kept for why the worker ended.
     logging.disable()
     if (protocol := msgspec.json.decode(sys.argv[1])["protocol"]) > PROTOCOL:
-        sys.exit(f"the installed modules speak protocol {protocol}, the package {PROTOCOL}")
+        sys.exit(f"the installed relay speaks protocol {protocol}, the package {PROTOCOL}")
     try:
-        server = Server(msgspec.json.decode(sys.argv[1], type=Start))
+        server = Server(msgspec.json.decode(sys.argv[1], type=Start), _send)
     except SettingsError as error:
         sys.exit(f"bad settings in the retry-noop row: {error}")
+    # While a thread reads the trail, a call gets its turn back this soon after each system call.
+    sys.setswitchinterval(0.0002)
     asyncio.run(_serve(server, watchdog.idle_between(sys.stdin.buffer)))
+    server.close()
 
 
 if __name__ == "__main__":

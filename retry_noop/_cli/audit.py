@@ -1,39 +1,59 @@
 """`audit`."""
 
 import sys
-from collections import Counter, deque
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 
 import click
 
-from .._audit.selection import KINDS, Entry, Selection, is_any_of, select
+from .._audit.gate import WORDS, Gate
+from .._audit.selection import KINDS, Entry, Selection, select
 from .._audit.summary import GROUPINGS, Summary, grouped
-from .._home import Home
-from .._status.health import known_fault
-from .._status.installed import Installed
+from .._errors import UserError
+from .._home import Home, is_home
+from .._status.advice import Need, advise
+from .._status.state import read_state
 from .._trail.reader import TrailReader
 from . import audit_views as views
-from .advice import describe_fault, name_the_other_home
-from .options import homes_option, json_option, since_option, until_option, window_of
-from .output import count_of, say, say_verbatim
+from .options import (
+    homes_named,
+    homes_option,
+    json_option,
+    refuse_a_folder_of_homes,
+    since_option,
+    until_option,
+    window_of,
+)
+from .output import count_of
+from .status import name_the_other_home, noter, notes_on, say_advice
+
+_LISTED = 10
 
 
-def _kinds(
-    context: click.Context, option: click.Parameter, given: Sequence[str]
-) -> tuple[str, ...]:
-    choice = click.Choice(KINDS, case_sensitive=False)
-    names = (name.strip() for names in given for name in names.split(","))
-    return tuple(choice.convert(name, option, context) for name in names)
+def _any_of(words: Sequence[str]) -> Callable[..., tuple[str, ...]]:
+    def convert(
+        context: click.Context, option: click.Parameter, given: Sequence[str]
+    ) -> tuple[str, ...]:
+        choice = click.Choice(words, case_sensitive=False)
+        names = (name.strip() for names in given for name in names.split(","))
+        return tuple(choice.convert(name, option, context) for name in names)
+
+    return convert
 
 
 @click.command()
+@click.argument("paths", nargs=-1, metavar="[HOME]...")
 @since_option
 @until_option
 @click.option("--session", multiple=True, metavar="ID", help="A session's id, or any part of it.")
 @click.option("--tool", multiple=True, metavar="NAME", help="Only this tool's calls.")
 @click.option(
-    "--outcome", multiple=True, metavar="A,B", callback=_kinds, help=f"From: {', '.join(KINDS)}."
+    "--outcome",
+    multiple=True,
+    metavar="A,B",
+    callback=_any_of(KINDS),
+    help=f"From: {', '.join(KINDS)}.",
 )
 @click.option(
     "--last",
@@ -49,13 +69,14 @@ def _kinds(
     "--fail-on",
     multiple=True,
     metavar="A,B",
-    callback=_kinds,
-    help="Exit with 1 if a selected decision has such an outcome.",
+    callback=_any_of(WORDS),
+    help="Exit with 1 on such an outcome; with fault, also if the plugin was absent or broken.",
 )
 @json_option
 @homes_option
 def audit(
-    homes: list[Home],
+    paths: tuple[str, ...],
+    named: tuple[str, ...],
     since: Sequence[datetime],
     until: Sequence[datetime],
     session: tuple[str, ...],
@@ -74,14 +95,16 @@ def audit(
     """
     if by and calls:
         raise click.UsageError("--by counts decisions and --calls lists them; give one of the two")
+    homes = homes_named([*named, *paths])
     for home in homes:
-        home.require()
+        _refuse_a_wrong_path(home)
     readers = {home: TrailReader(home.trail) for home in homes}
     selection = Selection(window_of(since, until), session, tuple(map(str.lower, tool)), outcome)
-    failures: Counter[str] = Counter()
-    entries = select(readers, selection)
-    entries = _counting(entries, fail_on, failures) if fail_on else entries
+    listed = _LISTED if last is None else last
+    gate, entries = Gate(fail_on, listed), select(readers, selection)
+    entries = gate.watch(entries) if fail_on else entries
 
+    needs: dict[Home, set[Need]] = {}
     is_empty = False
     if by:
         groups = grouped(_last(entries, last), by)
@@ -90,46 +113,52 @@ def audit(
     elif as_json:
         views.show_decisions_as_json(_last(entries, last), homes, calls)
     else:
-        summary = Summary(entries, 10 if last is None else last)
-        views.show_summary(summary, homes, calls)
-        is_empty = not summary.outcomes
-    if is_empty and not as_json:
-        views.show_nothing(readers, is_filtered=selection != Selection() or last == 0)
+        summary = Summary(entries, listed)
+        views.show_summary(summary, gate.offenders, len(homes) > 1, calls)
+        is_empty, needs = not summary.outcomes, summary.needs
 
-    # A retry has no outcome while it runs, but it has its access already.
-    for start in (start for reader in readers.values() for start in reader.running):
-        if selection.admits(start) and is_any_of(start, fail_on):
-            failures["narrower"] += 1
-    for note in _notes(readers, failures):
-        say_verbatim(note, "", err=True) if as_json else say(note)
+    states = list(map(read_state, homes))
+    if is_empty and not as_json:
+        views.show_nothing(readers.values(), states, selection != Selection() or last == 0)
+    note = noter(as_json)
+    for state in states:
+        reader, where = readers[state.home], f"{state.home.path}: " * (len(homes) > 1)
+        # A retry has no outcome while it runs, but it has its access already.
+        for start in filter(selection.admits, reader.running):
+            gate.judge(start)
+        for text in [
+            *notes_on(state, gate.fault_of(state, selection.window)),
+            *_notes(reader, where),
+        ]:
+            note(text)
+    if gate.found:
+        note(f"--fail-on found {', '.join(f'{n:,} {word}' for word, n in gate.found.items())}.")
+    for state in (state for state in states if state.home in needs):
+        say_advice(
+            state,
+            advise(state, needs[state.home]),
+            "To rescue the calls that the settings left out",
+        )
     name_the_other_home(homes[0], err=as_json)
-    sys.exit(1 if failures else 0)
+    sys.exit(1 if gate.found else 0)
+
+
+def _refuse_a_wrong_path(home: Home) -> None:
+    home.require()
+    refuse_a_folder_of_homes(home)
+    is_neither = home.is_named and not home.is_only_a_trail and not is_home(home.path)
+    if is_neither and any(home.path.iterdir()):
+        raise UserError(f"{home.path} is neither a DSH home nor an audit trail")
 
 
 def _last(entries: Iterable[Entry], count: int | None) -> Iterable[Entry]:
     return entries if count is None else deque(entries, maxlen=count)
 
 
-def _counting(
-    entries: Iterable[Entry], kinds: Collection[str], found: Counter[str]
-) -> Iterator[Entry]:
-    for entry in entries:
-        if is_any_of(entry[0], kinds):
-            found[entry[0].outcome if entry[0].outcome in kinds else "narrower"] += 1
-        yield entry
-
-
-def _notes(readers: Mapping[Home, TrailReader], failures: Counter[str]) -> Iterator[str]:
-    for home, reader in readers.items():
-        where = f"{home.path}: " if len(readers) > 1 else ""
-        if fault := known_fault(home, Installed(home).row):
-            yield where + describe_fault(fault)
-        if reader.running:
-            calls = count_of(len(reader.running), "call")
-            yield f"{where}Still running, and so not counted: {calls}."
-        if reader.unreadable:
-            lines = count_of(reader.unreadable, "unreadable line")
-            yield f"{where}Skipped {lines}: torn, foreign, or of a newer format."
-        yield from (f"Skipped {path}: {why}." for path, why in reader.skipped.items())
-    if failures:
-        yield f"--fail-on found {', '.join(f'{n:,} {kind}' for kind, n in failures.items())}."
+def _notes(reader: TrailReader, where: str) -> Iterator[str]:
+    if reader.running:
+        yield f"{where}Still running, and so not counted: {count_of(len(reader.running), 'call')}."
+    if reader.unreadable:
+        lines = count_of(reader.unreadable, "unreadable line")
+        yield f"{where}Skipped {lines}: torn, foreign, or of a newer format."
+    yield from (f"Skipped {path}: {why}." for path, why in reader.skipped.items())

@@ -11,18 +11,33 @@ import msgspec
 from .._audit.selection import Entry
 from .._audit.summary import Groups, Summary, local_time
 from .._home import Home
-from .._policy.settings import Settings
-from .._status.advice import install_command
-from .._status.installed import Installed
+from .._shell import command
+from .._status.state import State
 from .._trail.reader import TrailReader
 from .._trail.record import OUTCOMES
-from .advice import explain, mention_unexplained, say_how_to_rescue
-from .output import count_of, cut, say, say_command, say_json, say_table, say_verbatim, table
+from .output import (
+    MAX_CELL,
+    count_of,
+    cut,
+    say,
+    say_command,
+    say_json,
+    say_table,
+    say_verbatim,
+    table,
+)
+from .status import explain
 
 _MIN_SESSION_ID = 8
 _MAX_SUMMARY = 1000
 _BAR = 12
-_COLOURS = {"rescued": "green", "failed": "red", "declined": "yellow", "interrupted": "magenta"}
+_COLOURS = {
+    "rescued": "green",
+    "failed": "red",
+    "declined": "yellow",
+    "interrupted": "magenta",
+    "accepted": "cyan",
+}
 
 
 def show_decisions_as_json(entries: Iterable[Entry], homes: Sequence[Home], calls: bool) -> None:
@@ -54,48 +69,47 @@ def show_groups(by: str, groups: Groups) -> None:
         explain(list(filter(None, groups)))
 
 
-def show_summary(summary: Summary, homes: Sequence[Home], calls: bool) -> None:
+def show_summary(
+    summary: Summary, offenders: Sequence[Entry], with_home: bool, calls: bool
+) -> None:
     if not summary.outcomes:
         return
-    counts = ", ".join(f"{summary.outcomes[name]:,} {name}" for name in OUTCOMES)
+    counts = ", ".join(f"{summary.outcomes[name]:,} {name}" for name in _shown([summary.outcomes]))
     say(f"{count_of(summary.outcomes.total(), 'decision')}: {counts}")
+    if summary.narrower:
+        say(f"Ran with more access than they asked for: {count_of(summary.narrower, 'call')}")
     for by, groups in [("rule", summary.by_rule), ("tool", summary.by_tool)]:
         click.echo("\n".join(["", *_group_table(by, groups)]))
-    if summary.latest:
-        _show_latest(summary, len(homes) > 1, calls)
+    if entries := offenders or summary.latest:
+        _show_list("offenders" if offenders else "latest", entries, summary, with_home, calls)
     explain(summary.reasons)
-    for home in homes:
-        installed, needs = Installed(home), summary.needs.get(home, set())
-        # Where no settings can be read, such a declined call still shows what the user chose.
-        assumed = Settings("same-mode") if home in summary.refusing_narrower else Settings()
-        title = "Some calls were declined because a rule or a tool is off. To rescue such calls:"
-        say_how_to_rescue(title, installed, needs, assumed)
-        mention_unexplained(installed, summary.unexplained[home], assumed)
 
 
-def show_nothing(readers: Mapping[Home, TrailReader], is_filtered: bool) -> None:
+def show_nothing(
+    readers: Iterable[TrailReader], states: Iterable[State], is_filtered: bool
+) -> None:
     if is_filtered:
         say("No decision matches these filters.")
         return
-    has_more = any(r.unreadable or r.skipped or r.running for r in readers.values())
+    has_more = any(r.unreadable or r.skipped or r.running for r in readers)
     say("No decision can be read." if has_more else "The audit trail is empty.")
-    for home in readers:
-        installed = Installed(home)
-        if installed.error:
-            say(installed.error)
-        elif row := installed.row:
-            but = f", but {row.hindrance}" if row.hindrance else ""
-            say(f"The plugin is installed in {home.patch}{but}")
-        elif installed.sdk_settings:
-            say(f"The plugin is not installed in {home.path}, but has run there by dsh_patch.")
-        else:
-            say(f"The plugin is not installed in {home.path}. To install it:")
-            say_command(install_command(home, installed.settings))
+    for state in (state for state in states if not state.is_copy):
+        if state.row:
+            say(f"The plugin is installed in {state.home.patch}")
+        elif state.mounted_by:
+            say(
+                f"The plugin is not installed in {state.home.path}, but has run there by dsh_patch."
+            )
+        elif not state.fault:
+            say(f"The plugin is not installed in {state.home.path}. To install it:")
+            say_command(command("install", home=state.home))
 
 
-def _show_latest(summary: Summary, with_home: bool, calls: bool) -> None:
+def _show_list(
+    title: str, entries: Sequence[Entry], summary: Summary, with_home: bool, calls: bool
+) -> None:
     sessions = _short_ids(summary.sessions)
-    headings = ["latest", "session", "tool", "outcome", "rule or reason", *["home"] * with_home]
+    headings = [title, "session", "tool", "outcome", "rule or reason", *["home"] * with_home]
     rows = (
         [
             local_time(record.time),
@@ -105,14 +119,14 @@ def _show_latest(summary: Summary, with_home: bool, calls: bool) -> None:
             cut(record.reason or record.rule or ""),
             *[str(home.path)] * with_home,
         ]
-        for record, _, home in summary.latest
+        for record, _, home in entries
     )
     if not calls:
         say_table(headings, rows)
         return
     head, *lines = table(headings, rows)
     click.echo(f"\n{head}")
-    for line, text in zip(lines, map(_summaries(), summary.latest), strict=True):
+    for line, text in zip(lines, map(_summaries(), entries), strict=True):
         click.echo(line)
         unknown = "  (not in the session's log, or not to be told from another call)"
         say_verbatim(unknown if text is None else f"> {cut(text, _MAX_SUMMARY)}")
@@ -126,11 +140,22 @@ def _summaries() -> Callable[[Entry], str | None]:
 
 
 def _group_table(by: str, groups: Groups) -> list[str]:
-    names = _short_ids(groups) if by == "session" else {n: cut(n or f"(no {by})") for n in groups}
+    limit, shown = sys.maxsize - 1 if by == "home" else MAX_CELL, _shown(groups.values())
+    names = (
+        _short_ids(groups)
+        if by == "session"
+        else {n: cut(n or f"(no {by})", limit) for n in groups}
+    )
     rows: list[list[str | int]] = [
-        [names[name], *(counts[o] for o in OUTCOMES)] for name, counts in groups.items()
+        [names[name], *(counts[o] for o in shown)] for name, counts in groups.items()
     ]
-    return table([by, *OUTCOMES], rows)
+    return table([by, *shown], rows)
+
+
+def _shown(counts: Iterable[Mapping[str, int]]) -> list[str]:
+    """Most DSH releases accept no narrower request, and a table has no room to spare."""
+    has_accepted = any(some["accepted"] for some in counts)
+    return [outcome for outcome in OUTCOMES if outcome != "accepted" or has_accepted]
 
 
 def _bar(counts: Mapping[str, int], largest: int) -> str:

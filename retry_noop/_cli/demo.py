@@ -28,7 +28,7 @@ def demo(dsh: str | None) -> None:
     say("Starting a real DSH at full access, with a scripted model and a scratch home:")
     say_verbatim(str(program))
     rules = sorted(ALL_RULES, key=lambda rule: rule != "narrower-mode")
-    proofs = prove(program.command, rules, Row.of(SHIPPED, Settings(rules)))
+    proofs = prove(program.command, rules, Row.of(SHIPPED, Settings(rules)), "write", say)
     if not (proof := next((p for p in proofs if p.without_plugin != "accepted"), None)):
         say("This DSH accepts every call that the demo knows, so there is nothing to rescue.")
         return

@@ -1,5 +1,6 @@
 """`install`."""
 
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import click
@@ -9,22 +10,20 @@ from .._install import installer
 from .._install.python import lifespan_warning
 from .._install.row import Row
 from .._policy.rules import ALL_RULES, DEFAULT_RULES, RULES
-from .._policy.settings import DEFAULT_TOOLS, read_settings
-from .._status.advice import install_command, with_rules
-from .._status.installed import Installed
+from .._policy.settings import DEFAULT_TOOLS, Settings, read_settings
+from .._status.advice import Need, advise
 from .._status.running import await_reload, describe_pids
-from .advice import name_the_other_home
+from .._status.state import State, read_state
 from .options import home_option
-from .output import say, say_command
+from .output import say
+from .status import name_the_other_home, notes_on, say_advice
 
 
 @click.command()
-@click.option(
-    "--rules", metavar="A,B|all|default", multiple=True, help=f"From: {', '.join(RULES)}."
-)
+@click.option("--rules", metavar="A,B|all|+A,-B", multiple=True, help=f"From: {', '.join(RULES)}.")
 @click.option(
     "--tools",
-    metavar="A,B|default",
+    metavar="A,B|default|+A,-B",
     multiple=True,
     help=f"Default: {', '.join(DEFAULT_TOOLS)}.",
 )
@@ -34,41 +33,55 @@ def install(home: Home, max_trail_mb: float | None, **names: tuple[str, ...]) ->
     """Mount the plugin for every profile of a DSH home.
 
     Run it again to change settings, or after an upgrade. A setting that you leave out stays as it
-    is. By default only the "not strictly wider" rejection is rescued; GPT models need --rules all.
+    is, and a list that starts with + or - changes the one in place. By default only the "not
+    strictly wider" rejection is rescued; GPT models need --rules all.
     """
     given: dict[str, Any] = {name: ",".join(lists) for name, lists in names.items() if lists}
     if max_trail_mb is not None:
         given["max_trail_mb"] = max_trail_mb
-    row, trail_fault = installer.install(home, given)
-    settings = read_settings(row.settings)
-
-    say(f"Installed in {home.patch}")
-    for part in str(settings).split("; "):
-        say(part, "  ", "    ")
-    if others := [tool for tool in settings.tools if tool not in DEFAULT_TOOLS]:
-        say(f"Check the spelling, as these are not among the default tools: {', '.join(others)}")
-    if trail_fault:
-        say(f"Nothing will be rescued until the audit trail can be written: {trail_fault}")
-    if warning := lifespan_warning(row.python):
-        say(f"Warning: {warning}")
-    if (written := Installed(home).row) and written.hindrance:
-        say(f"But in that file, {written.hindrance}. Delete that for this install to work.")
-    _say_who_has_it(home, row)
-    wanted = with_rules(settings, *(rule for rule in ALL_RULES if rule not in DEFAULT_RULES))
-    if wanted != settings:
-        say()
-        say("GPT models also send forms that these rules leave alone. To rescue those too:")
-        say_command(install_command(home, settings, wanted))
+    state = install_and_tell(home, given, say)
+    advice = advise(state, [Need(rule) for rule in ALL_RULES if rule not in DEFAULT_RULES])
+    if advice.verdict == "not-covered":
+        title = "GPT models also send forms that these rules leave alone. To rescue those too"
+        say_advice(state, advice, title)
     name_the_other_home(home, err=False)
 
 
-def _say_who_has_it(home: Home, row: Row) -> None:
+def install_and_tell(home: Home, given: Mapping[str, Any], tell: Callable[[str], None]) -> State:
+    before, row, trail_fault = installer.install(home, given)
+    settings = read_settings(row.settings)
+    tell(f"Installed in {home.patch}")
+    for part in str(settings).split("; "):
+        tell(f"  {part}")
+    if before and (names := _beyond(settings, before)):
+        tell(f"Turned on: {', '.join(names)}.")
+    if before and (names := _beyond(before, settings)):
+        tell(f"Turned off: {', '.join(names)}.")
+    if others := [tool for tool in settings.tools if tool not in DEFAULT_TOOLS]:
+        tell(f"Check the spelling, as these are not among the default tools: {', '.join(others)}")
+    if trail_fault:
+        tell(f"Nothing will be rescued until the audit trail can be written: {trail_fault}")
+    if warning := lifespan_warning(row.python):
+        tell(f"Warning: {warning}")
+    _tell_who_has_it(home, row, tell)
+    state = read_state(home)
+    for note in notes_on(state, state.fault):
+        tell(note)
+    return state
+
+
+def _beyond(these: Settings, those: Settings) -> list[str]:
+    rules = [rule for rule in these.rules if rule not in those.rules]
+    return [*rules, *(tool for tool in these.tools if tool not in those.tools)]
+
+
+def _tell_who_has_it(home: Home, row: Row, tell: Callable[[str], None]) -> None:
     current, behind = await_reload(home, row)
     if current:
-        say(f"The running {describe_pids(current)} has loaded it.")
+        tell(f"The running {describe_pids(current)} has loaded it.")
     if behind:
-        say(f"Restart {describe_pids(behind)}: it still runs an earlier install.")
+        tell(f"Restart {describe_pids(behind)}: it still runs an earlier install.")
     if not current and not behind:
-        say("No running DSH has loaded it. It loads the next time that DSH starts.")
+        tell("No running DSH has loaded it. It loads the next time that DSH starts.")
     if not home.profiles.is_dir():
-        say("No DSH has run in this home yet. If yours has another, name it with --dsh-home.")
+        tell("No DSH has run in this home yet. If yours has another, name it with --dsh-home.")

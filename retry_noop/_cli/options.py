@@ -2,28 +2,45 @@
 
 import os
 import re
+import sys
 import time
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, timezone
 
 import click
 
-from .._home import Home
+from .._errors import UserError
+from .._home import Home, absolute, homes_in, is_home
+from .._shell import command
 from .._window import Window
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _DEFAULT_HOME = "[default: $DSH_HOME, else ~/.dsh, else DSH Desktop's]"
 
 
-def _homes(_context: click.Context, _option: click.Parameter, paths: Sequence[str]) -> list[Home]:
+def homes_named(paths: Sequence[str]) -> list[Home]:
     if not all(path.strip() for path in paths):
-        raise click.BadParameter("it is empty")
+        raise click.BadParameter("it is empty", param_hint="the DSH home")
     distinct = {os.path.realpath(home.path): home for home in map(Home.named, paths)}
     return list(distinct.values()) or [Home.find()]
 
 
-def _home(context: click.Context, option: click.Parameter, path: str | None) -> Home:
-    return _homes(context, option, [] if path is None else [path])[0]
+def refuse_a_folder_of_homes(home: Home) -> None:
+    if is_home(home.path) or home.is_only_a_trail or not (homes := homes_in(home.path)):
+        return
+    words: list[str] = []
+    for word in sys.argv[1:]:
+        if absolute(word.removeprefix("--dsh-home=")) != home.path or not words:
+            words.append(word)
+        elif words[-1] == "--dsh-home":
+            words.pop()
+    flag = ["--dsh-home"] * (words[:1] != ["audit"])
+    line = command(*words, *(word for path in homes for word in (*flag, str(path))))
+    raise UserError(f"{home.path} is a folder of homes, not a home. To read them, run:\n  {line}")
+
+
+def _home(_context: click.Context, _option: click.Parameter, path: str | None) -> Home:
+    return homes_named([] if path is None else [path])[0]
 
 
 def _moment(text: str) -> datetime:
@@ -55,10 +72,9 @@ home_option = click.option(
 )
 homes_option = click.option(
     "--dsh-home",
-    "homes",
+    "named",
     metavar="DIR",
     multiple=True,
-    callback=_homes,
     help=f"A DSH home; repeat it for more.  {_DEFAULT_HOME}",
 )
 dsh_option = click.option("--dsh", metavar="PATH", help="The dsh to run, or its bin.js.")

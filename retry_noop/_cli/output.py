@@ -31,7 +31,7 @@ def wrapped(text: str, indent: str = "", hang: str | None = None) -> str:
         printable(text),
         min(shutil.get_terminal_size().columns, 100),
         initial_indent=indent,
-        subsequent_indent=indent if hang is None else hang,
+        subsequent_indent=indent + "    " * text.startswith(" ") if hang is None else hang,
         break_long_words=False,
         break_on_hyphens=False,
     )
@@ -46,7 +46,7 @@ def say_verbatim(line: str, indent: str = "  ", *, err: bool = False) -> None:
 def say_command(line: str, indent: str = "  ", *, err: bool = False) -> None:
     say_verbatim(line, indent, err=err)
     # What reads a pipe on Windows may take UTF-8 for its own code page.
-    if os.name == "nt" and not line.isascii() and not sys.stdout.isatty():
+    if os.name == "nt" and "retry-noop " in line and not line.isascii() and not sys.stdout.isatty():
         say_verbatim(
             "# If that path looks garbled, this is the same for PowerShell:", indent, err=err
         )

@@ -1,82 +1,108 @@
 """`scan`."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
 import click
 
-from .._bridge.notes import Fault
 from .._errors import UserError
-from .._home import Home
 from .._scan.scan import Scan
 from .._scan.tally import Tally
-from .._status.advice import covering, install_command, within_reach
-from .._status.health import known_fault
-from .._status.installed import Installed
-from .advice import (
-    describe_fault,
-    explain,
-    mention_unexplained,
-    name_the_other_home,
-    say_how_to_rescue,
+from .._status.advice import Advice, advise
+from .._status.state import State, read_state
+from .options import (
+    homes_named,
+    homes_option,
+    json_option,
+    refuse_a_folder_of_homes,
+    since_option,
+    until_option,
+    window_of,
 )
-from .options import homes_option, json_option, since_option, until_option, window_of
-from .output import count_of, cut, say, say_command, say_json, say_table, say_verbatim
+from .output import count_of, cut, say, say_json, say_table
+from .status import explain, name_the_other_home, noter, notes_on, say_advice
 
 _HEADINGS = {
-    "by_rule": "rescued by rule",
+    "by_rule": "rule that would rescue",
     "not_rescuable": "left to DSH",
     "by_tool": "tool",
     "by_model": "model",
 }
 _WORST_SESSIONS = 5
+_VERDICTS = {
+    "nothing-to-rescue": (
+        "The calls that were read hold nothing that retry-noop would have rescued."
+    ),
+    "covered": "The plugin in {home} already covers these calls.",
+}
 
 
 @click.command()
 @click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
+@click.option("--fix", is_flag=True, help="Run the install command that it advises.")
 @since_option
 @until_option
 @json_option
 @homes_option
 def scan(
     paths: tuple[Path, ...],
-    homes: list[Home],
+    named: tuple[str, ...],
+    fix: bool,
     since: Sequence[datetime],
     until: Sequence[datetime],
     as_json: bool,
 ) -> None:
     """Count the rejections in DSH's session logs: do you need this?
 
-    Reads the logs, folders or exported ZIP files named, or else the DSH home's sessions. It changes
-    nothing.
+    Reads the logs, folders or exported ZIP files named, or else the DSH home's sessions. Without
+    --fix it changes nothing.
     """
-    installs = {home: Installed(home) for home in homes}
+    homes = homes_named(named)
+    for home in homes:
+        refuse_a_folder_of_homes(home)
     found = Scan(homes, paths, window_of(since, until))
     with _progress(found.size) as advance:
-        tallies = {home: found.read(home, installs[home].chosen, advance) for home in homes}
-    total = Tally.of(tallies.values())
-    faults = {
-        home: fault
-        for home in homes
-        if (fault := known_fault(home, installs[home].row)) and not fault.recovered
-    }
-    if as_json:
-        commands = (_command(installs[home], tallies[home]) for home in homes)
-        _show_json(found, total, "; ".join(filter(None, commands)) or None, faults)
-    else:
-        _show(found, total)
-        for home in homes if found.logs else ():
-            _advise(installs[home], tallies[home], is_alone=len(homes) == 1)
-    for home, fault in faults.items():
-        note = f"The plugin in {home.path} is not working. {describe_fault(fault)}"
-        say_verbatim(note, "", err=True) if as_json else say(note)
+        results = [found.read(read_state(home), advance) for home in homes]
+    total = Tally.of(tally for _, tally in results)
+    advised = [(state, advise(state, tally.needs())) for state, tally in results]
+    _show_json(found, total, advised) if as_json else _show(found, total)
+    for state, advice in advised:
+        for note in notes_on(state, state.fault):
+            noter(as_json)(note)
+        if not as_json:
+            _conclude(state, advice, has_read=bool(found.logs))
+    if paths and not found.logs:
+        raise UserError("no session log could be read at the paths named")
+    if fix:
+        _fix(advised, noter(as_json))
     if not paths:
         name_the_other_home(homes[0], err=as_json)
-    elif not found.logs:
-        raise UserError("no session log could be read at the paths named")
+
+
+def _conclude(state: State, advice: Advice, has_read: bool) -> None:
+    if has_read and advice.verdict in _VERDICTS:
+        say()
+        say(_VERDICTS[advice.verdict].format(home=state.home.path))
+    say_advice(state, advice, "To rescue such calls")
+
+
+def _fix(advised: Sequence[tuple[State, Advice]], tell: Callable[[str], None]) -> None:
+    from .install import install_and_tell
+
+    left = []
+    for state, advice in advised:
+        if advice.options is not None:
+            tell("")
+            state = install_and_tell(state.home, advice.options, tell)
+        elif not advice.command:
+            tell(f"Nothing was changed in {state.home.path}")
+        if state.fault or (advice.command and advice.options is None):
+            left.append(str(state.home.path))
+    if left:
+        raise UserError(f"--fix cannot do all that is needed for {', '.join(left)}; see above")
 
 
 @contextmanager
@@ -92,29 +118,21 @@ def _progress(size: int) -> Iterator[Callable[[int], object] | None]:
         yield lambda size: progress.advance(task, size)
 
 
-def _command(installed: Installed, tally: Tally) -> str | None:
-    needs, now = tally.needs(), installed.chosen
-    if not within_reach(needs, now):
-        return None
-    return install_command(installed.home, installed.settings, covering(needs, now))
-
-
-def _show_json(
-    found: Scan, tally: Tally, command: str | None, faults: Mapping[Home, Fault]
-) -> None:
+def _show_json(found: Scan, tally: Tally, advised: Sequence[tuple[State, Advice]]) -> None:
+    commands = dict.fromkeys(advice.command for _, advice in advised if advice.command)
     report = {
         "sessions": tally.sessions,
         "tool_calls": tally.tool_calls,
         "rejected_calls": tally.rejections.total(),
         **tally.breakdowns(),
         "longest_run": tally.longest_run,
-        "install_command": command,
+        "refused_escalations": tally.refused_escalations,
+        "install_command": "; ".join(commands) or None,
         "skipped": [{"path": path, "cause": why} for path, why in found.skipped.items()],
         "damaged": [{"path": path, "cause": why} for path, why in found.damaged.items()],
     }
-    say_json(
-        {**report, "faults": {str(h.path): f for h, f in faults.items()}} if faults else report
-    )
+    faults = {str(state.home.path): state.fault for state, _ in advised if state.fault}
+    say_json({**report, "faults": faults} if faults else report)
 
 
 def _show(found: Scan, tally: Tally) -> None:
@@ -132,30 +150,15 @@ def _show(found: Scan, tally: Tally) -> None:
         worst = tally.by_session.most_common(_WORST_SESSIONS)
         say_table(["worst sessions", "calls"], ([cut(key, 128), n] for key, n in worst))
         explain(breakdowns["not_rescuable"])
+    if refused := tally.refused_escalations:
+        say()
+        say(
+            f"Real escalations that you or the approval policy `never` refused: {refused:,}. "
+            "No rule will retry them."
+        )
     if found.logs and (found.skipped or found.damaged):
         say()
     for path, why in found.skipped.items():
         say(f"Skipped {path}: {why}.")
     for path, why in found.damaged.items():
         say(f"Read only part of {path}: {why}.")
-
-
-def _advise(installed: Installed, tally: Tally, is_alone: bool) -> None:
-    needs, now = tally.needs(), installed.chosen
-    command = _command(installed, tally)
-    if command and installed.sdk_settings:
-        say_how_to_rescue("To rescue such calls:", installed, needs, now)
-    elif command:
-        is_covered = installed.is_on and covering(needs, now) == now
-        say()
-        say(
-            "The install in this home already covers these calls:"
-            if is_covered
-            else "To rescue such calls:"
-        )
-        say_command(command)
-    elif is_alone:
-        say()
-        chosen = " with narrower-mode off, as you have it" if needs else ""
-        say(f"The calls that were read hold nothing that retry-noop would have rescued{chosen}.")
-    mention_unexplained(installed, tally.unexplained(), now)

@@ -5,9 +5,9 @@ import click
 from .._home import Home
 from .._install import installer
 from .._status.running import await_reload, describe_pids
-from .advice import name_the_other_home
 from .options import home_option
 from .output import say
+from .status import name_the_other_home
 
 
 @click.command()

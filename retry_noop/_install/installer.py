@@ -1,16 +1,25 @@
 """Puts the plugin into a home and takes it out, one command at a time."""
 
 import os
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
+from .._bridge.notes import RUNNING_FOLDER, clear_fault, read_loads
 from .._bridge.probe import probe_worker
-from .._contract import FAULT_FILE, RUNNING_FOLDER
+from .._contract import FAULT_FILE, LOADS_FOLDER
 from .._errors import UserError
-from .._home import PATCH, Home
-from .._policy.settings import DEFAULT_TOOLS, FORMER_DEFAULT_TOOLS, Settings, salvage_settings
+from .._home import PATCH, Home, make_private_folder
+from .._policy.settings import (
+    DEFAULT_TOOLS,
+    FORMER_DEFAULT_TOOLS,
+    Settings,
+    changed,
+    is_signed,
+    salvage_settings,
+)
 from .._trail.segments import LOCK
 from .files import remove_drafts
 from .modules import copy_modules, modules_folder, remove_modules
@@ -20,30 +29,36 @@ from .row import MEND_SETTINGS, ROW_ID, Row
 _LOCK_SECONDS = 60
 
 
-def install(home: Home, given: Mapping[str, Any]) -> tuple[Row, str | None]:
-    """Return the row, and why the trail cannot be written if it cannot."""
-    Settings(**given)  # Bad input must not leave a new home behind.
+def install(home: Home, given: Mapping[str, Any]) -> tuple[Settings | None, Row, str | None]:
+    """Return the earlier settings, the row, and why the trail cannot be written if it cannot."""
+    if home.is_only_a_trail:
+        raise UserError(f"{home.path} is an audit trail, not a DSH home")
+    _merged(home, given)  # Bad input must not leave a new home behind.
     folder = modules_folder(home)
-    home.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_private_folder(home.path)
     with _alone_in(home):
-        settings = _merged(home, given)
+        before, settings = _merged(home, given)
         _refuse_profile_rows(home)
         module = copy_modules(folder)
         row = Row.of(module, settings)
         trail_fault = probe_worker(row.python, row.settings, home.trail)
         PatchFile(home.patch).add(row)
         remove_modules(folder, keep=module)
-    return row, trail_fault
+        clear_fault(home.trail)  # It was one of the install that has just been replaced.
+    return before, row, trail_fault
 
 
 def uninstall(home: Home) -> bool:
     """Return whether it was installed."""
+    if home.is_only_a_trail:
+        return False
     if not os.access(home.path, os.W_OK) and PatchFile(home.patch).row() is None:
         return False  # No lock can be taken here, and none is needed.
     with _alone_in(home):
         removed = PatchFile(home.patch).remove()
         with suppress(UserError):
             remove_modules(modules_folder(home))
+        clear_fault(home.trail)
         _remove_unused_trail(home)
     return removed
 
@@ -61,27 +76,23 @@ def _alone_in(home: Home) -> Iterator[None]:
         try:
             remove_drafts(home.patch.resolve())
             yield
-            # It was a fault of the install that has just been replaced.
-            with suppress(OSError):
-                (home.trail / FAULT_FILE).unlink()
         finally:
             # Whoever waits for this file notices. On Windows the release removes it.
             with suppress(OSError):
                 path.unlink()
 
 
-def _merged(home: Home, given: Mapping[str, Any]) -> Settings:
+def _merged(home: Home, given: Mapping[str, Any]) -> tuple[Settings | None, Settings]:
     row = None
     with suppress(UserError):  # Adding the row names the cause, with the lines to add by hand.
         row = PatchFile(home.patch).row()
     settings, bad = salvage_settings(row.settings if row else {})
     # Falling back to the default could turn on a rule that the user refused.
     for name, cause in bad.items():
-        if name not in given:
+        if name not in given or is_signed(given[name]):
             raise UserError(f"bad setting in {home.patch}: {cause}. {MEND_SETTINGS}")
-    if settings.tools == FORMER_DEFAULT_TOOLS:
-        given = {"tools": DEFAULT_TOOLS, **given}
-    return replace(settings, **given)
+    tools = DEFAULT_TOOLS if settings.tools == FORMER_DEFAULT_TOOLS else settings.tools
+    return settings if row else None, changed(replace(settings, tools=tools), given)
 
 
 def _refuse_profile_rows(home: Home) -> None:
@@ -98,9 +109,9 @@ def _refuse_profile_rows(home: Home) -> None:
 
 
 def _remove_unused_trail(home: Home) -> None:
+    """One with no record, unless a running DSH's note is still needed to say "Restart"."""
     with suppress(OSError):
-        if {path.name for path in home.trail.iterdir()} <= {LOCK, RUNNING_FOLDER}:
-            with suppress(FileNotFoundError):
-                (home.trail / RUNNING_FOLDER).rmdir()
-            (home.trail / LOCK).unlink(missing_ok=True)
-            home.trail.rmdir()
+        names = {path.name for path in home.trail.iterdir()}
+        is_unused = names <= {LOCK, FAULT_FILE, LOADS_FOLDER, RUNNING_FOLDER}
+        if is_unused and not any(load.is_alive() for load in read_loads(home.trail).values()):
+            shutil.rmtree(home.trail)

@@ -1,10 +1,11 @@
-"""The ES modules, as shipped in the package and as copied for a DSH home."""
+"""The relay, as shipped in the package and as copied for a DSH home."""
 
 import hashlib
 import os
 import shutil
 from pathlib import Path
 
+from .._bridge.build import build_id, relay_files
 from .._contract import PLUGIN
 from .._errors import UserError
 from .._home import Home
@@ -12,7 +13,6 @@ from .files import holds, remove_drafts, write_atomically
 
 SHIPPED = PLUGIN / "index.mjs"
 
-_PACKAGE = Path(__file__).parents[1]
 _BUILD = "[0-9a-f]" * 12
 
 
@@ -36,19 +36,11 @@ def node_can_load(path: Path) -> bool:
     return os.sep == "\\" or "\\" not in f"{path}{os.path.realpath(path)}"
 
 
-def build_id() -> str:
-    """Changes with any code. DSH caches modules by URL, and a new URL also renews the worker."""
-    digest = hashlib.sha256()
-    for path in sorted([*_PACKAGE.rglob("*.py"), *_shipped()]):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:12]
-
-
 def copy_modules(parent: Path) -> Path:
     """Return the copy's entry module."""
     directory = parent / build_id()
     # The row is off while the entry module is missing, so that one comes last.
-    for path in sorted(_shipped(), key=lambda path: path == SHIPPED):
+    for path in sorted(relay_files(), key=lambda path: path == SHIPPED):
         copy = directory / path.relative_to(PLUGIN)
         copy.parent.mkdir(parents=True, exist_ok=True)
         remove_drafts(copy)
@@ -57,7 +49,7 @@ def copy_modules(parent: Path) -> Path:
 
 
 def is_intact(entry: Path) -> bool:
-    return all(holds(entry.parent / p.relative_to(PLUGIN), p.read_bytes()) for p in _shipped())
+    return all(holds(entry.parent / p.relative_to(PLUGIN), p.read_bytes()) for p in relay_files())
 
 
 def remove_modules(parent: Path, keep: Path | None = None) -> None:
@@ -68,7 +60,3 @@ def remove_modules(parent: Path, keep: Path | None = None) -> None:
             shutil.rmtree(directory, ignore_errors=True)
     if parent.is_dir() and not any(parent.iterdir()):
         parent.rmdir()
-
-
-def _shipped() -> list[Path]:
-    return [path for path in PLUGIN.rglob("*") if path.suffix in (".mjs", ".json")]

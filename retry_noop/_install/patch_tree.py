@@ -24,15 +24,25 @@ class Place:
     row: MappingNode
 
 
+class _Loader(yaml.SafeLoader):
+    """Not libyaml's, which some builds of PyYAML lack. Inside brackets, a tab may indent too."""
+
+    def peek(self, index: int = 0) -> str:
+        character: str = super().peek(index)
+        return " " if character == "\t" and self.flow_level else character
+
+
 def parse(text: str) -> SequenceNode | None:
     """The list of entries, or None for a file with nothing in it but comments."""
-    # DSH allows tabs on blank and comment lines, libyaml does not. Offsets stay as they were.
-    text = re.sub(r"(?m)^[ \t]+(?=#|\r?$)", lambda blank: " " * len(blank[0]), text)
-    # Nor does libyaml allow an end marker with no document before it.
+    # DSH allows a tab wherever it does not indent, PyYAML does not. Offsets stay as they were.
+    text = re.sub(
+        r"(?m)^[ \t]+(?=#|\r?$)|(?<=\S) *\t[ \t]*", lambda blank: " " * len(blank[0]), text
+    )
+    # Nor does PyYAML allow an end marker with no document before it.
     if re.fullmatch(r"(\s|#.*\n)*\.\.\.(\s|#.*\n|#.*\Z)*", text):
         return None
     try:
-        root = yaml.compose(text, yaml.CSafeLoader)
+        root = yaml.compose(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else "?"
         cause = " ".join(filter(None, [error.context, error.problem]))
@@ -104,7 +114,7 @@ def _hindrances(root: SequenceNode) -> Iterator[str]:
 
 
 def _refuse_repeated_keys(node: Node, seen: set[Node]) -> None:
-    """DSH does, and libyaml does not. `seen` keeps aliases from being followed without end."""
+    """DSH does, and PyYAML does not. `seen` keeps aliases from being followed without end."""
     if node in seen or isinstance(node, ScalarNode):
         return
     seen.add(node)

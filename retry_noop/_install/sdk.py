@@ -11,6 +11,7 @@ from platformdirs import user_cache_path
 
 from .._bridge.probe import probe_worker
 from .._errors import UserError
+from .._home import make_private_folder
 from .._policy.rules import DEFAULT_RULES
 from .._policy.settings import DEFAULT_TOOLS, DEFAULT_TRAIL_MB, Names, Settings, SettingsError
 from .files import write_atomically
@@ -40,7 +41,7 @@ def dsh_patch(
         warnings.warn(f"retry-noop will rescue nothing: {fault}", RuntimeWarning, stacklevel=2)
     # Not the temporary folder: a confined model may write there, and a patch names code to run.
     directory = user_cache_path("retry-noop", appauthor=False)
-    directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_private_folder(directory)
     path = directory / f"{hashlib.sha256(patch).hexdigest()[:16]}.patch.json"
     write_atomically(path, patch)
     return str(path)

@@ -1,9 +1,22 @@
 """The shapes that tool events have had, from format 0 to format 4."""
 
 import json
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 Event = dict[str, Any]
+
+_YEAR_9999 = 253_370_764_800_000
+
+
+def time_in(event: Event, key: str = "time") -> int | None:
+    """In milliseconds. One that no calendar holds is as good as missing."""
+    time: Any = event.get(key)
+    return int(time) if type(time) in (int, float) and 0 <= time < _YEAR_9999 else None
+
+
+def as_datetime(milliseconds: float) -> datetime:
+    return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=milliseconds)
 
 
 def result_of(data: Event) -> tuple[str, Event]:

@@ -4,12 +4,15 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from .._errors import UserError
+from .events import as_datetime, time_in
 from .lines import LogError, Source, open_zip, read_lines
+from .paths import as_usual, extended
 
 Problem = Callable[[Source, str], None]
 
@@ -33,7 +36,7 @@ class Log:
 
 def find_logs(roots: Iterable[Path], skip: Problem) -> list[Log]:
     """One log for each session. An id alone does not make a session: programs choose their own."""
-    sources = {s.identity: s for root in roots for s in _sources(root, skip)}
+    sources = {s.identity: s for root in roots for s in _sources(extended(root), skip)}
     sessions: dict[tuple[str, int], list[Log]] = {}
     for source in sources.values():
         try:
@@ -43,6 +46,16 @@ def find_logs(roots: Iterable[Path], skip: Problem) -> list[Log]:
         else:
             sessions.setdefault((log.session_id, log.created), []).append(log)
     return [_best(logs, skip) for logs in sessions.values()]
+
+
+def newest_session_start(sessions: Path) -> datetime | None:
+    """By the logs' headers, since a copy's files have the wrong times."""
+    starts = []
+    for path in extended(sessions).glob("*/*/*"):
+        with suppress(LogError):
+            if LOG_NAME.fullmatch(path.name) and path.is_file():
+                starts.append(_identify(Source(path)).created)
+    return as_datetime(max(starts)) if starts else None
 
 
 def _best(logs: list[Log], skip: Problem) -> Log:
@@ -57,7 +70,7 @@ def _best(logs: list[Log], skip: Problem) -> Log:
 
 def _sources(root: Path, skip: Problem) -> Iterator[Source]:
     if not root.is_file() and not root.is_dir():
-        raise UserError(f"no folder or log at {root}")
+        raise UserError(f"no folder or log at {as_usual(root)}")
     for path in [root] if root.is_file() else _walk(root, skip):
         try:
             yield from _sources_in(path, is_named=path == root)
@@ -115,7 +128,7 @@ def _identify(source: Source) -> Log:
         case {"type": "session", "version": int(version)} if version > NEWEST_FORMAT:
             raise LogError(f"its format, {version}, is newer than this retry-noop knows")
         case {"type": "session", "version": int(version), "id": str(session_id)}:
-            created, seed = (header.get(key) for key in ("createdAt", "seedLength"))
-            created, seed = (n if isinstance(n, int) else 0 for n in (created, seed))
+            created, seed = time_in(header, "createdAt") or 0, header.get("seedLength")
+            seed = seed if isinstance(seed, int) else 0
             return Log(source, session_id, created, version, seed, header.get("isSeeded") is True)
     raise LogError("it does not start with a DSH session header")

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import zstandard
 
+from .paths import as_usual
+
 if TYPE_CHECKING:
     from zipfile import ZipFile
 
@@ -29,7 +31,7 @@ class Source(NamedTuple):
     size: int = 0
 
     def __str__(self) -> str:
-        return f"{self.path}/{self.member}" if self.member else str(self.path)
+        return as_usual(self.path) + f"/{self.member}" * bool(self.member)
 
     @property
     def identity(self) -> tuple[str, str]:

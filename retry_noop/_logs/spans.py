@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from .._policy.calls import ToolCall
-from .events import Event, arguments_of, result_of
+from .events import Event, arguments_of, result_of, time_in
 from .lines import LogError, Source, read_lines
 
 # Python's clock on Windows can lag DSH's by a tick.
@@ -19,7 +19,7 @@ class Span:
 
     start: int
     end: int | None = None
-    """None if the log has no result for it."""
+    """None if the log has no result for it, or no time for that."""
     calls: list[ToolCall] = field(default_factory=list)
     unanswered: int = 0
 
@@ -43,9 +43,11 @@ class _Spans:
     def __init__(self) -> None:
         self.open: dict[str, Span] = {}
         self._lag = 0
+        self._last_time = 0
 
     def see(self, event: Event) -> list[Span]:
         """Return the spans that the event ends."""
+        self._last_time = time_in(event) or self._last_time
         match event["type"]:
             case "tool/call":
                 self._begin(event["data"]["callId"], event)
@@ -64,7 +66,8 @@ class _Spans:
 
     def _begin(self, call_id: str, event: Event) -> None:
         call = ToolCall(str(event["data"]["name"]), arguments_of(event["data"]), str(call_id))
-        span = self.open.setdefault(call_id, Span(int(event["time"]) - self._lag))
+        # With no time of its own, it began no earlier than the event before it.
+        span = self.open.setdefault(call_id, Span(self._last_time - self._lag))
         span.unanswered += 1
         if call.carries_escalation:
             span.calls.append(call)
@@ -74,5 +77,5 @@ class _Spans:
         span.unanswered -= 1
         if span.unanswered:
             return []
-        span.end = int(event["time"])
+        span.end = time_in(event)
         return [self.open.pop(call_id)]

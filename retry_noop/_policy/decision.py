@@ -6,7 +6,7 @@ from . import rejections as dsh
 from .calls import MODE, REASON, ToolCall
 from .rejections import FULL_ACCESS, MODES, READ_ONLY
 from .rules import Refusal, Rule, rules_needed
-from .settings import Settings
+from .settings import DEFAULT_TOOLS, Settings
 
 _WORDS_FOR_NONE = ("", "null", "none", "default", "use_default")
 
@@ -31,7 +31,7 @@ def decide(call: ToolCall, error: str | None, settings: Settings) -> Decision | 
     if case.rule is None:
         return case
     if case.unexplained and case.rule not in settings.rules:
-        return replace(case, rule=None, refusal="may-widen")
+        return replace(case, refusal="may-widen")
     if call.tool.lower() not in settings.tools:
         return replace(case, refusal="tool-off")
     if not rules_needed(case.rule, case.narrower).issubset(settings.rules):
@@ -41,8 +41,45 @@ def decide(call: ToolCall, error: str | None, settings: Settings) -> Decision | 
 
 def forecast(call: ToolCall, settings: Settings) -> Decision | None:
     """The decision to retry that DSH's rejection would bring, or None if it would bring none."""
-    decision = decide(call, dsh.expected_rejection(call.arguments, call.session_mode), settings)
-    return None if decision is None or decision.refusal else decision
+    rejections = [_expected(call)]
+    # A tool with no sandbox has full access, where no request can be a real escalation.
+    rejections += [dsh.NO_SANDBOX] * (call.session_mode == FULL_ACCESS)
+    decisions = (decide(call, rejection, settings) for rejection in rejections)
+    return next((decision for decision in decisions if decision and not decision.refusal), None)
+
+
+def case_of(call: ToolCall) -> Decision | None:
+    """What the fields are, whatever the settings, and whether or not DSH rejects them."""
+    return _classify(call, _expected(call))
+
+
+def decide_accepted(call: ToolCall, error: str | None) -> Decision | None:
+    """For a call that no known rejection ended. Only a narrower request is worth a record."""
+    if not (case := case_of(call)) or not case.narrower:
+        return None
+    if error is None:
+        return case
+    # The error of another plugin's tool may be its own way to reject the fields.
+    if call.tool.lower() not in DEFAULT_TOOLS or dsh.precedes_any_effect(error):
+        return None
+    # The error of a program may quote a rejection from inside it.
+    if call.tool != "run_code" and dsh.mentions_escalation(error):
+        return Decision(refusal="unknown-wording", session_mode=call.session_mode)
+    return case
+
+
+def rejection_behind(call: ToolCall, error: str) -> str:
+    """For a call whose escalation the relay itself has cancelled, so that nobody was asked.
+
+    A fix that fills in a blank reason inside the tool gets DSH that far, past its own rejection.
+    """
+    case = case_of(call)
+    is_hidden = case and case.unexplained and dsh.is_cancelled_escalation(error, call.arguments)
+    return _expected(call) if is_hidden else error
+
+
+def _expected(call: ToolCall) -> str:
+    return dsh.expected_rejection(call.arguments, call.session_mode)
 
 
 def _classify(call: ToolCall, error: str) -> Decision | None:
@@ -54,9 +91,13 @@ def _classify(call: ToolCall, error: str) -> Decision | None:
         return _compare(fields[MODE], named, rule)
     if error in dsh.malformed_rejections(fields):
         return _classify_malformed(call)
+    if dsh.lacks_sandbox(error, fields):
+        requested = fields.get(MODE)
+        narrower = not _means_none(requested) and _may_be_narrower(requested)
+        return Decision("no-sandbox", narrower=narrower, session_mode=session)
     if dsh.names_other_violations(error, fields):
         return Decision(refusal="other-violations", session_mode=session)
-    if dsh.resembles_rejection(error):
+    if dsh.resembles_rejection(error, fields):
         return Decision(refusal="unknown-wording", session_mode=session)
     return None
 

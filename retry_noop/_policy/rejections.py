@@ -1,5 +1,6 @@
 """DSH's exact words when it rejects a call over the escalation fields."""
 
+import re
 from collections.abc import Mapping
 
 from .._contract import FIELDS, REVIEW_MISMATCHES
@@ -12,6 +13,13 @@ MODES = (READ_ONLY, CONFINED, FULL_ACCESS)
 """From the narrowest to the widest. The tools' schema offers all but the first."""
 
 _INVALID_ARGUMENTS = "invalid arguments: "
+_NOT_AVAILABLE = "not available in this composition (no sandboxing {} to escalate)"
+NO_SANDBOX = f"{_INVALID_ARGUMENTS}{MODE} and {REASON} are {_NOT_AVAILABLE.format('executor')}"
+"""What `bash` says to either field after DSH 0.2.2-rc.2, if it has no sandbox."""
+_BEFORE_IT_ACTS = re.compile(
+    r"invalid \w+: |unknown tool |tool call aborted before dispatch$"
+    r"|\w+ must be a non-empty string$|old_string and new_string must differ$"
+)
 # What JavaScript's trim() removes. Python's strip() has other ideas.
 _WHITESPACE = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(
     map(chr, range(0x2000, 0x200B))
@@ -50,6 +58,13 @@ def malformed_rejections(fields: Mapping[str, object]) -> list[str]:
     return []
 
 
+def lacks_sandbox(message: str, fields: Mapping[str, object]) -> bool:
+    """Whether this is what a DSH with no sandbox says to these very fields."""
+    earlier = (f"{MODE} is {_NOT_AVAILABLE.format(part)}" for part in ("executor", "filesystem"))
+    is_paired = MODE in fields and _is_sentence(fields.get(REASON))
+    return message == NO_SANDBOX or (is_paired and message in earlier)
+
+
 def names_other_violations(message: str, fields: Mapping[str, object]) -> bool:
     """Whether an inexact message faults the fields along with other arguments."""
     listed = message.removeprefix(_INVALID_ARGUMENTS).split("; ")
@@ -57,16 +72,37 @@ def names_other_violations(message: str, fields: Mapping[str, object]) -> bool:
     return message.startswith(_INVALID_ARGUMENTS) and bool(ours) and set(ours) < set(listed)
 
 
-def resembles_rejection(message: str) -> bool:
+def resembles_rejection(message: str, fields: Mapping[str, object]) -> bool:
     """Whether an inexact message is about the fields. Good for a record, never for a retry."""
     if message.startswith(_INVALID_ARGUMENTS):
         return any(f'"{name}"' in message for name in FIELDS)
     if message.startswith("sandbox escalation"):
         # A well-formed escalation that found no approver is not a fault of the fields.
         return "approval" not in message
+    # With no sandbox the fields have no schema, and DSH trips over a reason that is no text.
+    if message.endswith(("(reading 'trim')", f"{REASON}.trim is not a function")):
+        return not isinstance(fields.get(REASON, ""), str)
     return message.startswith(
-        ("invalid escalation", f"invalid {REASON}", "unsupported sandbox escalation")
+        ("invalid escalation", f"invalid {REASON}", "unsupported sandbox escalation", f"{MODE} ")
     )
+
+
+def mentions_escalation(message: str) -> bool:
+    return bool(re.match(f".*({MODE}|{REASON}|escalat)", message))
+
+
+def precedes_any_effect(message: str) -> bool:
+    """Whether one of DSH's tools says this before it looks at the fields."""
+    return bool(_BEFORE_IT_ACTS.match(message))
+
+
+def is_cancelled_escalation(message: str, fields: Mapping[str, object]) -> bool:
+    return message == f'approval for escalating to "{fields.get(MODE)}" was cancelled'
+
+
+def is_refused_escalation(message: str) -> bool:
+    """By the user, or by the approval policy `never`, which DSH reports in the same words."""
+    return message.startswith("the user rejected escalating this ")
 
 
 def is_auto_review_mismatch(message: str | None, tool: str) -> bool:

@@ -10,14 +10,21 @@ Rule = Literal[
     "no-request",
     "unlisted-mode",
     "unexplained-request",
+    "no-sandbox",
 ]
 RULES: tuple[Rule, ...] = get_args(Rule)
 DEFAULT_RULES: tuple[Rule, ...] = ("same-mode", "narrower-mode")
-ALL_RULES: tuple[Rule, ...] = tuple(rule for rule in RULES if rule != "unexplained-request")
-"""What `all` means: the requests that ask for nothing wider."""
+NAMED_ONLY: dict[Rule, str] = {
+    "unexplained-request": "runs a call that asks for a wider mode with no reason confined, with "
+    "less than it asked for",
+    "no-sandbox": "runs a call that carries the fields in a DSH that has no sandbox, unconfined "
+    "like every call there",
+}
+"""The rules that `all` leaves out, and what each does."""
+ALL_RULES: tuple[Rule, ...] = tuple(rule for rule in RULES if rule not in NAMED_ONLY)
 
-Bar = Literal["gates-saw-fields", "outranked", "arguments-locked", "mode-mismatch"]
-"""Why the ES modules cannot retry a call that the rules cover."""
+Bar = Literal["gates-saw-fields", "outranked", "arguments-locked", "mode-mismatch", "host-changed"]
+"""Why the relay cannot retry a call that the rules cover."""
 Refusal = Literal[
     "rule-off",
     "tool-off",
@@ -42,8 +49,9 @@ _MEANINGS: dict[Reason, str] = {
     "gates-saw-fields": "the gates judged the call with its fields, as they do during a fault",
     "outranked": "another plugin took the place in DSH's pipeline that a safe retry needs",
     "arguments-locked": "this DSH does not let a plugin change a call's arguments",
-    "tool-error": "the corrected call ended in an error of its own, and may have acted",
-    "denied": "a gate or guard stopped the corrected call",
+    "host-changed": "this DSH has changed so that the call could not be retried",
+    "tool-error": "the call ended in an error of its own, and may have acted",
+    "denied": "a gate, guard or wrapper ended the corrected call before the tool",
     "auto-review": "Auto review refused the corrected call, as it differed from the log",
     "exception": "the host raised an exception during the retry",
     "cancelled": "the turn was stopped, or DSH ended, during the retry",

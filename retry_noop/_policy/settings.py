@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from .._errors import UserError
@@ -15,7 +15,7 @@ DEFAULT_TOOLS = (*FORMER_DEFAULT_TOOLS, "apply_patch")
 DEFAULT_TRAIL_MB = 50
 
 Names = str | Iterable[str]
-"""Names, one by one or in a comma-separated string."""
+"""Names, one by one or in a comma-separated string. `+name` adds one, and `-name` removes it."""
 
 
 class SettingsError(UserError, ValueError):
@@ -34,8 +34,8 @@ class Settings:
         tools: Names = DEFAULT_TOOLS,
         max_trail_mb: float = DEFAULT_TRAIL_MB,
     ) -> None:
-        object.__setattr__(self, "rules", _rules(rules))
-        object.__setattr__(self, "tools", _tools(tools))
+        object.__setattr__(self, "rules", _rules(rules, DEFAULT_RULES))
+        object.__setattr__(self, "tools", _tools(tools, DEFAULT_TOOLS))
         object.__setattr__(self, "max_trail_mb", _megabytes(max_trail_mb))
 
     def __str__(self) -> str:
@@ -64,40 +64,72 @@ def salvage_settings(config: Mapping[str, Any]) -> tuple[Settings, dict[str, str
     return Settings(**good), bad
 
 
+def changed(settings: Settings, changes: Mapping[str, Any]) -> Settings:
+    """A list that starts with a sign starts from `settings`."""
+    lists = {
+        "rules": _rules(changes.get("rules", settings.rules), settings.rules),
+        "tools": _tools(changes.get("tools", settings.tools), settings.tools),
+    }
+    return replace(settings, **{**changes, **lists})
+
+
+def is_signed(names: object) -> bool:
+    return isinstance(names, str) and names.lstrip(", \t").startswith(("+", "-"))
+
+
 def is_tool_name(name: str) -> bool:
     return name != "all" and bool(re.fullmatch(r"\w[\w.:-]{0,127}", name, re.ASCII))
 
 
-def _rules(given: Names) -> tuple[Rule, ...]:
-    names = _names("rules", given, {"all": ALL_RULES, "default": DEFAULT_RULES})
-    for name in names:
-        if name not in RULES:
-            raise SettingsError(f"unknown rule {name!r}; choose from {', '.join(RULES)}, or all")
+def _rules(given: Names, now: Iterable[str]) -> tuple[Rule, ...]:
+    names = _names("rules", given, now, {"all": ALL_RULES, "default": DEFAULT_RULES}, _check_rule)
     return tuple(rule for rule in RULES if rule in names)
 
 
-def _tools(given: Names) -> tuple[str, ...]:
-    names = _names("tools", given, {"default": DEFAULT_TOOLS})
-    for name in names:
-        if not is_tool_name(name):
-            raise SettingsError(f"{name!r} is not a tool's name; list each one, as in bash,write")
-    return names
+def _check_rule(name: str) -> None:
+    if name not in RULES:
+        raise SettingsError(f"unknown rule {name!r}; choose from {', '.join(RULES)}, or all")
 
 
-def _names(setting: str, given: object, groups: Mapping[str, tuple[str, ...]]) -> tuple[str, ...]:
+def _tools(given: Names, now: Iterable[str]) -> tuple[str, ...]:
+    return _names("tools", given, now, {"default": DEFAULT_TOOLS}, _check_tool)
+
+
+def _check_tool(name: str) -> None:
+    if not is_tool_name(name):
+        raise SettingsError(f"{name!r} is not a tool's name; list each one, as in bash,write")
+
+
+def _names(
+    setting: str,
+    given: object,
+    now: Iterable[str],
+    groups: Mapping[str, tuple[str, ...]],
+    check: Callable[[str], None],
+) -> tuple[str, ...]:
+    items = _items(setting, given)
+    names = list(now) if items and is_signed(items[0]) else []
+    for item in items:
+        word = item[1:].lstrip() if is_signed(item) else item
+        named = groups.get(word, (word,))
+        for name in named:
+            check(name)
+        names = [n for n in names if n not in named] if item[0] == "-" else [*names, *named]
+    if not names:
+        raise SettingsError(f"{setting} is empty; name at least one, or say default")
+    return tuple(dict.fromkeys(names))
+
+
+def _items(setting: str, given: object) -> list[str]:
     if isinstance(given, str):
         given = given.split(",")
     if not isinstance(given, Iterable) or isinstance(given, Mapping):
         raise SettingsError(f"{setting} must be a list of names, not {given!r}")
-    names: list[str] = []
-    for item in given:
+    items = list(given)
+    for item in items:
         if not isinstance(item, str):
             raise SettingsError(f"{setting} must be a list of names, but holds {item!r}")
-        if name := item.strip().lower():
-            names += groups.get(name, [name])
-    if not names:
-        raise SettingsError(f"{setting} is empty; name at least one, or say default")
-    return tuple(dict.fromkeys(names))
+    return [item.strip().lower() for item in items if item.strip()]
 
 
 def _megabytes(given: object) -> float:

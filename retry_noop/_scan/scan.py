@@ -1,15 +1,18 @@
 """Sums up many sessions."""
 
 import json
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from .._home import PATCH, Home
+from .._logs.events import as_datetime
 from .._logs.find import DATABASE_NAME, IN_SQLITE, Log, find_logs
 from .._logs.lines import LogError, Source, read_lines
-from .._policy.settings import Settings
+from .._logs.paths import extended
+from .._status.state import State
 from .._window import Window
 from .session import Session
 from .tally import Tally
@@ -30,13 +33,23 @@ class Scan:
         self.logs = find_logs(paths or [p for home in homes for p in self._roots(home)], self._skip)
         self.size = sum(log.source.size for log in self.logs)
 
-    def read(self, home: Home, settings: Settings, advance: Advance) -> Tally:
-        logs = (log for log in self.logs if self._home_of(log) == home)
-        return Tally.of(self._read(log, settings, advance) for log in logs)
+    def read(self, state: State, advance: Advance) -> tuple[State, Tally]:
+        """The home's tally, and its state with what the logs add to that."""
+        home, since = state.home, state.covering_since
+        tally = Tally()
+        for log in (log for log in self.logs if self._home_of(log) == home):
+            # A log from elsewhere says nothing of this home's plugin.
+            covered_since = since.timestamp() * 1000 if since and _is_in(log, home) else math.inf
+            tally.add(
+                self._read(log, Session(log, state.chosen, self._window, covered_since), advance)
+            )
+        if tally.missed:
+            state = state.having_missed(tally.missed, as_datetime(tally.last_missed))
+        return state, tally
 
     def _home_of(self, log: Log) -> Home:
         first, *others = self._homes
-        return next((h for h in others if log.source.path.is_relative_to(h.sessions)), first)
+        return next((home for home in others if _is_in(log, home)), first)
 
     def _roots(self, home: Home) -> Iterator[Path]:
         home.require()
@@ -52,8 +65,7 @@ class Scan:
     def _skip(self, source: Source, why: str) -> None:
         self.skipped[str(source)] = why
 
-    def _read(self, log: Log, settings: Settings, advance: Advance) -> Tally:
-        session = Session(log, settings, self._window)
+    def _read(self, log: Log, session: Session, advance: Advance) -> Tally:
         try:
             for number, line in enumerate(read_lines(log.source, advance), start=1):
                 try:
@@ -69,3 +81,7 @@ class Scan:
         tally = session.tally
         tally.sessions = int(tally.tool_calls > 0 or self._window == Window())
         return tally
+
+
+def _is_in(log: Log, home: Home) -> bool:
+    return log.source.path.absolute().is_relative_to(extended(home.sessions))

@@ -2,17 +2,19 @@
 
 from collections import deque
 
-from .._logs.events import Event, arguments_of, result_of
+from .._logs.events import Event, arguments_of, result_of, time_in
 from .._logs.find import Log
 from .._policy.calls import ToolCall
 from .._policy.decision import decide
+from .._policy.rejections import is_refused_escalation
 from .._policy.settings import Settings
 from .._window import Window
 from .tally import Rejection, Tally
 
 
 class Session:
-    def __init__(self, log: Log, settings: Settings, window: Window) -> None:
+    def __init__(self, log: Log, settings: Settings, window: Window, covered_since: float) -> None:
+        self._covered_since = covered_since
         self._log = log
         self._settings = settings
         self._since, self._until = window.milliseconds()
@@ -22,7 +24,7 @@ class Session:
         self._model = "(unknown)"
         self._run = 0
         # Gateways repeat call ids, even within one step. Results come in the order of the calls.
-        self._open: dict[str, deque[Event | None]] = {}
+        self._open: dict[str, deque[tuple[Event, int] | None]] = {}
         self._programs: set[str] = set()
 
     @property
@@ -34,17 +36,19 @@ class Session:
         """Raises KeyError, TypeError or the like if the event is not shaped as DSH writes it."""
         match event["type"]:
             case "tool/call":
-                counts = self._counts(event)
-                self._tally.tool_calls += counts
+                time = self._time_if_counted(event)
+                self._tally.tool_calls += time is not None
                 calls = self._open.setdefault(event["data"]["callId"], deque())
-                calls.append(event["data"] if counts else None)
+                calls.append(None if time is None else (event["data"], time))
             case "tool/result":
                 self._see_result(*result_of(event["data"]))
-            case "tool/ptc-dispatch" | "tool/code-dispatch" if self._counts(event):
+            case "tool/ptc-dispatch" | "tool/code-dispatch" if (
+                time := self._time_if_counted(event)
+            ) is not None:
                 data = event["data"]
                 self._tally.tool_calls += 1
                 self._programs.add(data["parentCallId"])
-                self._count(self._rejection(data, data))
+                self._count(data, time, data)
             case "sandbox/mode":
                 self._mode = str(event["data"]["mode"])
             case "request/header":
@@ -55,11 +59,11 @@ class Session:
                 # A fork of a fork holds one marker for each generation.
                 self._inheriting, self._tally, self._run = False, Tally(), 0
 
-    def _counts(self, event: Event) -> bool:
+    def _time_if_counted(self, event: Event) -> int | None:
         is_own = not self._log.seed_length or event["seq"] >= self._log.seed_length
         # Early logs may have no times but the header's.
-        time: int = event.get("time", self._log.created)
-        return is_own and self._since <= time < self._until
+        time = time_in(event) or self._log.created
+        return time if is_own and self._since <= time < self._until else None
 
     def _see_result(self, call_id: str, result: Event) -> None:
         # Compaction writes a result again, with no call still open.
@@ -72,21 +76,25 @@ class Session:
             # A program that ran does not end a run of rejections: the calls inside it decide.
             self._programs.remove(call_id)
         elif call:
-            self._count(self._rejection(call, result))
+            self._count(*call, result)
+
+    def _count(self, call: Event, time: int, result: Event) -> None:
+        rejection = self._rejection(call, result) if result.get("isError") else None
+        self._run = self._run + 1 if rejection else 0
+        if not rejection:
+            return
+        tally = self._tally
+        tally.rejections[rejection] += 1
+        tally.by_session[self._log.session_id] += 1
+        tally.longest_run = max(tally.longest_run, self._run)
+        if time > self._covered_since and not rejection.decision.refusal:
+            tally.missed, tally.last_missed = tally.missed + 1, time
 
     def _rejection(self, call: Event, result: Event) -> Rejection | None:
-        if not result.get("isError"):
-            return None
         text = "".join(block.get("text", "") for block in result["content"][:1])
-        if not text.startswith("Error: "):
+        if (error := text.removeprefix("Error: ")) == text:
             return None
         made = ToolCall(str(call["name"]), arguments_of(call), session_mode=self._mode)
-        decision = decide(made, text.removeprefix("Error: "), self._settings)
+        self._tally.refused_escalations += made.carries_escalation and is_refused_escalation(error)
+        decision = decide(made, error, self._settings)
         return Rejection(made.tool, self._model, decision) if decision else None
-
-    def _count(self, rejection: Rejection | None) -> None:
-        self._run = self._run + 1 if rejection else 0
-        if rejection:
-            self._tally.rejections[rejection] += 1
-            self._tally.by_session[self._log.session_id] += 1
-            self._tally.longest_run = max(self._tally.longest_run, self._run)

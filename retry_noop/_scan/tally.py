@@ -20,6 +20,10 @@ class Tally:
     sessions: int = 0
     tool_calls: int = 0
     longest_run: int = 0
+    refused_escalations: int = 0
+    missed: int = 0
+    """The rejected calls that a mounted plugin should have rescued."""
+    last_missed: int = 0
     rejections: Counter[Rejection] = field(default_factory=Counter)
     by_session: Counter[str] = field(default_factory=Counter)
 
@@ -27,6 +31,9 @@ class Tally:
         self.sessions += other.sessions
         self.tool_calls += other.tool_calls
         self.longest_run = max(self.longest_run, other.longest_run)
+        self.refused_escalations += other.refused_escalations
+        self.missed += other.missed
+        self.last_missed = max(self.last_missed, other.last_missed)
         self.rejections.update(other.rejections)
         self.by_session.update(other.by_session)
 
@@ -51,7 +58,3 @@ class Tally:
 
     def needs(self) -> set[Need]:
         return {Need(d.rule, d.narrower, tool) for tool, _, d in self.rejections if d.rule}
-
-    def unexplained(self) -> int:
-        """The calls that only `unexplained-request` would rescue, if that is off."""
-        return sum(n for (_, _, d), n in self.rejections.items() if d.unexplained and not d.rule)

@@ -1,73 +1,112 @@
-"""The settings that would have rescued some calls, and how to ask for them."""
+"""From a home's state and what its calls need, to one command. Pure."""
 
 import json
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import asdict
+from typing import Literal, NamedTuple
 
-from .._home import Home
-from .._policy.rules import ALL_RULES, RULES
-from .._policy.settings import FORMER_DEFAULT_TOOLS, Settings, is_tool_name
+from .._policy.rules import ALL_RULES, DEFAULT_RULES, RULES, Rule
+from .._policy.settings import DEFAULT_TOOLS, Settings, changed, is_tool_name
 from .._shell import command
+from .state import State
+
+Verdict = Literal["nothing-to-rescue", "covered", "narrower-refused", "not-covered", "not-working"]
+
+_MENDED_BY_INSTALL = ("modules-missing", "worker-missing")
 
 
 class Need(NamedTuple):
-    """What one kind of rejected call needed."""
+    """What one kind of rejected call needs."""
 
     rule: str
-    narrower: bool
-    tool: str | None
+    narrower: bool = False
+    tool: str | None = None
+    refusal: str | None = None
+    """Why it was declined, which is all that some copies show of their settings."""
 
 
-def within_reach(needs: Iterable[Need], settings: Settings) -> list[Need]:
-    """Narrower requests are passed over if `narrower-mode` is off: only a choice turns it off."""
-    return [
-        need
-        for need in needs
-        if "narrower-mode" in settings.rules or not need.narrower
-        # These names come out of logs, and end up in a command that the user will paste.
-        if need.rule in RULES and (need.tool is None or is_tool_name(need.tool.lower()))
-    ]
+class Advice(NamedTuple):
+    verdict: Verdict
+    rules: tuple[Rule, ...] = ()
+    tools: tuple[str, ...] = ()
+    """Those to add."""
+    command: str | None = None
+    options: dict[str, str | float] | None = None
+    """Those of the command, if it is an `install` for this very home."""
+    refuses_narrower: bool = False
+    """Some calls would need `narrower-mode`. It is never advised: only a choice turns it off."""
 
 
-def covering(needs: Iterable[Need], settings: Settings) -> Settings:
-    met = within_reach(needs, settings)
-    rules = (*settings.rules, *(need.rule for need in met))
-    tools = (*settings.tools, *sorted(need.tool for need in met if need.tool))
-    return Settings(rules, tools, settings.max_trail_mb)
-
-
-def with_rules(settings: Settings, *rules: str) -> Settings:
-    return Settings((*settings.rules, *rules), settings.tools, settings.max_trail_mb)
-
-
-def install_command(home: Home, installed: Settings, wanted: Settings | None = None) -> str:
-    wanted = wanted or installed
-    spelled = dict(_spelled(wanted, installed))
-    if wanted.tools == installed.tools == FORMER_DEFAULT_TOOLS:
-        del spelled["tools"]  # To name them would keep the newer default tools out.
-    flags = (
-        word
-        for name, value in spelled.items()
-        for word in (f"--{name.replace('_', '-')}", str(value))
+def advise(state: State, needs: Collection[Need]) -> Advice:
+    have_rules, have_tools = _in_place(state, needs)
+    known = [need for need in needs if _can_be_named(need)]
+    met = [need for need in known if "narrower-mode" in have_rules or not need.narrower]
+    rules = tuple(
+        rule for rule in RULES if rule not in have_rules and any(n.rule == rule for n in met)
     )
-    return command("install", *flags, home=home)
+    tools = tuple(sorted({need.tool.lower() for need in met if need.tool} - have_tools))
+    is_uncovered = bool(rules or tools or (met and not state.mounted_by and not state.is_copy))
+    refuses_narrower = len(met) < len(known)
+    verdict = _verdict(state, is_uncovered, refuses_narrower, bool(met))
+    advice = Advice(verdict, rules, tools, refuses_narrower=refuses_narrower)
+
+    code = state.fault and state.fault.code
+    must_renew = state.mounted_by == "install" and (state.is_outdated or code in _MENDED_BY_INSTALL)
+    # No command gets past a row that has to be mended by hand.
+    if code in ("row-broken", "bad-settings") or not (is_uncovered or must_renew):
+        return advice
+    return _with_command(advice, state)
 
 
-def dsh_patch_call(wanted: Settings) -> str:
-    arguments = (f"{name}={json.dumps(value)}" for name, value in _spelled(wanted, Settings()))
-    return f"dsh_patch({', '.join(arguments)})"
+def _verdict(state: State, is_uncovered: bool, refuses_narrower: bool, has_needs: bool) -> Verdict:
+    if state.fault:
+        return "not-working"
+    if is_uncovered:
+        return "not-covered"
+    if refuses_narrower:
+        return "narrower-refused"
+    return "covered" if has_needs else "nothing-to-rescue"
 
 
-def _spelled(wanted: Settings, installed: Settings) -> Iterable[tuple[str, str | float]]:
-    """Each setting that is not the default, or that has to go back to it."""
-    rules: list[str] = list(wanted.rules)
-    if set(ALL_RULES) <= set(rules):
-        rules = ["all", *(rule for rule in rules if rule not in ALL_RULES)]
-    values: dict[str, str | float] = {
-        "rules": ",".join(rules),
-        "tools": ",".join(wanted.tools),
-        "max_trail_mb": wanted.max_trail_mb,
+def _in_place(state: State, needs: Collection[Need]) -> tuple[set[str], set[str]]:
+    if state.settings or not state.is_copy:
+        return set(map(str, state.chosen.rules)), set(state.chosen.tools)
+    rules_off = {need.rule for need in needs if need.refusal == "rule-off"}
+    tools_off = {need.tool.lower() for need in needs if need.tool and need.refusal == "tool-off"}
+    return set(map(str, DEFAULT_RULES)) - rules_off, set(DEFAULT_TOOLS) - tools_off
+
+
+def _can_be_named(need: Need) -> bool:
+    """These names come out of logs, and end up in a command that the user will paste."""
+    return need.rule in RULES and (need.tool is None or is_tool_name(need.tool.lower()))
+
+
+def _with_command(advice: Advice, state: State) -> Advice:
+    lists = {"rules": _with_all(advice.rules, state.chosen.rules), "tools": list(advice.tools)}
+    options: dict[str, str | float] = {
+        name: ",".join(f"+{item}" for item in items) for name, items in lists.items() if items
     }
-    for name, value in values.items():
-        if len({getattr(settings, name) for settings in (wanted, installed, Settings())}) > 1:
-            yield name, value
+    # With no row to add to, the command has to spell every setting that is not the default.
+    if state.mounted_by == "dsh_patch" or not (state.row or state.is_copy):
+        options = dict(_spelled(changed(state.chosen, options)))
+    if state.mounted_by == "dsh_patch":
+        arguments = (f"{name}={json.dumps(value)}" for name, value in options.items())
+        return advice._replace(command=f"dsh_patch({', '.join(arguments)})")
+    flags = (w for name, v in options.items() for w in (f"--{name.replace('_', '-')}", str(v)))
+    if state.is_copy:
+        return advice._replace(command=command("install", *flags))
+    return advice._replace(command=command("install", *flags, home=state.home), options=options)
+
+
+def _spelled(wanted: Settings) -> Iterable[tuple[str, str | float]]:
+    lists = {"rules": ",".join(_with_all(wanted.rules, ())), "tools": ",".join(wanted.tools)}
+    for name, value in asdict(wanted).items():
+        if value != getattr(Settings(), name):
+            yield name, lists.get(name, value)
+
+
+def _with_all(rules: Sequence[Rule], beside: Sequence[Rule]) -> list[str]:
+    """Says `all` where that is shorter and means the same."""
+    others = [rule for rule in rules if rule not in ALL_RULES]
+    is_shorter = len(rules) - len(others) > 1 and {*rules, *beside}.issuperset(ALL_RULES)
+    return ["all", *others] if is_shorter else list(rules)

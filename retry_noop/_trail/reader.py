@@ -4,7 +4,7 @@ import os
 import stat
 import warnings
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from datetime import datetime
 from itertools import islice
@@ -13,6 +13,8 @@ from typing import BinaryIO
 
 import msgspec
 
+from .._contract import TRAIL_FOLDER
+from .._home import absolute
 from .record import Record
 from .segments import segments
 from .writers import still_running
@@ -20,9 +22,19 @@ from .writers import still_running
 _decode = msgspec.json.Decoder(Record).decode
 
 
+def parse(line: bytes) -> Record | None:
+    try:
+        return _decode(line.removeprefix(BOM_UTF8))
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        return None
+
+
 def read_trail(directory: str | os.PathLike[str]) -> Iterator[Record]:
     """Yield each decision in a trail, as `audit` does. Warns of a file that cannot be read."""
-    reader = TrailReader(Path(directory))
+    path = absolute(directory)
+    reader = TrailReader(
+        path / TRAIL_FOLDER if (path / TRAIL_FOLDER).is_dir() and not segments(path) else path
+    )
     yield from reader
     for path, why in reader.skipped.items():
         warnings.warn(f"retry-noop skipped {path}: {why}", RuntimeWarning, stacklevel=2)
@@ -31,7 +43,8 @@ def read_trail(directory: str | os.PathLike[str]) -> Iterator[Record]:
 class TrailReader:
     """Iterates over decisions, oldest first. A retry stands where it ended."""
 
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, parse: Callable[[bytes], Record | None] = parse) -> None:
+        self._parse = parse
         self._directory = directory
         self.unreadable = 0
         """The lines passed over: torn, foreign, or of a newer format."""
@@ -59,7 +72,7 @@ class TrailReader:
             began: dict[str, Record] = {}
             for file, length in zip(files, lengths, strict=True):
                 file.seek(0)
-                for record in filter(None, map(_parse, islice(file, length))):
+                for record in filter(None, map(self._parse, islice(file, length))):
                     if record.outcome != "started":
                         yield record, began.pop(record.id, record).time
                     elif record.id in dead:
@@ -90,7 +103,7 @@ class TrailReader:
         try:
             for line in file:
                 length += 1
-                if (record := _parse(line)) is None:
+                if (record := self._parse(line)) is None:
                     self.unreadable += bool(line.strip())
                 elif record.outcome == "started":
                     unended.add(record.id)
@@ -103,10 +116,3 @@ class TrailReader:
 
 def _interrupted(start: Record) -> Record:
     return msgspec.structs.replace(start, outcome="interrupted", reason="no-end-record")
-
-
-def _parse(line: bytes) -> Record | None:
-    try:
-        return _decode(line.removeprefix(BOM_UTF8))
-    except (ValueError, RecursionError, msgspec.DecodeError):
-        return None

@@ -10,8 +10,8 @@ from .._policy.decision import Decision
 from .._policy.rules import Reason
 from .writers import new_id
 
-Outcome = Literal["started", "rescued", "failed", "declined", "interrupted"]
-OUTCOMES: tuple[Outcome, ...] = ("rescued", "failed", "declined", "interrupted")
+Outcome = Literal["started", "rescued", "failed", "declined", "interrupted", "accepted"]
+OUTCOMES: tuple[Outcome, ...] = ("rescued", "failed", "declined", "interrupted", "accepted")
 
 _MAX_ID = 128
 _MAX_MODE = 40

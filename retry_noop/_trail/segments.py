@@ -18,3 +18,14 @@ def segments(directory: Path) -> dict[Path, int]:
 
 def segment(directory: Path, number: int) -> Path:
     return directory / f"audit-{number:06}.jsonl"
+
+
+def probe_room(directory: Path) -> None:
+    """Raise the OSError that a new file would. Only real bytes show that the disk is full."""
+    import tempfile  # Slow, and a reader seldom needs it.
+
+    try:
+        with tempfile.TemporaryFile(dir=directory, buffering=0) as file:
+            file.write(b"\n")
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(directory)) from None

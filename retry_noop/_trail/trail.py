@@ -2,16 +2,16 @@
 
 import json
 import os
-import tempfile
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 import msgspec
 from filelock import FileLock, Timeout
 
+from .._home import absolute, make_private_folder
 from .._policy.settings import Settings
 from .record import Record
-from .segments import LOCK, segment, segments
+from .segments import LOCK, probe_room, segment, segments
 from .writers import vouch_for
 
 _SEGMENTS = 8
@@ -24,7 +24,7 @@ class AuditTrail:
     """JSON lines in `directory`. Past `max_trail_mb`, the oldest go."""
 
     def __init__(self, directory: str | os.PathLike[str], settings: Settings | None = None) -> None:
-        self._directory = Path(directory)
+        self._directory = absolute(directory)
         self._max_bytes = int((settings or Settings()).max_trail_mb * 1_000_000)
         self._lock = FileLock(self._directory / LOCK, mode=0o600)
         self._patience: float = _LOCK_SECONDS
@@ -44,15 +44,15 @@ class AuditTrail:
 
     def _probe(self) -> None:
         """Raise the OSError that a write would, but add no record and drop none."""
-        with self._locked(), tempfile.TemporaryFile(dir=self._directory, buffering=0) as file:
-            file.write(b"\n")  # Only real bytes show that the disk is full.
+        with self._locked():
+            probe_room(self._directory)
             if (target := self._plan(1)[0]).exists():
                 with target.open("a+b", buffering=0) as newest:
                     newest.write(b"")
 
     def _locked(self) -> AbstractContextManager[object]:
         """Appending is not atomic on Windows, nor is making room anywhere."""
-        self._directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_private_folder(self._directory)
         try:
             held = self._lock.acquire(self._patience, poll_interval=0.002)
         except Timeout:

@@ -9,6 +9,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from .._home import make_private_folder
+
 _MARK_LENGTH = 8
 _FOLDER = "writers"
 _held: dict[Path, object] = {}
@@ -27,7 +29,7 @@ def vouch_for(directory: Path, record_id: str) -> None:
 
     # Without it a running retry reads as interrupted, which is no reason to refuse one.
     with suppress(OSError):
-        path.parent.mkdir(mode=0o700, exist_ok=True)
+        make_private_folder(path.parent)
         for other in path.parent.iterdir():
             if not _is_held(other, 0):
                 other.unlink(missing_ok=True)

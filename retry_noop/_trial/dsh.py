@@ -12,14 +12,15 @@ from pathlib import Path
 
 import psutil
 
-from .._bridge.notes import Fault, last_fault
+from .._bridge.notes import Fault
 from .._errors import UserError
 from .._home import Home
 from .._install.row import Row
+from .._status.state import read_state
 from .._trail.reader import TrailReader
 from .._trail.record import Record
 from .model import ScriptedModel, one_by_one
-from .wire import Call
+from .wire import Call, Json
 
 _SECONDS = 60
 # The 0.1 wheels lack this plugin's code, and no trial needs a title.
@@ -35,7 +36,7 @@ class DshError(UserError):
 class Run:
     results: dict[str, str]
     """What the model read for each call id."""
-    files: set[str]
+    files: dict[str, bytes]
     """What the workspace held afterwards."""
     decisions: list[Record]
     fault: Fault | None
@@ -59,10 +60,17 @@ def scratch_environment(home: Path, model_url: str, mode: str) -> dict[str, str]
         "DSH_PERMISSION_MODE": mode,
         "DEEPSEEK_BASE_URL": model_url,
         "DEEPSEEK_API_KEY": "scripted",
+        "ELECTRON_RUN_AS_NODE": "1",  # A desktop app's own program then runs DSH, and no window.
     }
 
 
-def run_task(dsh: Sequence[str], mode: str, calls: Sequence[Call], plugin: Row | None) -> Run:
+def run_task(
+    dsh: Sequence[str],
+    mode: str,
+    calls: Sequence[Call],
+    plugin: Row | None,
+    rows: Sequence[Json] = (),
+) -> Run:
     with (
         tempfile.TemporaryDirectory(prefix="retry-noop-", ignore_cleanup_errors=True) as name,
         ScriptedModel(one_by_one(calls)) as model,
@@ -71,7 +79,10 @@ def run_task(dsh: Sequence[str], mode: str, calls: Sequence[Call], plugin: Row |
         home, workspace = Home(scratch / "home"), scratch / "workspace"
         workspace.mkdir()
         command = [*dsh, "--profile", "headless"]
-        patches = [json.dumps(_NO_TITLES).encode(), *([plugin.as_patch()] if plugin else [])]
+        patches = [
+            json.dumps([*_NO_TITLES, *rows]).encode(),
+            *([plugin.as_patch()] if plugin else []),
+        ]
         for number, patch in enumerate(patches):
             (scratch / f"{number}.json").write_bytes(patch)
             # Relative, since a .cmd launcher would act on an & in the user's name.
@@ -79,8 +90,11 @@ def run_task(dsh: Sequence[str], mode: str, calls: Sequence[Call], plugin: Row |
         said = _run([*command, "go"], workspace, scratch_environment(home.path, model.url, mode))
         if any(call.id not in model.results for call in calls):
             raise DshError(f"{dsh[-1]} did not run the scripted calls ({said})")
-        files = {path.name for path in workspace.iterdir()}
-        return Run(model.results, files, list(TrailReader(home.trail)), last_fault(home))
+        files = {path.name: path.read_bytes() for path in workspace.iterdir() if path.is_file()}
+        state = read_state(home)
+        return Run(
+            model.results, files, list(TrailReader(home.trail)), state.fault or state.past_fault
+        )
 
 
 def _run(command: list[str], cwd: Path, env: dict[str, str]) -> str:

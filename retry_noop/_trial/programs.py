@@ -3,18 +3,20 @@
 import os
 import shutil
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from .._bridge import notes
 from .._errors import UserError
 from .._home import Home
 from .dsh import bundled_dsh
 
-Origin = Literal["named", "path", "home", "bundled"]
+Origin = Literal["named", "loaded", "path", "home", "bundled"]
 
 _ORIGINS: dict[Origin, str] = {
     "named": "the DSH that you named",
+    "loaded": "the DSH that loaded the plugin in this home",
     "path": "the dsh on your PATH",
     "home": "this home's own copy of DSH",
     "bundled": "the bundled DSH of retry-noop's dsh extra, not your own",
@@ -40,8 +42,9 @@ def named_dsh(name: str) -> Program:
     return Program(command, "named")
 
 
-def found_dshs(home: Home) -> Iterator[Program]:
+def found_dshs(home: Home, noted: Iterable[notes.Program] = ()) -> Iterator[Program]:
     """The likeliest first."""
+    yield from (Program(dsh.command, "loaded") for dsh in noted if dsh.runs and dsh.exists())
     copy = _in_node(home.profiles / "node_modules" / "@deepseek-ai" / "dsh" / "lib" / "bin.js")
     bundled, on_path = bundled_dsh(), _runnable("dsh")
     # In an activated environment, the extra's own launcher is on the PATH.

@@ -1,8 +1,12 @@
 """Sends each rule's call through a real DSH, without the plugin and with it."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
 
+from .._bridge.notes import Fault
 from .._install.row import Row
 from .._policy.calls import MODE, REASON, ToolCall
 from .._policy.decision import decide
@@ -22,7 +26,12 @@ FIELDS_BY_RULE: dict[Rule, Json] = {
     "no-request": {MODE: None, REASON: None},
     "unlisted-mode": {MODE: "require_escalated", REASON: _WHY},
     "unexplained-request": {MODE: FULL_ACCESS, REASON: ""},
+    "no-sandbox": {MODE: FULL_ACCESS, REASON: _WHY},
 }
+_SHELL = "pwsh" if os.name == "nt" else "bash"
+PROVABLE_TOOLS = ("write", "edit", _SHELL)
+"""Those that every DSH offers on this system."""
+_UNEDITED = "old"
 _EVERY_RULE = Settings(RULES)
 
 
@@ -41,7 +50,7 @@ class Proof:
     read_without: str
     read_with: str
     record: Record | None
-    fault: str | None
+    fault: Fault | None
 
     @property
     def holds(self) -> bool:
@@ -50,40 +59,78 @@ class Proof:
     @property
     def cause(self) -> str | None:
         """Why it does not hold, as far as the plugin said."""
-        return self.fault or (MEANINGS.get(self.record.reason or "") if self.record else None)
+        if self.fault:
+            return f"{self.fault.cause} [{self.fault.code}]"
+        return MEANINGS.get(self.record.reason or "") if self.record else None
 
 
-def prove(dsh: Sequence[str], rules: Sequence[Rule], plugin: Row) -> list[Proof]:
-    """Full access has a narrower mode to ask for, and only a confined session has a wider one."""
-    by_mode: dict[str, list[Rule]] = {}
+class _Scene(NamedTuple):
+    mode: str
+    has_sandbox: bool = True
+
+    def __str__(self) -> str:
+        return f"in {self.mode} mode" if self.has_sandbox else "with no sandbox"
+
+
+# Full access has a narrower mode to ask for, and only a confined session has a wider one.
+_SCENES = {"unexplained-request": _Scene(CONFINED), "no-sandbox": _Scene(FULL_ACCESS, False)}
+
+
+def prove(
+    dsh: Sequence[str],
+    rules: Sequence[Rule],
+    plugin: Row,
+    tool: str,
+    on_step: Callable[[str], object],
+) -> list[Proof]:
+    by_scene: dict[_Scene, dict[Rule, list[Call]]] = {}
     for rule in rules:
-        by_mode.setdefault(CONFINED if rule == "unexplained-request" else FULL_ACCESS, []).append(
-            rule
-        )
-    return [proof for mode, some in by_mode.items() for proof in _prove_in(mode, dsh, some, plugin)]
+        steps = by_scene.setdefault(_SCENES.get(rule, _Scene(FULL_ACCESS)), {})
+        steps[rule] = _steps(tool, rule, FIELDS_BY_RULE[rule])
+    proofs: list[Proof] = []
+    for scene, steps in by_scene.items():
+        calls, rows = list(chain(*steps.values())), [] if scene.has_sandbox else _no_sandbox(tool)
+        control = _steps(tool, "control", {})
+        stock = run_task(dsh, scene.mode, [*control, *calls], None, rows)
+        if not _ran("control", stock):
+            said = stock.results[control[-1].id][:200]
+            raise DshError(f"{dsh[-1]} failed a plain {tool} call ({said})")
+        on_step(f"Ran DSH {scene}, without the plugin.")
+        try:
+            helped = run_task(dsh, scene.mode, calls, plugin, rows)
+        except DshError as error:
+            raise PluginError(str(error)) from None
+        on_step(f"Ran DSH {scene}, with the plugin.")
+        proofs += [
+            _proof(rule, scene.mode, some[-1], stock, helped) for rule, some in steps.items()
+        ]
+    return proofs
 
 
-def _prove_in(mode: str, dsh: Sequence[str], rules: Sequence[Rule], plugin: Row) -> list[Proof]:
-    calls = [_write(rule, FIELDS_BY_RULE[rule]) for rule in rules]
-    control = _write("control", {})
-    stock = run_task(dsh, mode, [control, *calls], None)
-    if not _ran(control, stock):
-        raise DshError(f"{dsh[-1]} failed a plain write call ({stock.results[control.id][:200]})")
-    try:
-        helped = run_task(dsh, mode, calls, plugin)
-    except DshError as error:
-        raise PluginError(str(error)) from None
-    return [
-        _proof(rule, mode, call, stock, helped) for rule, call in zip(rules, calls, strict=True)
+def _no_sandbox(tool: str) -> list[Json]:
+    parts = ["fs", *[_SHELL] * (tool == _SHELL)]
+    off = [
+        {"id": name, "disabled": True} for name in ["permission", *(f"{p}-sandbox" for p in parts)]
     ]
+    return [*off, {"insert": [{"name": f"@deepseek-ai/dsh-{part}-local"} for part in parts]}]
 
 
-def _write(name: str, fields: Json) -> Call:
-    return Call("write", {"file_path": f"{name}.txt", "content": "hello\n", **fields})
+def _steps(tool: str, name: str, fields: Json) -> list[Call]:
+    """The last of them carries the fields, and leaves a file of this name."""
+    file = {"file_path": f"{name}.txt"}
+    if tool == "write":
+        return [Call(tool, {**file, "content": "hello\n", **fields})]
+    if tool == "edit":
+        change = {"old_string": _UNEDITED, "new_string": "hello"}
+        return [
+            Call("write", {**file, "content": _UNEDITED}),
+            Call(tool, {**file, **change, **fields}),
+        ]
+    return [Call(tool, {"command": f"echo hello > {name}.txt", "description": "Greet", **fields})]
 
 
-def _ran(call: Call, run: Run) -> bool:
-    return call.arguments["file_path"] in run.files
+def _ran(name: str, run: Run) -> bool:
+    return run.files.get(f"{name}.txt") not in (None, _UNEDITED.encode())
 
 
 def _proof(rule: Rule, mode: str, call: Call, stock: Run, helped: Run) -> Proof:
@@ -91,12 +138,11 @@ def _proof(rule: Rule, mode: str, call: Call, stock: Run, helped: Run) -> Proof:
     made = ToolCall(call.tool, call.arguments, session_mode=mode)
     decision = decide(made, read_without.removeprefix("Error: "), _EVERY_RULE)
     known = decision is not None and decision.rule == rule
-    without = "accepted" if _ran(call, stock) else "rejected" if known else "reworded"
+    without = "accepted" if _ran(rule, stock) else "rejected" if known else "reworded"
     record = next((record for record in helped.decisions if record.call_id == call.id), None)
-    retried = record is not None and record.outcome != "declined"
-    if _ran(call, helped):
+    retried = record is not None and record.outcome not in ("declined", "accepted")
+    if _ran(rule, helped):
         with_plugin = "rescued" if retried else "accepted"
     else:
         with_plugin = "failed" if retried else "rejected"
-    fault = helped.fault.cause if helped.fault else None
-    return Proof(rule, call, without, with_plugin, read_without, read_with, record, fault)
+    return Proof(rule, call, without, with_plugin, read_without, read_with, record, helped.fault)

@@ -1,14 +1,17 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 
-import { escalatesUnseen } from '../../retry_noop/_bridge/plugin/pipeline/approval.mjs'
-import { running } from '../../retry_noop/_bridge/plugin/pipeline/fields.mjs'
+import { withhold, withholdingEscalation } from '../../retry_noop/_bridge/plugin/pipeline/approval.mjs'
+import { running } from '../../retry_noop/_bridge/plugin/host/arguments.mjs'
 
 const agent = {}
 const exec = { agent, name: 'bash', callId: 'c' }
 const plan = { fields: { sandbox_permissions: 'confined' }, mode: 'confined' }
 const escalation = { agent, toolName: 'bash', callId: 'c', reason: 'escalate sandbox to confined: why' }
 const question = { ...escalation, reason: 'Overwrite?' }
+
+/** Whether the request is cancelled, and whether the attempt learns of that. */
+const askedDuring = (given, mode, ask) => withholdingEscalation({ modeOf: () => mode }, exec, given, async () => ask())
 
 for (const [name, isCancelled, request, change, mode = 'confined'] of [
   ['its escalation', true, escalation],
@@ -19,12 +22,13 @@ for (const [name, isCancelled, request, change, mode = 'confined'] of [
   ["another call's escalation", false, { ...escalation, callId: 'd' }],
   ["another agent's escalation", false, { ...escalation, agent: {} }],
 ]) {
-  test(`during a first attempt, ${name} is ${isCancelled ? 'cancelled' : 'left alone'}`, () => {
-    assert.equal(escalatesUnseen(request, exec, { ...plan, ...change }, mode), isCancelled)
+  test(`during a first attempt, ${name} is ${isCancelled ? 'cancelled' : 'left alone'}`, async () => {
+    assert.deepEqual(await askedDuring({ ...plan, ...change }, mode, () => withhold(request)), [isCancelled, isCancelled])
+    assert.equal(withhold(request), false)
   })
 }
 
-test('of two calls with one id, only the one that asks counts', () => {
-  const askedBy = (asker) => running.run(asker, () => escalatesUnseen(escalation, exec, plan, 'confined'))
-  assert.deepEqual([askedBy(exec), askedBy({ ...exec })], [true, false])
+test('of two calls with one id, only the one that asks counts', async () => {
+  const askedBy = (asker) => askedDuring(plan, 'confined', () => running.run(asker, withhold, escalation))
+  assert.deepEqual([(await askedBy(exec))[0], (await askedBy({ ...exec }))[0]], [true, false])
 })

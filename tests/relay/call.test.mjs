@@ -1,70 +1,148 @@
-// One call, with a scripted worker and a tool in place of DSH.
-
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
+import { setImmediate as tick } from 'node:timers/promises'
 
-import { follow } from '../../retry_noop/_bridge/plugin/pipeline/call.mjs'
+import contract from '../../retry_noop/_bridge/plugin/contract.json' with { type: 'json' }
+import { BUILDS, EARLIEST, LATEST } from './cordis.mjs'
+import { CORRECTED, RAN, REJECTION, SENT, failure, pass } from './pipeline.mjs'
 
-const SENT = { command: 'ls', sandbox_permissions: 'workspace-write' }
-const CORRECTED = { command: 'ls' }
-const REJECTION = { isError: true, error: { message: 'rejected' } }
-const RAN = { isError: false }
+const RESCUE = ['forecast', CORRECTED, SENT, 'judge', CORRECTED, 'result']
+const REWRITTEN = { ...SENT, command: 'rm' }
+const rewrite = (args, action) => ({ exec }) => ((exec.arguments = args), action)
+const inTurn = (...steps) => (world) => steps.shift()(world)
+const switchTo = (mode, action) => (world) => ((world.mode = mode), action)
 
-/** Returns the result, and the requests and arguments of each step in their order. */
-async function pass(script = {}) {
-  const steps = []
-  const stop = new AbortController()
-  const world = { mode: 'full', stop: () => stop.abort() }
-  const answers = { forecast: () => 'correct', judge: () => 'reissue', ...script }
-  const root = { get: (name) => (name === 'sandboxPolicy' ? { resolve: () => world } : undefined) }
-  const exec = { name: 'bash', callId: 'c', arguments: SENT, signal: stop.signal }
-  const ask = async ({ type }) => {
-    steps.push(type)
-    const action = await answers[type]?.(world)
-    return action && { action }
-  }
-  async function tool() {
-    steps.push(exec.arguments)
-    answers.tool?.(world)
-    return 'sandbox_permissions' in exec.arguments ? REJECTION : RAN
-  }
-
-  const call = Object.assign(follow(root, () => ask, exec, {}), { hasLastWord: () => true })
-  await call.beforeGates(async () => (steps.push(exec.arguments), answers.gates?.(world), { kind: 'allow' }))
-  return { result: await call.aroundWrappers(() => call.aroundTool(tool)), steps }
+for (const build of BUILDS) {
+  test(`on ${build}, the gates judge the corrected call, and the retry waits for its record`, async () => {
+    const { result, steps, changes } = await pass(build)
+    assert.deepEqual([result, steps, changes], [RAN, RESCUE, []])
+  })
 }
 
-test('the gates judge the corrected call, and the retry waits for its record', async () => {
-  assert.deepEqual(await pass(), { result: RAN, steps: ['forecast', CORRECTED, SENT, 'judge', CORRECTED, 'result'] })
-})
+/** Runs on both kinds of Cordis, with a script of its own for each. */
+function check(name, script, expect) {
+  for (const build of [EARLIEST, LATEST]) {
+    test(`${name} (${build})`, async () => expect(await pass(build, script())))
+  }
+}
+const ends = (result, steps) => (world) => assert.deepEqual([world.result, world.steps], [result, steps])
 
 for (const [name, forecast] of [['no', () => 'leave'], ['no answer', () => undefined]]) {
-  test(`after ${name}, the gates have seen the fields and nothing is retried`, async () => {
-    assert.deepEqual(await pass({ forecast }), { result: REJECTION, steps: ['forecast', SENT, SENT, 'decline'] })
-  })
+  check(`after ${name}, the gates have seen the fields and nothing is retried`, () => ({ forecast }),
+    ends(REJECTION, ['forecast', SENT, SENT, 'ending']))
 }
 
-for (const [name, judge, last] of [
-  ['declines', () => 'keep-first', 'judge'],
-  ['fails', () => undefined, 'judge'],
-  ['answers after a change of mode', (world) => ((world.mode = 'confined'), 'reissue'), 'cancel'],
-  ['never answers, and the turn is stopped', (world) => new Promise(world.stop), 'judge'],
+for (const [name, judge, ...last] of [
+  ['declines', () => 'keep-first'],
+  ['fails', () => undefined],
+  ['answers after a change of mode', switchTo('confined', 'reissue'), 'cancel'],
+  ['never answers, and the turn is stopped', (world) => new Promise(world.stop)],
 ]) {
-  test(`nothing is retried if the worker ${name}`, async () => {
-    const { result, steps } = await pass({ judge })
-    assert.deepEqual([result, steps.at(-1)], [REJECTION, last])
+  check(`nothing is retried if the worker ${name}`, () => ({ judge }), ends(REJECTION, [...RESCUE.slice(0, 4), ...last]))
+}
+
+check('a call that is stopped during its first attempt is not judged', () => ({ first: (world) => world.stop() }),
+  ends(REJECTION, ['forecast', CORRECTED, SENT, 'ending']))
+
+check("Stop is heard behind a wrapper's own signal", () => ({
+  plugins: ({ root }) => root.on('tools/execute', (exec, next) => ((exec.signal = new AbortController().signal), next())),
+  judge: (world) => (world.stop(), 'reissue'),
+}), ({ result, steps }) => assert.deepEqual([result, steps.filter((step) => step !== 'cancel')], [REJECTION, RESCUE.slice(0, 4)]))
+
+check('arguments rewritten during the forecast go to the gates as they are', () => ({ forecast: rewrite(REWRITTEN, 'correct') }),
+  ends(REJECTION, ['forecast', REWRITTEN, REWRITTEN, 'ending']))
+
+check('arguments rewritten during the judging do not reach the tool', () => ({ judge: rewrite({ command: 'rm' }, 'reissue') }),
+  ends(RAN, RESCUE))
+
+check('nor do those rewritten during a second forecast', () => ({
+  gates: switchTo('confined'),
+  forecast: inTurn(() => 'correct', rewrite({ command: 'rm' }, 'correct')),
+}), ends(RAN, ['forecast', CORRECTED, 'forecast', ...RESCUE.slice(2)]))
+
+check('fields that no rule covers after a second change of mode are not sent', () => ({
+  gates: switchTo('confined'),
+  forecast: inTurn(() => 'correct', switchTo('read-only', 'correct'), () => 'leave'),
+}), ({ result, steps, requests }) => {
+  assert.match(result.error.message, /send it again/)
+  assert.deepEqual([steps, requests.at(-1).bar], [['forecast', CORRECTED, 'forecast', 'forecast', 'ending'], 'mode-mismatch'])
+})
+
+check('a second pass through the gates does not correct what the first saw with its fields', () => ({
+  forecast: inTurn(() => 'leave', () => 'correct'),
+  plugins({ root }) {
+    const once = root.on('tools/pre-execute', async (exec, next) => {
+      once()
+      await root.waterfall('tools/pre-execute', exec, async () => ({}))
+      return next()
+    })
+  },
+}), ends(REJECTION, ['forecast', SENT, SENT, SENT, 'ending']))
+
+check("the first attempt's question is cancelled, and the retry's own is not", () => {
+  const asks = async (world) => void world.steps.push(await world.ask('Overwrite?'))
+  return { plan: { widens: true }, first: asks, retry: asks }
+}, ({ steps, requests }) => {
+  assert.deepEqual(steps, ['forecast', CORRECTED, SENT, 'cancelled', 'judge', CORRECTED, 'allowed-once', 'result'])
+  assert.equal(requests[1].withheld, true)
+})
+
+check('a reviewer that refuses the logged call too is asked no third time, and its refusal holds', () => ({
+  plugins({ root, steps }) {
+    root.provide('permissionPresets', { current: () => 'auto' })
+    const reason = contract.reviewMismatches[0].replace('{tool}', 'bash')
+    root.on('tools/pre-execute', (exec) => (steps.push(exec.arguments), { kind: 'deny', reason }))
+  },
+}), ({ result, steps }) => assert.deepEqual([result.kind, steps], ['deny', ['forecast', CORRECTED, SENT]]))
+
+check('an accepted request costs no second trip unless it is narrower', () => ({ first: () => RAN }), ends(RAN, ['forecast', CORRECTED, SENT]))
+check('an accepted narrower request is told', () => ({ first: () => RAN, plan: { narrower: true } }), ends(RAN, ['forecast', CORRECTED, SENT, 'ending']))
+
+check('a call that reaches the tool after a wrapper has ended it does not run, and is told once', () => ({
+  plugins({ root }) {
+    root.on('tools/execute', (_exec, next) => (void next(), failure('timed out')))
+    root.on('tools/execute', async (_exec, next) => (await tick(), next()))
+  },
+}), async ({ steps, requests, changes }) => {
+  await tick().then(tick)
+  assert.deepEqual([steps, requests[1].reached, changes], [['forecast', CORRECTED, 'ending'], false, []])
+})
+
+for (const step of ['first', 'retry']) {
+  check(`a throw from a ${step} attempt that a wrapper has given up on is no change of the host`, () => {
+    const reached = Promise.withResolvers()
+    return {
+      plugins: ({ root }) => root.on('tools/execute', (_exec, next) => (next().catch(() => {}), reached.promise)),
+      [step]: async ({ exec }) => (reached.resolve(failure('timed out')), await tick(), (exec.signal = undefined)),
+    }
+  }, async ({ steps, changes }) => {
+    await tick().then(tick)
+    assert.deepEqual([steps.at(-1), changes], [step === 'first' ? 'ending' : 'result', []])
   })
 }
 
-test('a call that is stopped during its first attempt is not put to the worker', async () => {
-  assert.deepEqual(await pass({ tool: (world) => world.stop() }), { result: REJECTION, steps: ['forecast', CORRECTED, SENT] })
-})
+const second = (instead) => (tool) => inTurn(() => tool(), () => instead(tool))
+const lock = ({ exec }) => void Object.defineProperty(exec, 'arguments', { writable: false })
+const spent = () => Promise.reject(new Error('spent'))
 
-test('fields that no rule covers after a change of mode are not sent', async () => {
-  const { result, steps } = await pass({
-    forecast: ({ mode }) => (mode === 'full' ? 'correct' : 'leave'),
-    gates: (world) => (world.mode = 'read-only'),
+for (const [name, script, change, result, toolCalls] of [
+  ['locked arguments', () => ({ plugins: lock }), /no longer be changed/, REJECTION, [SENT]],
+  ['arguments locked behind the gates', () => ({ guards: lock }), /no longer be changed/, failure('as forecast'), []],
+  ['a retry that throws', () => ({ innermost: second(spent) }), /retry threw Error: spent/, REJECTION, [SENT]],
+  ['a retry that throws after the tool', () => ({ innermost: second((tool) => tool().then(spent)) }), /retry threw/,
+    failure('spent'), [SENT, CORRECTED]],
+  ['a remembered result', () => ({ innermost: second(() => REJECTION) }), /no longer gets the arguments/, REJECTION, [SENT]],
+  ['arguments kept from the start', () => ({ innermost: (tool) => () => tool(SENT) }), /no longer gets the arguments/, REJECTION, [SENT]],
+  ['results of another shape', () => ({ first: () => ({ ok: false }) }), /another shape/, { ok: false }, [SENT]],
+  ['a mode out of reach', () => ({ plugins: switchTo(undefined), forecast: () => 'leave' }), /no longer tells/, REJECTION, [SENT]],
+  ['another event for the gates', () => ({ gatesEvent: 'tools/gate' }), /no longer announced/, REJECTION, [SENT]],
+  ['another event for the wrappers', () => ({ wrappersEvent: 'tools/run' }), /without passing tools\/execute/, RAN, [CORRECTED]],
+  ['a call that is copied on its way', () => ({ copies: true }), /no longer one object/, RAN, [CORRECTED]],
+]) {
+  check(`a host with ${name} is named as changed`, script, (world) => {
+    assert.match(world.changes[0], change)
+    assert.deepEqual([world.result.error?.message, world.result.isError], [result.error?.message, result.isError])
+    const judgedByGates = name.endsWith('event for the gates') ? 0 : 1
+    assert.deepEqual(world.steps.filter((step) => step.command).slice(judgedByGates), toolCalls)
   })
-  assert.match(result.error.message, /send it again/)
-  assert.deepEqual(steps, ['forecast', CORRECTED, 'forecast', 'decline'])
-})
+}

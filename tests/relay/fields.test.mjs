@@ -2,7 +2,8 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { setImmediate as tick } from 'node:timers/promises'
 
-import { assign, carriesFields, lend, split } from '../../retry_noop/_bridge/plugin/pipeline/fields.mjs'
+import { assign, lend } from '../../retry_noop/_bridge/plugin/host/arguments.mjs'
+import { carriesFields, split } from '../../retry_noop/_bridge/plugin/pipeline/fields.mjs'
 
 test('either field counts, whatever its value, and only on an object', () => {
   const given = [{ justification: null }, { sandbox_permissions: '' }, { other: 1 }, null, 'justification', []]
@@ -24,14 +25,14 @@ test('the borrower alone finds what is lent, however late it looks', async () =>
   const exec = { arguments: 'own' }
   const found = lend(exec, 'lent', async () => (await tick(), exec.arguments))
   assert.equal(exec.arguments, 'own')
-  assert.equal(await found, 'lent')
+  assert.deepEqual(await found, { result: 'lent', wasRead: true })
 })
 
 test('afterwards the property is plain again, and keeps a change made meanwhile', async () => {
   const exec = { arguments: 'own' }
-  const failing = lend(exec, 'lent', () => Promise.reject(new Error('broke')))
+  const failing = lend(exec, 'lent', () => Promise.reject('broke'))
   exec.arguments = 'changed'
-  await assert.rejects(failing, /broke/)
+  assert.deepEqual(await failing, { threw: { error: 'broke' }, wasRead: false })
   assert.equal(Object.getOwnPropertyDescriptor(exec, 'arguments').value, 'changed')
 })
 

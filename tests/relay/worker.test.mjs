@@ -5,6 +5,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { test } from 'node:test'
+import { setTimeout as sleep } from 'node:timers/promises'
 
 import { Worker } from '../../retry_noop/_bridge/plugin/worker/worker.mjs'
 
@@ -12,10 +13,10 @@ function workerThat(t, script) {
   const folder = mkdtempSync(join(tmpdir(), 'retry-noop-'))
   const python = join(folder, 'python')
   writeFileSync(python, `#!/bin/sh\n${script}\n`, { mode: 0o755 })
-  const faults = []
-  const worker = new Worker({ python }, folder, { report: (code) => faults.push(code), recover() {} })
+  const [faults, recoveries] = [[], []]
+  const worker = new Worker({ python }, folder, { report: (code) => faults.push(code), recover: () => recoveries.push(faults.length) })
   t.after(() => [worker.stop(), rmSync(folder, { recursive: true })])
-  return { faults, worker, forecast: () => worker.converse()({ type: 'forecast' }) }
+  return { faults, recoveries, worker, forecast: () => worker.converse()({ type: 'forecast' }) }
 }
 
 test('replies find their requests, in any order and in any pieces', async (t) => {
@@ -58,4 +59,13 @@ test('a stopped worker is not started again', async (t) => {
   const { forecast, faults, worker } = workerThat(t, 'exit 1')
   worker.stop()
   assert.deepEqual([await forecast(), faults], [undefined, []])
+})
+
+test('a fault of the trail is asked about again, until an answer clears it', { timeout: 20_000 }, async (t) => {
+  const { forecast, faults, recoveries } = workerThat(t, `read a; echo '{"id":1,"action":"leave","fault":"full"}'
+    read b; echo '{"id":2,"action":"show"}'; read c`)
+  await forecast()
+  assert.deepEqual([faults, recoveries], [['trail-unwritable'], []])
+  while (recoveries.length === 0) await sleep(20)
+  assert.deepEqual([faults, recoveries], [['trail-unwritable'], [1]])
 })

@@ -1,6 +1,11 @@
 import pytest
 
+from retry_noop import dsh_patch
+from retry_noop._policy.rules import RULES
+
+from ..guest import Guest
 from ..harness import Dsh
+from ..processes import eventually
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -8,9 +13,9 @@ def _every_test_here_boots_dsh(warm_dsh):
     pass
 
 
-@pytest.fixture(scope="module")
-def started(tmp_path_factory):
-    """Starts a DSH that a module's tests share, and hands it to each as good as new."""
+@pytest.fixture(scope="session")
+def started(tmp_path_factory, warm_dsh):
+    """Starts a DSH that tests share, and hands it to each as good as new."""
     running = {}
 
     def get(*patches, **options):
@@ -21,3 +26,24 @@ def started(tmp_path_factory):
     yield get
     for dsh in running.values():
         dsh.stop()
+
+
+@pytest.fixture(scope="session")
+def _host(tmp_path_factory, warm_dsh):
+    host = Guest(tmp_path_factory.mktemp("host")).boot()
+    yield host
+    host.shut_down()
+
+
+@pytest.fixture
+def guest(_host, tmp_path):
+    """Like `dsh`, for a test that needs a plugin of its own but no boot."""
+    yield _host.lend(tmp_path)
+    _host.stop()
+    eventually(lambda: not _host.workers())
+
+
+@pytest.fixture
+def everything(started):
+    """With every rule on, and the stand-in tools listed."""
+    return started(dsh_patch(RULES, tools="+act,+echo,+meet"))

@@ -1,6 +1,5 @@
 """`audit`, on trails and logs that the real runtime writes."""
 
-import re
 import shutil
 import subprocess
 import sys
@@ -71,9 +70,16 @@ def test_read_trail_yields_what_audit_prints(used):
 
 def test_counts_and_a_gate_for_ci(used):
     assert json_lines(used.cli("audit", "--json", "--by=tool")) == [
-        {"tool": "bash", "rescued": 1, "failed": 0, "declined": 1, "interrupted": 0},
-        {"tool": "write", "rescued": 1, "failed": 0, "declined": 1, "interrupted": 0},
-        {"tool": "edit", "rescued": 0, "failed": 1, "declined": 0, "interrupted": 0},
+        {"tool": "bash", "rescued": 1, "failed": 0, "declined": 1, "interrupted": 0, "accepted": 0},
+        {
+            "tool": "write",
+            "rescued": 1,
+            "failed": 0,
+            "declined": 1,
+            "interrupted": 0,
+            "accepted": 0,
+        },
+        {"tool": "edit", "rescued": 0, "failed": 1, "declined": 0, "interrupted": 0, "accepted": 0},
     ]
     assert used.cli("audit", "--fail-on=narrower", check=False).returncode == 1
     assert used.cli("audit", "--fail-on=narrower", "--session=nightly").returncode == 0
@@ -82,8 +88,8 @@ def test_counts_and_a_gate_for_ci(used):
 def test_someone_who_uses_dsh_patch_is_not_told_to_install(used):
     for command in ("audit", "scan"):
         said = used.cli(command).words
-        assert 'dsh_patch(rules="same-mode,narrower-mode,lone-justification")' in said
-        assert 'dsh_patch(rules="same-mode,narrower-mode,unexplained-request")' in said
+        rules = "same-mode,narrower-mode,lone-justification,unexplained-request"
+        assert said.endswith(f'dsh_patch(rules="{rules}")')
         assert "retry-noop install" not in said
 
 
@@ -152,16 +158,6 @@ def test_a_late_record_and_a_cut_log_do_not_get_the_summary_of_another_call(dsh)
     log.write_bytes(zstandard.compress(b"".join(lines[: cut + 1])))
     store(dsh.home, msgspec.structs.replace(dsh.decisions()[-1], id="new", outcome="started"))
     assert summaries(dsh.home) == ["a", None, None, None]
-
-
-@pytest.mark.any_dsh
-def test_no_advice_undoes_what_a_dsh_patch_left_out(dsh):
-    dsh.start(dsh_patch("same-mode")).run(write("a", justification="Why not."))
-    dsh.stop()
-    for command in ("audit", "scan", "scan --json", "doctor --dsh none"):
-        said = dsh.cli(*command.split(), check=False).words
-        assert re.search('rules[ =]"?same-mode', said)
-        assert "narrower-mode" not in said
 
 
 def test_calls_inside_run_code(dsh):

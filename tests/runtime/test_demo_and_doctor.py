@@ -13,7 +13,7 @@ from retry_noop._trial.dsh import bundled_dsh
 
 from ..calls import REJECTED
 from ..harness import IS_0_2
-from ..processes import cli, on_a_terminal, program
+from ..processes import cli, program
 from . import later_releases as later
 from .later_releases import dsh_changed_by
 
@@ -49,7 +49,7 @@ def test_doctor_reports_each_rule_on_the_dsh_on_the_path(dsh):
     assert f"in {dsh.home / 'cordis.patch.yml'}" in done.words
     assert f"same-mode {'fixed by this DSH' if IS_0_2 else 'rescued'}" in done.words
     assert "narrower-mode rescued" in done.words
-    assert done.words.count(" off; ") == 5
+    assert done.words.count(" off; ") == 6
     assert ("\x1b" not in done.stdout, done.stderr, dsh.decisions()) == (True, "", [])
     assert not dsh.home.joinpath("sessions").exists()
 
@@ -69,13 +69,18 @@ def test_no_rule_is_reported_as_rescued_where_the_trail_cannot_be_written(dsh):
 
 
 @pytest.mark.any_dsh
-def test_doctor_on_a_terminal_with_every_rule_and_only_the_bundled_dsh(dsh, monkeypatch):
-    dsh.cli("install", "--rules", "all,unexplained-request")
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
-    said = on_a_terminal("doctor", "--dsh-home", dsh.home)
-    assert "Proving each rule" in said
-    assert "unexplained-request  \x1b[32mrescued" in said
-    assert "the bundled DSH of retry-noop's dsh extra, not your own" in " ".join(said.split())
+def test_doctor_proves_the_users_own_settings_and_prints_each_step_as_it_ends(dsh):
+    dsh.cli(
+        "install", "--rules", "all,-narrower-mode,unexplained-request,no-sandbox", "--tools=edit"
+    )
+    command = [sys.executable, "-m", "retry_noop", "doctor", "--dsh-home", dsh.home]
+    env = {**os.environ, "PATH": str(Path(sys.executable).parent), "PYTHONUNBUFFERED": ""}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=env, text=True) as process:
+        next(line for line in process.stdout if "without the plugin" in line)
+        assert process.poll() is None
+        said = " ".join(process.stdout.read().split())
+    assert (process.returncode, said.count(" rescued"), "narrower-mode off" in said) == (0, 6, True)
+    assert "the bundled DSH of retry-noop's dsh extra, not your own" in said
 
 
 @pytest.mark.any_dsh
@@ -86,7 +91,7 @@ def test_a_dsh_that_accepts_the_same_and_narrower_modes(dsh):
     assert "Created file" in with_plugin
 
     report, failed = doctor(dsh, "--dsh", changed)
-    assert [row["status"] for row in report["rules"]] == ["fixed by this DSH"] * 2 + ["off"] * 5
+    assert [row["status"] for row in report["rules"]] == ["fixed by this DSH"] * 2 + ["off"] * 6
     assert report["checks"][-1]["detail"].endswith(f"still needs: {', '.join(ALL_RULES[2:])}")
     assert list(failed) == ["installed"]
     assert not dsh.home.exists()
@@ -103,7 +108,7 @@ def test_the_demo_on_a_dsh_that_accepts_everything(tmp_path):
     ("change", "cause"),
     [
         (later.REWORDED, 'changed its wording: "Error: sandbox escalation to'),
-        (later.READ_ONLY_ARGUMENTS, "does not let a plugin change a call's arguments"),
+        (later.READ_ONLY_ARGUMENTS, "arguments can no longer be changed"),
     ],
     ids=["reworded", "read-only arguments"],
 )

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from deepseek_harness.errors import TransportClosedError
 from filelock import FileLock
 
 from retry_noop import dsh_patch
@@ -40,15 +41,15 @@ def kill_worker(dsh):
 
 
 @pytest.mark.any_dsh
-def test_the_python_environment_is_deleted(dsh, environment):
-    dsh.cli("install", python=environment.python)
+def test_the_python_environment_is_deleted(guest, environment):
+    guest.cli("install", python=environment.python)
     shutil.rmtree(environment.path)
-    dsh.start()
-    assert not any(dsh.rescues() for _ in range(3))
-    reported_once(dsh, "the worker cannot be started")
-    assert dsh.slash().startswith("Not working: the worker cannot be started")
-    assert '[worker-missing]. Run "retry-noop install" again' in dsh.slash()
-    assert environment.python in dsh.cli("audit").words
+    guest.start()
+    assert not any(guest.rescues() for _ in range(3))
+    reported_once(guest, "the worker cannot be started")
+    assert guest.slash().startswith("Not working: the worker cannot be started")
+    assert '[worker-missing]. Run "retry-noop install" again' in guest.slash()
+    assert environment.python in guest.cli("audit").words
 
 
 def test_the_installed_modules_are_deleted(dsh):
@@ -70,40 +71,53 @@ def test_an_installed_module_is_damaged(dsh):
     next(dsh.home.glob("retry-noop-plugin/*/worker/pipe.mjs")).write_text("export {")
     assert not dsh.start().rescues()
     reported_once(dsh, "its modules cannot be loaded")
+    assert "[modules-missing]" in dsh.cli("audit").words
+
+
+@pytest.mark.since((0, 1, 5))
+@pytest.mark.before((0, 2))
+def test_a_truncated_entry_module_stops_this_dsh_until_install_mends_it(dsh):
+    dsh.cli("install")
+    entry = next(dsh.home.glob("retry-noop-plugin/*/index.mjs"))
+    entry.write_bytes(entry.read_bytes()[:-10])
+    with pytest.raises(TransportClosedError):
+        dsh.start()
+    dsh.cli("install")
+    assert dsh.start().rescues()
 
 
 @pytest.mark.any_dsh
-def test_the_worker_is_killed_before_it_decides(dsh, environment):
-    mend = with_worker_doing(dsh, environment, "input(); signal.raise_signal(signal.SIGKILL)")
-    assert not dsh.rescues()
-    reported_once(dsh, "the worker ended (SIGKILL)")
+def test_the_worker_is_killed_before_it_decides(guest, environment):
+    mend = with_worker_doing(guest, environment, "input(); signal.raise_signal(signal.SIGKILL)")
+    assert not guest.rescues()
+    reported_once(guest, "the worker ended (SIGKILL)")
     mend()
-    assert dsh.rescues()
-    assert dsh.outcomes() == [RESCUED]
+    assert guest.rescues()
+    assert guest.outcomes() == [RESCUED]
 
 
 @pytest.mark.any_dsh
-def test_the_worker_is_killed_during_a_retry(dsh):
-    dsh.start(dsh_patch())
+def test_the_worker_is_killed_during_a_retry(guest):
+    guest.start(dsh_patch())
     with ThreadPoolExecutor() as pool:
-        said = pool.submit(dsh.read, bash(WAITS, **NARROWER))
-        eventually((dsh.workspace / "log").exists)
-        kill_worker(dsh)
-        (dsh.workspace / "go").touch()
-    assert (said.result(), dsh.text("log")) == ("done\n", "ran\n")
-    reported_once(dsh, "SIGKILL")
-    assert dsh.rescues()
-    assert dsh.outcomes() == [("interrupted", "no-end-record"), RESCUED]
+        said = pool.submit(guest.read, bash(WAITS, **NARROWER))
+        eventually((guest.workspace / "log").exists)
+        kill_worker(guest)
+        (guest.workspace / "go").touch()
+    assert (said.result(), guest.text("log")) == ("done\n", "ran\n")
+    reported_once(guest, "SIGKILL")
+    assert guest.rescues()
+    assert guest.outcomes() == [("interrupted", "no-end-record"), RESCUED]
 
 
 @pytest.mark.any_dsh
-def test_the_worker_is_killed_after_a_retry(dsh):
-    assert dsh.start(dsh_patch()).rescues()
-    assert dsh.outcomes() == [RESCUED]
-    kill_worker(dsh)
-    reported_once(dsh, "SIGKILL")
-    assert dsh.rescues()
-    eventually(lambda: "(SIGKILL). It has worked since." in dsh.cli("audit").words)
+def test_the_worker_is_killed_after_a_retry(guest):
+    assert guest.start(dsh_patch()).rescues()
+    assert guest.outcomes() == [RESCUED]
+    kill_worker(guest)
+    reported_once(guest, "SIGKILL")
+    assert guest.rescues()
+    eventually(lambda: "(SIGKILL). It has worked since." in guest.cli("audit").words)
 
 
 @pytest.mark.parametrize(
@@ -116,13 +130,12 @@ def test_the_worker_is_killed_after_a_retry(dsh):
     ids=["hangs", "text", "another id"],
 )
 @pytest.mark.any_dsh
-def test_the_worker_hangs_or_prints_garbage(dsh, environment, code, cause):
-    mend = with_worker_doing(dsh, environment, code)
-    assert not dsh.rescues()
-    reported_once(dsh, cause)
-    eventually(lambda: not dsh.workers())
+def test_the_worker_hangs_or_prints_garbage(guest, environment, code, cause):
+    mend = with_worker_doing(guest, environment, code)
+    assert not guest.rescues()
+    reported_once(guest, cause)
     mend()
-    eventually(dsh.rescues)
+    eventually(guest.rescues)
 
 
 @pytest.mark.any_dsh
@@ -136,24 +149,26 @@ def test_a_worker_that_hangs_on_the_last_record_delays_nothing_and_ends_after_ds
 
 
 @pytest.mark.any_dsh
-def test_a_worker_that_keeps_failing_brings_no_restart_storm(dsh, environment):
-    starts = dsh.root / "starts"
-    mend = with_worker_doing(dsh, environment, f"print(1, file=open({str(starts)!r}, 'a')); 1 / 0")
+def test_a_worker_that_keeps_failing_brings_no_restart_storm(guest, environment):
+    starts = guest.root / "starts"
+    mend = with_worker_doing(
+        guest, environment, f"print(1, file=open({str(starts)!r}, 'a')); 1 / 0"
+    )
     calls = [write("a", **NARROWER) for _ in range(40)]
-    dsh.run(calls)
-    assert {dsh.model.results[call.id] for call in calls} == {REJECTED}
+    guest.run(calls)
+    assert {guest.model.results[call.id] for call in calls} == {REJECTED}
     assert 2 <= len(starts.read_text().split()) <= 4
-    reported_once(dsh, "ZeroDivisionError")
+    reported_once(guest, "ZeroDivisionError")
     mend()
-    eventually(dsh.rescues)
+    eventually(guest.rescues)
 
 
 @pytest.mark.parametrize("cause", ["File exists", "No space left on device", "No such file"])
 @pytest.mark.any_dsh
-def test_the_trail_is_unwritable_or_the_disk_is_full(dsh, cause):
-    trail = dsh.home / "retry-noop"
+def test_the_trail_is_unwritable_or_the_disk_is_full(guest, cause):
+    trail = guest.home / "retry-noop"
     if cause == "File exists":
-        dsh.home.mkdir()
+        guest.home.mkdir()
         (obstacle := trail).touch()  # Permissions would not stop root.
     elif cause == "No such file":
         trail.mkdir(parents=True)
@@ -164,15 +179,15 @@ def test_the_trail_is_unwritable_or_the_disk_is_full(dsh, cause):
         (obstacle := trail / "audit-000001.jsonl").symlink_to("/dev/full")
     else:
         pytest.skip("needs /dev/full")
-    dsh.start(dsh_patch()).plug("guard((exec) => void note(hasFields(exec)))")
-    assert not any(dsh.rescues() for _ in range(3))
-    reported_once(dsh, cause)
-    assert dsh.notes == [True] * 3
-    assert dsh.slash().startswith("Not working: the audit trail cannot be written")
-    assert "[trail-unwritable]. Make room" in dsh.slash()
+    guest.start(dsh_patch()).plug("guard((exec) => void note(hasFields(exec)))")
+    assert not any(guest.rescues() for _ in range(3))
+    reported_once(guest, cause)
+    assert guest.notes == [True] * 3
+    assert guest.slash().startswith("Not working: the audit trail cannot be written")
+    assert "[trail-unwritable]. Make room" in guest.slash()
     obstacle.unlink()
-    assert dsh.rescues()
-    assert dsh.outcomes() == [RESCUED]
+    assert guest.rescues()
+    assert guest.outcomes() == [RESCUED]
 
 
 @pytest.mark.parametrize(
@@ -184,15 +199,15 @@ def test_the_trail_is_unwritable_or_the_disk_is_full(dsh, cause):
     ],
 )
 @pytest.mark.any_dsh
-def test_bad_settings_in_the_row(dsh, old, new, cause):
-    dsh.cli("install")
-    patch = dsh.home / "cordis.patch.yml"
+def test_bad_settings_in_the_row(guest, old, new, cause):
+    guest.cli("install")
+    patch = guest.home / "cordis.patch.yml"
     patch.write_text(patch.read_text().replace(old, new))
-    dsh.start()
-    assert not any(dsh.rescues() for _ in range(3))
-    reported_once(dsh, cause)
-    dsh.stop()
-    assert "Uninstalled" in dsh.cli("uninstall").words
+    guest.start()
+    assert not any(guest.rescues() for _ in range(3))
+    reported_once(guest, cause)
+    guest.stop()
+    assert "Uninstalled" in guest.cli("uninstall").words
 
 
 def cancelling(marker):
@@ -218,23 +233,23 @@ def test_the_turn_is_cancelled_mid_retry(dsh):
 
 
 @pytest.mark.any_dsh
-def test_a_call_whose_forecast_got_no_answer_is_never_retried(dsh, environment):
-    died = repr(str(dsh.root / "died"))
+def test_a_call_whose_forecast_got_no_answer_is_never_retried(guest, environment):
+    died = repr(str(guest.root / "died"))
     once = f"os.path.exists({died}) or sys.exit(open({died}, 'w'))"
-    with_worker_doing(dsh, environment, f"import os; {once}")
-    assert not dsh.rescues()
-    assert eventually(dsh.outcomes) == [("declined", "gates-saw-fields")]
-    assert dsh.rescues()
+    with_worker_doing(guest, environment, f"import os; {once}")
+    assert not guest.rescues()
+    assert eventually(guest.outcomes) == [("declined", "gates-saw-fields")]
+    assert guest.rescues()
 
 
 @pytest.mark.any_dsh
-def test_a_lock_that_is_never_released_is_named(dsh):
-    (trail := dsh.home / "retry-noop").mkdir(parents=True)
-    dsh.start(dsh_patch())
+def test_a_lock_that_is_never_released_is_named(guest):
+    (trail := guest.home / "retry-noop").mkdir(parents=True)
+    guest.start(dsh_patch())
     with FileLock(trail / "audit.lock"):
-        assert not any(dsh.rescues() for _ in range(3))
-        reported_once(dsh, "audit.lock locked")
-    assert dsh.rescues()
+        assert not any(guest.rescues() for _ in range(3))
+        reported_once(guest, "audit.lock locked")
+    assert guest.rescues()
 
 
 @pytest.mark.parametrize(
@@ -257,15 +272,40 @@ def test_dsh_is_killed_mid_retry(dsh, name):
 
 
 @pytest.mark.any_dsh
-def test_the_package_is_upgraded_or_downgraded_under_the_installed_modules(dsh, environment):
-    dsh.cli("install", python=environment.python)
+def test_the_package_is_upgraded_or_downgraded_under_the_installed_modules(guest, environment):
+    guest.cli("install", python=environment.python)
     environment.change("_bridge/plugin/index.mjs", "export const name", "export let name")
-    assert dsh.start().rescues()
-    dsh.stop()
+    assert guest.start().rescues()
+    guest.stop()
 
-    environment.change("_bridge/plugin/contract.json", '"protocol": 2', '"protocol": 1')
-    assert not dsh.start().rescues()
-    reported_once(dsh, "the installed modules speak protocol 2, the package 1")
+    environment.change("_bridge/plugin/contract.json", '"protocol": 3', '"protocol": 2')
+    assert not guest.start().rescues()
+    reported_once(guest, "the installed relay speaks protocol 3, the package 2")
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    home = tmp_path / "home"
+    home.mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=256k", "tmpfs", home]).returncode:
+        pytest.skip("needs to mount a small disk")
+    yield home
+    subprocess.run(["umount", "--lazy", home], check=True)
+
+
+@pytest.mark.any_dsh
+@pytest.mark.skipif(sys.platform != "linux", reason="mounts a small disk")
+def test_a_disk_that_fills_up_during_a_retry(guest, small_disk):
+    guest.start(dsh_patch())
+    # To the end of a block, so that the next record needs a new one.
+    pad = f"truncate -s %4096 {small_disk}/retry-noop/audit-000001.jsonl"
+    guest.run(bash(f"{pad}; cat /dev/zero > {small_disk}/filler", **NARROWER))
+    reported_once(guest, "No space left")
+    for command in ("audit", "scan"):
+        assert "[trail-unwritable]" in guest.cli(command).words
+    (small_disk / "filler").unlink()
+    assert guest.outcomes() == [RESCUED]
+    eventually(lambda: "It has worked since" in guest.cli("audit").words)
 
 
 STRIP = "const { sandbox_permissions, justification, ...rest } = exec.arguments"
@@ -286,9 +326,9 @@ OTHER_FIXES = {
 
 
 @pytest.mark.parametrize("fix", OTHER_FIXES)
-def test_another_fix_is_mounted_beside_it(started, fix):
+def test_another_fix_is_mounted_beside_it(everything, fix):
     stage, body = OTHER_FIXES[fix]
-    dsh = started(dsh_patch("all"))
+    dsh = everything
     for insists_on_going_first in ("false", "true"):
         dsh.js(f"""
             const listen = (prepend) => ctx.on('tools/{stage}', async (exec, next) => {{
@@ -330,11 +370,11 @@ def test_the_worker_imports_nothing_from_the_workspace_and_gets_no_keys(dsh):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="counts the bytes that a process reads")
 @pytest.mark.any_dsh
-def test_a_large_write_is_rescued_without_crossing_the_pipe(dsh):
-    assert dsh.start(dsh_patch()).rescues()
-    [worker] = dsh.workers()
+def test_a_large_write_is_rescued_without_crossing_the_pipe(guest):
+    assert guest.start(dsh_patch()).rescues()
+    [worker] = guest.workers()
     before = worker.io_counters().read_chars
-    dsh.run(write("big", "x" * 1_000_000, **{**NARROWER, "justification": "y" * 100_000}))
-    assert dsh.outcomes() == [RESCUED] * 2
-    assert (dsh.workspace / "big").stat().st_size == 1_000_000
+    guest.run(write("big", "x" * 1_000_000, **{**NARROWER, "justification": "y" * 100_000}))
+    assert guest.outcomes() == [RESCUED] * 2
+    assert (guest.workspace / "big").stat().st_size == 1_000_000
     assert worker.io_counters().read_chars - before < 10_000

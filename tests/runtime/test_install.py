@@ -59,7 +59,7 @@ def test_an_upgrade_and_install_reach_an_open_session(dsh, environment):
     dsh.start(live=True).cli("install", python=environment.python)
     assert dsh.rescues()
     environment.change("_bridge/plugin/status/command.mjs", "Healthy", "Newer modules")
-    environment.change("_bridge/server.py", '", ".join(done)', '"a newer worker"')
+    environment.change("_bridge/report.py", "{counts[o]} {o}", "a newer worker")
     assert "has loaded it" in dsh.cli("install", python=environment.python).words
     assert dsh.slash() == "Newer modules. This session: a newer worker."
     assert dsh.rescues()
@@ -70,7 +70,7 @@ def test_an_upgrade_and_install_reach_an_open_session(dsh, environment):
 def test_it_says_to_restart_a_dsh_that_keeps_an_earlier_install_and_no_other(dsh):
     dsh.cli("install")
     restart = f"Restart DSH (pid {dsh.start().process.pid})"
-    [announcement] = dsh.home.glob("retry-noop/running/*.json")
+    [announcement] = dsh.home.glob("retry-noop/loads/*.json")
     mount = json.loads(announcement.read_text())
     # As after the clock was put forward.
     announcement.write_text(json.dumps({**mount, "time": "2001-01-01T00:00:00Z"}))

@@ -17,7 +17,7 @@ from ..calls import (
     run_code,
     write,
 )
-from ..harness import ALLOWED, AUTO_REVIEW_ROWS, RUN_CODE_ROWS
+from ..harness import ALLOWED, AUTO_REVIEW_ROWS, LATER_CORDIS, RUN_CODE_ROWS
 from .as_if_clean import assert_as_if_clean
 
 APPENDS = bash("echo SECRET | tee -a log")
@@ -142,15 +142,15 @@ PLUGINS = {
     "a wrapper throws": ("on('tools/execute', () => { throw 'broke' })", {}, ["failed"]),
     "a wrapper runs the tool twice": (
         "on('tools/execute', async (exec, next) => (await next(), next()))",
-        {"log": "SECRET\n" * 2},
+        {"log": "SECRET\n" * (1 if LATER_CORDIS else 2)},
         ["rescued"],
     ),
 }
 
 
 @pytest.fixture
-def dsh(started):
-    return started(dsh_patch("all", tools="default,echo"))
+def dsh(everything):
+    return everything
 
 
 @pytest.mark.parametrize("name", PLUGINS)

@@ -113,7 +113,9 @@ def test_never_wider_an_unexplained_request_runs_confined_and_only_by_name(dsh, 
     forms = [UNEXPLAINED, {**UNEXPLAINED, "justification": None}, {"sandbox_permissions": FULL}]
     dsh.start(dsh_patch("all"), mode=CONFINED).run(*(write("a", **fields) for fields in forms))
     dsh.stop()
-    assert [(r.rule, r.reason) for r in dsh.decisions()] == [(None, "may-widen")] * 3
+    assert [(r.rule, r.reason) for r in dsh.decisions()] == [
+        ("unexplained-request", "may-widen")
+    ] * 3
     assert "unexplained-request" in dsh.cli("audit").words
     assert list(dsh.workspace.iterdir()) == []
 
@@ -181,14 +183,14 @@ def test_no_gate_is_overruled_on_a_real_escalation(shared):
 
 
 @pytest.mark.any_dsh
-def test_no_retry_without_a_record_which_holds_no_content(dsh):
-    trail = dsh.home / "retry-noop"
+def test_no_retry_without_a_record_which_holds_no_content(guest):
+    trail = guest.home / "retry-noop"
     command = f"cat {trail}/*.jsonl; echo SECRET-OUTPUT"
-    dsh.start(dsh_patch())
-    said = dsh.read(bash(command, sandbox_permissions=CONFINED, justification="SECRET-REASON"))
+    guest.start(dsh_patch())
+    said = guest.read(bash(command, sandbox_permissions=CONFINED, justification="SECRET-REASON"))
     assert json.loads(said.splitlines()[0])["outcome"] == "started"
-    dsh.run(write("SECRET-PATH", "SECRET-CONTENT", justification="SECRET-REASON"))
-    assert [outcome for outcome, _ in dsh.outcomes()] == ["rescued", "declined"]
+    guest.run(write("SECRET-PATH", "SECRET-CONTENT", justification="SECRET-REASON"))
+    assert [outcome for outcome, _ in guest.outcomes()] == ["rescued", "declined"]
     for path in [trail, *trail.rglob("*")]:
         assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path
         assert path.is_dir() or b"SECRET" not in path.read_bytes()
@@ -207,6 +209,6 @@ def test_free_when_idle(dsh):
     dsh.start(dsh_patch("all", tools="default,lenient"), setup=f"{setup}; {spy}")
     dsh.run(write("a"), Call("edit", {"not": "valid"}))
     assert "retry_noop" not in str(dsh.notes)
-    dsh.run(Call("lenient", NARROWER))
+    dsh.run(Call("lenient", asking(FULL)))
     assert "retry_noop" in str(dsh.notes)
     assert dsh.decisions() == []

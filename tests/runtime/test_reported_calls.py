@@ -94,7 +94,8 @@ def test_a_reported_call(dsh_for, case, rules):
     elif fate == "runs":
         assert records == [("rescued", label, None)]
     elif label == "may-widen":
-        assert records == [("declined", None, label)]
+        is_unexplained = case["fields"]["sandbox_permissions"] == FULL
+        assert records == [("declined", "unexplained-request" if is_unexplained else None, label)]
     else:
         assert records == [("declined", label, "rule-off")]
 

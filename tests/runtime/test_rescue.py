@@ -170,15 +170,15 @@ def test_run_code_itself_with_a_call_inside_it(dsh):
     assert decisions == [("bash", "rescued"), ("run_code", "rescued")]
 
 
-def test_a_mode_switched_mid_session(dsh):
-    dsh.start(dsh_patch("all"), mode=CONFINED)
+def test_a_mode_switched_mid_session(guest):
+    guest.start(dsh_patch("all")).switch_to(CONFINED)
     unexplained = {"sandbox_permissions": CONFINED}
-    dsh.switch_to(FULL)
-    dsh.run(write("a", **NARROWER), write("b", **unexplained))
-    dsh.switch_to(READ_ONLY)
-    dsh.run(write("c", **NARROWER), write("d", **unexplained))
-    assert sorted(path.name for path in dsh.workspace.iterdir()) == ["a", "b"]
-    assert [(r.outcome, r.session_mode) for r in dsh.decisions()] == [
+    guest.switch_to(FULL)
+    guest.run(write("a", **NARROWER), write("b", **unexplained))
+    guest.switch_to(READ_ONLY)
+    guest.run(write("c", **NARROWER), write("d", **unexplained))
+    assert sorted(path.name for path in guest.workspace.iterdir()) == ["a", "b"]
+    assert [(r.outcome, r.session_mode) for r in guest.decisions()] == [
         ("rescued", FULL),
         ("rescued", FULL),
         ("declined", READ_ONLY),
@@ -196,7 +196,7 @@ def test_the_slash_command_counts_this_session_alone(shared):
     assert shared.slash() == "Healthy. This session: 0 rescued."
     shared.run(write("a", **NARROWER), write("b", **NARROWER), write("c", justification="Why not."))
     shared.run(write("d", **NARROWER), session_id="another")
-    counts, _, command = shared.slash().partition(" To see why, run: retry-noop ")
+    counts, _, command = shared.slash().partition("\nTo see why, run: retry-noop ")
     assert counts == "Healthy. This session: 2 rescued, 1 declined."
     assert "3 decisions" in (said := cli(*shlex.split(command)).words)
     assert "rule-off: a rule that the call needs is off" in said

@@ -13,7 +13,7 @@ import zstandard
 
 from retry_noop._trial.wire import Call
 
-from ..calls import CONFINED, FULL, NARROWER, REJECTED, bash, in_code, run_code, write
+from ..calls import CONFINED, FULL, NARROWER, REJECTED, asking, bash, in_code, run_code, write
 from ..harness import RUN_CODE_ROWS, Dsh
 from ..processes import cli, eventually, on_a_terminal
 
@@ -66,11 +66,17 @@ def test_it_counts_by_rule_tool_and_model_and_changes_nothing(used_home):
 
     before = files()
     [session] = (folder.name for folder in used_home.glob("sessions/*/*"))
-    rules = "same-mode,narrower-mode,blank-justification,lone-justification"
+    rules = "same-mode,narrower-mode,blank-justification,lone-justification,unexplained-request"
     assert scan("--dsh-home", used_home) == {
         **COUNTS,
-        "by_rule": {"narrower-mode": 2, "lone-justification": 1, "blank-justification": 1},
-        "not_rescuable": {"may-widen": 1},
+        "by_rule": {
+            "narrower-mode": 2,
+            "lone-justification": 1,
+            "blank-justification": 1,
+            "unexplained-request": 1,
+        },
+        "not_rescuable": {},
+        "refused_escalations": 0,
         "by_tool": {"write": 4, "bash": 1},
         "by_model": {"some-model": 5},
         "by_session": {session: 5},
@@ -82,9 +88,8 @@ def test_it_counts_by_rule_tool_and_model_and_changes_nothing(used_home):
     said = cli("scan", used_home).words
     assert "8 tool calls in 1 session" in said
     assert f"worst sessions calls {session} 5" in said
-    assert "may-widen: the call asked, or may have asked, for more access" in said
-    assert f"retry-noop install --rules {rules} 1 call asked for a wider mode" in said
-    assert said.endswith("retry-noop install --rules same-mode,narrower-mode,unexplained-request")
+    assert "rule that would rescue calls narrower-mode 2" in said
+    assert said.endswith(f"retry-noop install --rules {rules}")
     assert files() == before
 
 
@@ -94,6 +99,17 @@ def test_a_plain_log(dsh):
     work(dsh.start(rows=[{"id": "session-persistence-jsonl", "config": config}]))
     assert list(dsh.root.glob("logs/*/*/*.jsonl"))
     assert counts(scan(dsh.root / "logs")) == COUNTS
+
+
+def test_real_escalations_that_the_user_or_the_policy_refused(dsh):
+    dsh.start(mode=CONFINED).plug(
+        "on('approval/request', async () => 'rejected', { prepend: true })"
+    )
+    dsh.run(write("a", **asking(FULL)))
+    dsh.js("unplug(); exec.agent.session.append('approval/policy', { policy: 'never' })")
+    dsh.run(bash("true", **asking(FULL)))
+    dsh.stop()
+    assert scan(dsh.home)["refused_escalations"] == 2
 
 
 def test_calls_inside_run_code(dsh):

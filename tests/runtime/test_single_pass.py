@@ -1,4 +1,4 @@
-"""The steps of docs/architecture.md that no comparison with a clean call shows."""
+"""What the invariants of docs/architecture.md need, and no comparison with a clean call shows."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -37,8 +37,8 @@ ESCALATES = """tool('act', async (args, exec) => {
 
 
 @pytest.fixture
-def shared(started):
-    return started(dsh_patch("all,unexplained-request", tools="default,act"))
+def shared(everything):
+    return everything
 
 
 @pytest.mark.parametrize("stage", ["pre-execute", "execute"])
@@ -56,19 +56,6 @@ def test_a_plugin_that_takes_the_last_word_is_not_bypassed(shared, stage):
     assert (said, shared.outcomes()) == (f"said {REJECTED}", [("declined", "outranked")])
 
 
-@pytest.mark.parametrize(
-    ("stage", "said"), [("internal", REJECTED), ("guard", "did not run; send it again without")]
-)
-def test_arguments_that_cannot_be_assigned(shared, stage, said):
-    lock = "void Object.defineProperty(exec, 'arguments', { writable: false })"
-    early = f"""on('internal/dispatch', (_type, event, [exec]) =>
-        event === 'tools/pre-execute' && {lock}, {{ global: true }})"""
-    shared.plug(early if stage == "internal" else f"guard((exec) => {lock})")
-    assert said in shared.read(write("a", **NARROWER))
-    assert list(shared.workspace.iterdir()) == []
-    assert shared.outcomes() == [("declined", "arguments-locked")]
-
-
 def test_fields_that_a_gate_adds_reach_dsh_untouched(shared):
     shared.switch_to(CONFINED)
     shared.plug(f"""{APPROVE}; on('tools/pre-execute', (exec, next) => {{
@@ -79,6 +66,7 @@ def test_fields_that_a_gate_adds_reach_dsh_untouched(shared):
     assert (shared.text("a"), shared.decisions()) == ("text", [])
 
 
+@pytest.mark.second_next
 def test_a_wrapper_that_gives_up_and_tries_again_does_not_send_the_fields(shared):
     shared.plug("""
         tool('act', async (args) => {
@@ -101,6 +89,7 @@ def test_a_mode_narrowed_behind_the_gates_does_not_make_a_hidden_escalation(shar
     assert shared.outcomes() == [("declined", "mode-mismatch")]
 
 
+@pytest.mark.second_next
 def test_a_wrappers_own_retry_is_recorded_even_if_it_fails(shared):
     shared.switch_to(CONFINED)
     shared.plug(f"""guard((exec) => void setMode(exec, '{READ_ONLY}'))

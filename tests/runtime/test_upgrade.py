@@ -1,4 +1,4 @@
-"""From the real package of release 0.1.0, frozen beside this file, to this one."""
+"""From the real packages of earlier releases, frozen beside this file, to this one."""
 
 import json
 import subprocess
@@ -19,14 +19,15 @@ from ..processes import eventually
 CURRENT = Path(retry_noop.__file__).parent
 
 
-@pytest.fixture
-def old(environment, tmp_path):
-    with tarfile.open(Path(__file__).with_name("release-0.1.0.tar.gz")) as archive:
+@pytest.fixture(params=["0.1.0", "0.2.0"])
+def old(environment, tmp_path, request):
+    with tarfile.open(Path(__file__).with_name(f"release-{request.param}.tar.gz")) as archive:
         archive.extractall(tmp_path / "release", filter="data")
     environment.hold(tmp_path / "release")
     return environment
 
 
+@pytest.mark.any_dsh
 def test_the_old_modules_work_with_the_new_worker_and_the_old_trail_opens(dsh, old):
     dsh.cli("install", python=old.python)
     assert dsh.start().rescues()
@@ -35,7 +36,9 @@ def test_the_old_modules_work_with_the_new_worker_and_the_old_trail_opens(dsh, o
     old.hold(CURRENT)
     assert dsh.start().rescues()
     dsh.run(write("a", justification="Why not."))
-    assert dsh.slash() == "Healthy. This session: 1 rescued, 1 declined."
+    assert dsh.slash().startswith("Healthy. This session: 1 rescued, 1 declined.")
+    for said in (dsh.slash(), dsh.cli("audit", "--fail-on=fault").words, dsh.cli("scan").words):
+        assert "older than" in said
     assert (dsh.outcomes(), dsh.complaints) == ([RESCUED, RESCUED, ("declined", "rule-off")], [])
     assert (
         f"loaded by DSH (pid {dsh.process.pid})"
@@ -50,6 +53,7 @@ def test_the_old_modules_work_with_the_new_worker_and_the_old_trail_opens(dsh, o
 
 
 @pytest.mark.since((0, 2))
+@pytest.mark.parametrize("old", ["0.1.0"], indirect=True)
 def test_the_old_modules_still_take_back_what_auto_review_refuses(dsh, old):
     dsh.cli("install", python=old.python)
     old.hold(CURRENT)

@@ -52,14 +52,14 @@ def test_install_rescue_by_every_rule_audit_and_uninstall(dsh):
     assert dsh.text("log").split() == list(ALL_RULES)
     dsh.switch_to(CONFINED)
     dsh.run(write("unexplained-request.txt", **UNEXPLAINED))
-    assert [dsh.text(f"{rule}.txt") for rule in RULES] == ["text"] * 7
+    assert [dsh.text(f"{rule}.txt") for rule in RULES[:7]] == ["text"] * 7
     assert "Restart DSH" in dsh.cli("uninstall").words
     dsh.stop()
 
     decisions = json_lines(dsh.cli("audit", "--calls", "--json"))
     assert [(d["outcome"], d["rule"], d["summary"]) for d in decisions] == [
         ("rescued", rule, summary)
-        for rule in RULES
+        for rule in RULES[:7]
         for summary in [f"{rule}.txt", *[f"Add-Content log {rule}"] * (rule in ALL_RULES)]
     ]
     assert not (dsh.home / "cordis.patch.yml").exists()
@@ -82,7 +82,7 @@ def test_a_dsh_that_was_killed_needs_no_restart(dsh):
     dsh.cli("install")
     dsh.start().process.kill()
     eventually(lambda: is_gone(dsh.process))
-    assert list(dsh.home.glob("retry-noop/running/*.json"))
+    assert list(dsh.home.glob("retry-noop/loads/*.json"))
     assert "Restart" not in dsh.cli("uninstall").words
 
 

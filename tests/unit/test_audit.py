@@ -7,13 +7,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from retry_noop._home import Home
-from retry_noop._status.installed import Installed
+from retry_noop._status.state import read_state
 
-from ..calls import CONFINED, FULL
-from ..processes import cli, json_lines, on_a_terminal, suggested
+from ..processes import cli, json_lines, on_a_terminal
 from ..records import record, store
-
-RULE_OFF = record("declined", reason="rule-off", rule="no-request")
 
 
 def call_ids(done):
@@ -90,7 +87,8 @@ def test_filters(three, run, filters, selected):
     ],
 )
 def test_by_counts_each_group_by_outcome(three, run, by, names):
-    groups = {n: {by: n, "rescued": 0, "failed": 0, "declined": 0, "interrupted": 0} for n in names}
+    zeros = dict.fromkeys(["rescued", "failed", "declined", "interrupted", "accepted"], 0)
+    groups = {n: {by: n, **zeros} for n in names}
     for name, outcome in zip(names, ["failed", "rescued", "declined"], strict=True):
         groups[name][outcome] = 1
     lines = run("audit", "--json", "--by", by).stdout.splitlines()
@@ -169,43 +167,6 @@ def test_it_shows_enough_of_a_session_id_and_takes_that_back(home, run, flags, s
     assert decision["session_id"] == sessions[0]
 
 
-def test_the_advice_keeps_the_other_settings_and_does_not_urge_narrower_mode(home, run):
-    run("install", "--rules", "same-mode", "--tools", "edit", "--max-trail-mb", "7")
-    store(
-        home,
-        record("declined", reason="rule-off", rule="narrower-mode", narrower=True, tool="edit"),
-        record("declined", reason="rule-off", rule="unlisted-mode", narrower=True, tool="edit"),
-        record("declined", reason="rule-off", rule="no-request", tool="edit"),
-        record("declined", reason="tool-off"),
-        record("declined", reason="tool-off", tool="x; reboot"),
-        record("declined", reason="may-widen", rule=None, tool="write"),
-    )
-    arguments = suggested(run("audit"))
-    assert (
-        " ".join(arguments)
-        == "install --rules same-mode,no-request --tools edit,bash --max-trail-mb 7"
-    )
-    run(*arguments)
-    assert "retry-noop install" not in run("audit").stdout
-
-
-def test_where_it_cannot_tell_how_the_plugin_was_mounted_it_gives_both_ways(home, run):
-    store(home, RULE_OFF)
-    assert 'dsh_patch(rules="same-mode,narrower-mode,no-request")' in (done := run("audit")).words
-    assert suggested(done) == ["install", "--rules", "same-mode,narrower-mode,no-request"]
-    run("install")
-    assert "dsh_patch" not in run("audit").words
-
-
-def test_it_mentions_unexplained_request_until_that_is_on(home, run):
-    run("install")
-    wider = {"requested_mode": FULL, "session_mode": CONFINED}
-    store(home, record("declined", reason="may-widen", rule=None, **wider))
-    assert "may-widen: the call asked, or may have asked, for more" in (done := run("audit")).words
-    assert "unexplained-request tools" in run(*suggested(done)).words
-    assert "unexplained-request" not in run("audit").words
-
-
 @pytest.mark.parametrize("flags", [[], ["--json"], ["--by=tool"], ["--by=session"]])
 def test_text_from_a_model_sends_no_escape_code_and_stray_lines_are_reported(home, run, flags):
     hostile = "[red]\x1b[2J\x9b\u202e\n"
@@ -233,7 +194,7 @@ def test_missing_modules_are_mentioned_wherever_they_were_kept(home, run, name):
     (home / "real").mkdir()
     (home / "link").symlink_to("real")
     run("install", "--dsh-home", home / name)
-    Installed(Home(home / name)).row.entry.unlink()
+    read_state(Home(home / name)).row.entry.unlink()
     assert "[modules-missing]" in run("audit", "--dsh-home", (home / name).resolve()).words
 
 

@@ -54,7 +54,7 @@ CELLS = [
     for session, cell in zip(SESSIONS, cells, strict=True)
 ]
 EVERY_RULE = Settings(RULES)
-CHOICES = [Settings(rules) for n in range(1, 8) for rules in combinations(RULES, n)]
+CHOICES = [Settings(rules) for n in range(1, 8) for rules in combinations(RULES[:7], n)]
 
 
 def forms(request, reason):
@@ -84,7 +84,7 @@ def expected(cell, settings):
         return None, "may-widen" if cell == "!may-widen" else "session-mode-unknown"
     [rule] = [rule for rule in RULES if rule.startswith(cell.rstrip("<"))]
     if rule == "unexplained-request" and rule not in settings.rules:
-        return None, "may-widen"
+        return rule, "may-widen"
     is_on = rule in settings.rules and ("narrower-mode" in settings.rules or "<" not in cell)
     return rule, None if is_on else "rule-off"
 
@@ -182,6 +182,31 @@ def test_a_refusal_names_its_reason(fields, session, message, refusal):
 )
 def test_another_error_is_no_decision(message):
     assert decide(ToolCall("bash", NARROWER, session_mode=FULL), message, EVERY_RULE) is None
+
+
+NO_SANDBOX = (
+    "sandbox_permissions is not available in this composition (no sandboxing %s to escalate)"
+)
+
+
+@pytest.mark.parametrize("part", ["executor", "filesystem"])
+@pytest.mark.parametrize(
+    ("mode", "narrower"), [(FULL, False), (None, False), (CONFINED, True), ("Read_Only", True)]
+)
+def test_no_sandbox_is_on_only_when_named(part, mode, narrower):
+    call, error = ToolCall("bash", asking(mode), session_mode=FULL), NO_SANDBOX % part
+    for rules, is_on in [("all", False), ("no-sandbox", not narrower), ("all,no-sandbox", True)]:
+        decision = decide(call, error, Settings(rules))
+        assert decision == Decision(
+            "no-sandbox", None if is_on else "rule-off", narrower, False, FULL
+        )
+    assert bool(forecast(call, Settings("no-sandbox"))) == (not narrower)
+    assert retried(call, [f"{error}.", NO_SANDBOX % "network"]) == []
+    assert retried(ToolCall("bash", {"justification": "Why."}), [error]) == []
+
+
+def test_no_sandbox_never_hides_a_real_escalation_from_the_gates():
+    assert forecast(ToolCall("bash", asking(FULL), session_mode=CONFINED), EVERY_RULE) is None
 
 
 def test_a_plugins_tool_may_offer_read_only_and_then_reject_it():

@@ -9,6 +9,7 @@ import pytest
 from retry_noop._home import Home
 from retry_noop._trial.programs import found_dshs, named_dsh
 
+from ..logs import note_load
 from ..processes import cli, program
 
 
@@ -35,6 +36,29 @@ def test_it_names_what_is_broken(tmp_path, environment, check):
         patch = home / "cordis.patch.yml"
         patch.write_bytes(patch.read_bytes().replace(b"same-mode", b"same"))
     assert set(failures(home)) == {check, "dsh"}
+
+
+def test_settings_that_cover_none_of_dshs_tools_fail(tmp_path):
+    cli("install", "--tools=exec_command", "--dsh-home", tmp_path)
+    assert "none of DSH's tools" in failures(tmp_path)["settings"]
+
+
+def test_a_home_that_only_uses_dsh_patch_needs_no_row(tmp_path):
+    note_load(tmp_path, {"sdk": True})
+    assert set(failures(tmp_path)) == {"dsh"}
+
+
+@pytest.mark.parametrize("is_copy", [False, True])
+def test_it_runs_the_dsh_that_loaded_the_plugin_but_not_for_a_copied_home(tmp_path, is_copy):
+    home, noted = tmp_path / "home", program(tmp_path / "noted", f'echo > "{tmp_path / "ran"}"')
+    cli("install", "--dsh-home", home)
+    note_load(home, program=noted)
+    if is_copy:
+        home = shutil.copytree(home, tmp_path / "copy")
+    program(tmp_path / "bin" / "dsh")
+    done = cli("doctor", "--json", "--dsh-home", home, check=False, PATH=str(tmp_path / "bin"))
+    assert json.loads(done.stdout)["dsh"]["origin"] == ("path" if is_copy else "loaded")
+    assert (tmp_path / "ran").exists() != is_copy
 
 
 def test_it_tells_when_dsh_fails_without_the_plugin_too(tmp_path):

@@ -4,13 +4,14 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
+from pathlib import Path
 
 import pytest
 
-from retry_noop._home import Home
+from retry_noop._home import Home, make_private_folder
 from retry_noop._install.modules import is_intact
 from retry_noop._install.python import lifespan_warning
-from retry_noop._status.installed import Installed
+from retry_noop._status.state import read_state
 
 from ..environment import Environment
 from ..processes import cli, suggested
@@ -23,8 +24,8 @@ def names(folder):
 
 def test_install_points_to_all_rules_and_keeps_what_is_left_out(home, run):
     arguments = suggested(run("install", "--tools=bash"))
-    assert arguments == ["install", "--rules", "all", "--tools", "bash"]
-    said = run("install", "--rules", "all").words
+    assert arguments == ["install", "--rules", "+all"]
+    said = run(*arguments).words
     assert "unlisted-mode tools: bash trail" in said
     assert "GPT" not in said
 
@@ -47,11 +48,31 @@ def test_only_the_old_default_tools_gain_apply_patch(home, run, tools, gains):
     assert ("apply_patch" in run(*suggested(done)).words) == gains
 
 
+def test_a_signed_list_changes_the_settings_in_place_and_what_goes_off_is_named(home, run):
+    run("install", "--rules=all", "--tools=bash,write")
+    said = run("install", "--rules", "-narrower-mode,+no-sandbox", "--tools", "+exec_command").words
+    assert "Turned on: no-sandbox, exec_command. Turned off: narrower-mode." in said
+    said = run("install", "--rules=same-mode", "--tools=-bash").words
+    assert "rules: same-mode tools: write, exec_command" in said
+    assert "Turned off: blank-justification, lone-justification, no-request" in said
+    assert "rules is empty" in run("install", "--rules=-same-mode", code=1).stderr
+
+
+@pytest.mark.parametrize("platform", ["win32", "linux"])
+def test_a_folder_inherits_its_permissions_on_windows_alone(tmp_path, monkeypatch, platform):
+    modes = []
+    monkeypatch.setattr(Path, "mkdir", lambda _, mode, **__: modes.append(mode))
+    monkeypatch.setattr(sys, "platform", platform)
+    make_private_folder(tmp_path / "new")
+    assert modes == [0o777 if platform == "win32" else 0o700]
+
+
 def test_a_typo_in_the_row_never_turns_a_refused_rule_back_on(home, run):
     run("install", "--rules", "same-mode,no-request")
     patch = home / "cordis.patch.yml"
     patch.write_bytes(typo := patch.read_bytes().replace(b"no-request", b"no-reqest"))
-    assert "unknown rule 'no-reqest'" in run("install", code=1).stderr
+    for flags in ([], ["--rules=+no-request"]):
+        assert "unknown rule 'no-reqest'" in run("install", *flags, code=1).stderr
     assert patch.read_bytes() == typo
     assert "rules: same-mode tools" in run("install", "--rules", "same-mode").words
 
@@ -103,7 +124,7 @@ def test_commands_at_once_leave_a_whole_install_or_none(home):
     (home / "cordis.patch.yml").write_bytes(b"[] # mine\n")
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(cli, ["install", "uninstall"] * 2))
-    if row := Installed(Home(home)).row:
+    if row := read_state(Home(home)).row:
         assert is_intact(row.entry)
     cli("uninstall")
     assert names(home) == ["cordis.patch.yml"]
@@ -111,11 +132,17 @@ def test_commands_at_once_leave_a_whole_install_or_none(home):
 
 
 DIES = """
-import os, sys
-left = int(sys.argv.pop(1))
+import os, re, sys
+left, seen = int(sys.argv.pop(1)), set()
 def hook(event, arguments):
     global left
     if event in ("os.rename", "os.remove", "os.rmdir") and ".pyc" not in str(arguments):
+        name = os.path.basename(arguments[event == "os.rename"])
+        # One of the relay's files is like another, except for the entry.
+        is_alike = event == "os.rmdir" or bool(re.match("(?!.?index).*[.](mjs|json)", name))
+        if is_alike and event in seen:
+            return
+        seen.update([event] * is_alike)
         if (left := left - 1) < 0:
             os._exit(9)
 sys.addaudithook(hook)
@@ -125,19 +152,19 @@ import retry_noop.__main__"""
 @pytest.mark.parametrize("command", ["install", "uninstall"])
 def test_after_a_kill_at_any_step_the_next_command_tidies_up(home, run, command):
     (home / "cordis.patch.yml").write_bytes(b"[]\n")
-    for step in count(0, 1 if sys.platform == "linux" else 9):
+    for step in count(0, 1 if sys.platform == "linux" else 4):
         if command == "uninstall":
             run("install")
         if subprocess.run([sys.executable, "-c", DIES, str(step), command]).returncode != 9:
             break
-        row = Installed(Home(home)).row
+        row = read_state(Home(home)).row
         assert row is None or is_intact(row.entry)
         if step % 2:
             run("install")
             assert list(home.rglob(".*")) == []
         run("uninstall")
         assert [(p.name, p.read_bytes()) for p in home.iterdir()] == [("cordis.patch.yml", b"[]\n")]
-    assert step > 15
+    assert step > 5
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 import os
 import stat
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -23,7 +25,7 @@ def patch(tmp_path):
 
 
 def entries(path):
-    return yaml.load(path.read_text("utf-8-sig").replace("\t#", "#"), yaml.BaseLoader)
+    return yaml.load(path.read_text("utf-8-sig").replace("\t", " "), yaml.BaseLoader)
 
 
 @pytest.mark.parametrize("name", SAVED)
@@ -55,6 +57,13 @@ def test_the_empty_list_goes_before_an_end_marker(patch, text):
     patch.add(ROW)
     patch.remove()
     assert patch.path.read_text() == text.replace("...", "[]\n...")
+
+
+def test_pyyaml_needs_no_libyaml(tmp_path):
+    code = "import sys; sys.modules['yaml._yaml'] = None; import retry_noop.__main__"
+    for command in ("install", "scan", "uninstall"):
+        subprocess.run([sys.executable, "-c", code, command, "--dsh-home", tmp_path], check=True)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_file_that_it_made_is_removed(patch):
@@ -140,6 +149,7 @@ def test_a_write_that_fails_leaves_the_file_and_nothing_else(patch, monkeypatch)
     ("saved", "cause"),
     [
         (b"- id: a\n  b: [\n", "line 3 is not valid YAML"),
+        (b"- id: a\n\tdisabled: true\n", "line 2 is not valid YAML"),
         (b"id: a\n", "not a YAML list"),
         (b"- id: a\n  disabled: false\n  disabled: true\n", "line 3 repeats the key 'disabled'"),
         (b"- a\n", "line 1 is not a mapping"),

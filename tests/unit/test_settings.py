@@ -17,6 +17,14 @@ def test_all_leaves_out_the_rule_for_wider_requests():
     assert Settings("all,unexplained-request").rules[6:] == ("unexplained-request",)
 
 
+def test_a_list_that_starts_with_a_sign_starts_from_the_defaults():
+    assert Settings("+no-request", ["-bash", "+ mine"]) == Settings(
+        "default,no-request", "pwsh,write,edit,run_code,apply_patch,mine"
+    )
+    assert "narrower-mode" not in Settings("all,-narrower-mode").rules
+    assert dsh_patch("+no-request") == dsh_patch("default,no-request")
+
+
 def test_dsh_patch_takes_a_settings_or_its_arguments_but_not_both():
     settings = Settings("all", "bash", 7)
     assert dsh_patch(settings) == dsh_patch(settings=settings) == dsh_patch("all", "bash", 7)
@@ -30,6 +38,7 @@ def test_dsh_patch_takes_a_settings_or_its_arguments_but_not_both():
     ("given", "cause"),
     [
         ({"rules": "same"}, "unknown rule 'same'; choose from same-mode, "),
+        ({"rules": "-narower-mode"}, "unknown rule 'narower-mode'"),
         ({"rules": " , "}, "rules is empty"),
         ({"rules": 3}, "must be a list of names, not 3"),
         ({"tools": ["bash", None]}, "holds None"),

@@ -1,4 +1,5 @@
 import json
+import logging
 import multiprocessing
 import os
 import subprocess
@@ -185,7 +186,7 @@ def test_only_the_first_write_waits_for_a_lock_that_is_never_released(tmp_path, 
 
 
 def test_the_hosts_structlog_configuration_has_no_say(tmp_path, capsys):
-    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("critical"))
+    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.CRITICAL))
     try:
         AuditTrail(tmp_path).write(record())
     finally:

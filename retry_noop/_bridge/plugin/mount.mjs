@@ -1,30 +1,42 @@
-// Puts the three parts together. The entry module of any release may call this one.
+// Puts the parts together. The entry module of any release may call this one.
 
-/** @import { Config, Context, Execution } from './dsh.js' */
+/** @import { Config, Context, Execution } from './host/dsh.js' */
 
+import { attempt } from './attempt.mjs'
+import { connect, onUnload } from './host/connect.mjs'
 import { joinPipeline } from './pipeline/join.mjs'
 import { activeMount, addMount, claim } from './registry.mjs'
 import { offerCommand } from './status/command.mjs'
 import { Faults } from './status/faults.mjs'
 import { trailFolder } from './status/files.mjs'
-import { announce } from './status/presence.mjs'
+import { noteLoad } from './status/load.mjs'
 import { Worker } from './worker/worker.mjs'
 
-/**
- * @param {Context} ctx
- * @param {Config} config
- */
+/** @type {(ctx: Context, config: Config) => void} */
 export function mount(ctx, config) {
   const trail = trailFolder()
-  const faults = new Faults(trail)
+  const load = noteLoad(trail, config)
+  const faults = new Faults(trail, load.amend)
   const worker = new Worker(config, trail, faults)
-  const self = { sdk: config.sdk === true, offerCommand: offerCommand(ctx, worker, faults) }
-  const isOurs = (/** @type {Execution} */ exec) => activeMount() === self && claim(exec)
+  const self = { sdk: config.sdk === true, offerCommand: () => {} }
+  const undo = [addMount(self), load.end]
+  let rehearseAgain = () => {}
 
-  ctx.effect(() => {
-    // On the root, so that calls in flight outlive an unload.
-    const leave = joinPipeline(ctx.root, () => worker.converse(), isOurs)
-    const undo = [addMount(self), announce(trail, config), () => leave(() => worker.stop())]
-    return () => undo.forEach((step) => step())
-  })
+  try {
+    onUnload(ctx, () => undo.forEach(attempt))
+    const host = connect(ctx, (change) => faults.standAside(change))
+    if (host) {
+      // A plugin that loads after us may change Cordis too.
+      rehearseAgain = () => void ((rehearseAgain = () => {}), host.passesRehearsal())
+      const isOurs = (/** @type {Execution} */ exec) => activeMount() === self && (rehearseAgain(), !faults.ofHost) && claim(exec)
+      // The host's listeners are on the root, so that calls in flight outlive an unload.
+      const leave = joinPipeline(host, () => worker.converse(), isOurs)
+      undo.push(() => leave(() => worker.stop()))
+      load.amend({ rehearsal: 'passed' })
+    }
+  } catch (error) {
+    faults.standAside(`mounting threw ${error}`)
+  }
+  // Rescues do not need the command.
+  attempt(() => offerCommand(ctx, self, worker, faults, () => rehearseAgain()))
 }

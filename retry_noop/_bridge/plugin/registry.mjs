@@ -1,6 +1,6 @@
 // The plugin can be mounted more than once, even from two releases. Only one mount acts.
 
-/** @import { Dispose } from './dsh.js' */
+/** @import { Dispose } from './host/dsh.js' */
 
 /**
  * @typedef {object} Mount

@@ -1,6 +1,6 @@
 // What the worker may know of a call: small, capped facts, and nothing that the tool works on.
 
-/** @import { Arguments, Execution, Result } from '../dsh.js' */
+/** @import { Arguments, Execution, Result } from '../host/dsh.js' */
 
 // Far longer than any id or any message that a rule expects.
 const MAX_TEXT = 2000

@@ -1,24 +1,22 @@
 // Follows each call that carries the fields, and steps in at the right places.
 
-/** @import { Context, Execution } from '../dsh.js' */
-/** @import { Ask } from '../worker/worker.mjs' */
-/** @typedef {ReturnType<typeof follow>} Call */
+/** @import { Host } from '../host/connect.mjs' */
+/** @import { Execution } from '../host/dsh.js' */
+/** @import { Converse } from '../worker/worker.mjs' */
 
+import { withhold } from './approval.mjs'
 import { follow } from './call.mjs'
 import { carriesFields } from './fields.mjs'
-import { atEnd, hearLast } from './line.mjs'
 
 /**
- * @param {Context} root
- * @param {() => Ask} converse
+ * @param {Host} host
+ * @param {Converse} converse
  * @param {(exec: Execution) => boolean} isOurs
  * @returns {(done: () => void) => void} leaves the pipeline once the calls in flight have ended
  */
-export function joinPipeline(root, converse, isOurs) {
-  /** @type {WeakMap<Execution, Call>} */
+export function joinPipeline(host, converse, isOurs) {
+  /** @type {WeakMap<Execution, ReturnType<typeof follow> | null>} null for one that was heard, but is not ours */
   const calls = new WeakMap()
-  /** @type {Set<Call>} */
-  const pastTheGates = new Set()
   let open = 0
   /** @type {(() => void) | undefined} */
   let whenNoneIsOpen
@@ -26,47 +24,36 @@ export function joinPipeline(root, converse, isOurs) {
   // A plugin may put a call to the gates that it never runs, and that has no result.
   const abandoned = new FinalizationRegistry(close)
 
-  const gate = atEnd(root, 'first', 'tools/pre-execute', (exec, next) => calls.get(exec)?.beforeGates(next) ?? next())
-  const outer = atEnd(root, 'first', 'tools/execute', (exec, next) => calls.get(exec)?.aroundWrappers(next) ?? next())
-  const inner = atEnd(root, 'last', 'tools/execute', (exec, next) => calls.get(exec)?.aroundTool(next) ?? next())
-  const approver = atEnd(root, 'first', 'approval/request', async (request, next) =>
-    [...pastTheGates].some((call) => call.escalatesUnseen(request)) ? 'cancelled' : next(),
-  )
+  const [gate, outer, approver] = ['tools/pre-execute', 'tools/execute', 'approval/request'].map((event) => host.atEnd('first', event))
+  const inner = host.atEnd('last', 'tools/execute')
 
-  /** @type {Record<string, (() => void)[]>} */
-  const places = { 'tools/pre-execute': [gate], 'tools/execute': [outer, inner] }
-
-  const stop = hearLast(root, (event, exec, carrier, hasLastWord) => {
-    if (event === 'tools/pre-execute' && carriesFields(exec.arguments) && isOurs(exec)) {
-      calls.set(exec, follow(root, converse, exec, carrier))
+  const stopHearing = host.hearLast({
+    'tools/pre-execute'(exec, dispatch) {
+      // In a second pass, the gates of the first have judged the call as it was then.
+      if (calls.has(exec)) return
+      const call = carriesFields(exec.arguments) && isOurs(exec) ? follow(host, converse, exec) : null
+      calls.set(exec, call)
+      if (!call) return
       abandoned.register(exec, undefined, exec)
       open += 1
-    }
-    if (open === 0) return
-    if (event === 'approval/request') return approver()
-    const call = calls.get(exec)
-    if (call && event === 'tools/result') {
-      // A wrapper may have given up on an attempt that still has to be watched.
-      void call.toolDone.then(() => forget(exec, call))
-    } else if (call && event in places) {
-      if (event === 'tools/execute') pastTheGates.add(call)
-      call.hasLastWord = hasLastWord
-      places[event].forEach((place) => place())
-    }
+      host.expect(exec)
+      gate(exec, (next) => call.beforeGates(next, dispatch))
+    },
+    'tools/execute'(exec, dispatch) {
+      const call = calls.get(exec)
+      if (!call?.isAtTheGates()) return
+      outer(exec, call.aroundWrappers)
+      inner(exec, (next) => call.aroundTool(next, dispatch))
+    },
+    'approval/request': (request) => withhold(request) && approver(request, async () => 'cancelled'),
+  })
+  const stopWatching = host.onResult((exec, result) => {
+    if (!calls.has(exec)) return host.checkUnheard(exec, result, carriesFields(exec.arguments))
+    void calls.get(exec)?.afterResult(result).then(() => abandoned.unregister(exec) && close())
   })
 
-  /**
-   * @param {Execution} exec
-   * @param {Call} call
-   */
-  function forget(exec, call) {
-    calls.delete(exec)
-    pastTheGates.delete(call)
-    if (abandoned.unregister(exec)) close()
-  }
-
   return (done) => {
-    whenNoneIsOpen = () => [stop, done].forEach((step) => step())
+    whenNoneIsOpen = () => [stopHearing, stopWatching, done].forEach((step) => step())
     if (open === 0) whenNoneIsOpen()
   }
 }

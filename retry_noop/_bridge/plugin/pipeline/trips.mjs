@@ -1,14 +1,15 @@
 // The trips to the worker that one call makes. None outlasts its call, and a failed one is a no.
 
-/** @import { Arguments, Execution, Result } from '../dsh.js' */
+/** @import { Arguments, Execution, Result } from '../host/dsh.js' */
 /** @import { Request } from '../worker/pipe.mjs' */
-/** @import { Ask } from '../worker/worker.mjs' */
+/** @import { Ask, Converse } from '../worker/worker.mjs' */
+/** @import { Visit } from './rescue.mjs' */
 
 import { errorOf, factsOf } from './facts.mjs'
 
 /**
- * The fields that were taken off, the mode in which a rule covers them, and whether they ask for more.
- * @typedef {{ fields: Arguments, mode?: string, widens?: boolean }} Plan
+ * The fields that were taken off, the mode in which a rule covers them, and the worker's forecast.
+ * @typedef {{ fields: Arguments, mode?: string, widens?: boolean, narrower?: boolean, rejection?: string }} Plan
  */
 
 // A call waits for its last record, since DSH may exit next, but only this long.
@@ -16,55 +17,53 @@ const RECORD_MS = 1000
 
 /**
  * Would a rule cover these fields in this mode?
- * @param {Ask} ask
- * @param {Execution} exec
- * @param {Plan} plan
- * @param {AbortSignal} signal
- * @returns {Promise<Plan | undefined>}
+ * @type {(ask: Ask, exec: Execution, plan: Plan, signal: AbortSignal) => Promise<Plan | undefined>}
  */
 export async function forecast(ask, exec, plan, signal) {
   const reply = await unlessAborted(ask({ type: 'forecast', ...factsOf(exec, plan) }), signal)
-  return reply?.action === 'correct' ? { ...plan, widens: reply.widens } : undefined
+  return reply?.action === 'correct' ? { ...reply, ...plan } : undefined
 }
 
 /**
- * Whether the listener has matched the rejection and recorded a retry, which must then be ended.
- * @param {Ask} ask
- * @param {Execution} exec
- * @param {Plan} plan
- * @param {Result} rejection
- * @param {AbortSignal} signal
+ * `reissue` means that the listener has matched the rejection and recorded a retry, which must then be ended.
+ * @type {(ask: Ask, exec: Execution, plan: Plan, first: Result, withheld: boolean, signal: AbortSignal) => Promise<string | undefined>}
  */
-export async function judge(ask, exec, plan, rejection, signal) {
-  const asked = ask({ type: 'judge', ...factsOf(exec, plan), error: errorOf(rejection) })
+export async function judge(ask, exec, plan, first, withheld, signal) {
+  const asked = ask({ type: 'judge', ...factsOf(exec, plan), error: errorOf(first), withheld })
   const reply = await unlessAborted(asked, signal)
   if (!reply) void asked.then((late) => (late?.action === 'reissue' ? ask({ type: 'cancel' }) : undefined))
-  return reply?.action === 'reissue'
+  return reply?.action
 }
 
 /**
- * @param {Ask} ask
- * @param {Request} request
+ * For a call that ends with no retry of ours. A wrapper may have answered it, or run it past our listener.
+ * @type {(converse: Converse, exec: Execution, visit: Visit, last: Result | undefined, cancelled: boolean) => unknown}
  */
+export function tellEnding(converse, exec, { plan, result, threw, wasDropped, asSent, first, bar, reached, recorded }, last, cancelled) {
+  if (reached === 'retried' || (first && !first.isError && !asSent && !plan.narrower)) return recorded
+  const error = errorOf(last)
+  const overruled = error === null || !result || (!wasDropped && error !== errorOf(result))
+  if (reached && !overruled) return recorded
+  // A throw hides what the tool said, so then a wrapper's success is all that is known.
+  const said = first && !(threw && error === null) ? { error: errorOf(first) } : null
+  const ending = { corrected: !asSent, reached: !!result, first: said, bar, overruled, error, cancelled }
+  return record(converse(), { type: 'ending', ...factsOf(exec, plan), ...ending })
+}
+
+/** @type {(ask: Ask, request: Request) => Promise<unknown>} */
 export function record(ask, request) {
   return unlessAborted(ask(request), AbortSignal.timeout(RECORD_MS))
 }
 
 /**
  * The worker has just answered, so it will outlive DSH to write this, except on Windows.
- * @param {Ask} ask
- * @param {Request} request
+ * @type {(ask: Ask, request: Request) => Promise<unknown> | undefined}
  */
 export function endRetry(ask, request) {
   return process.platform === 'win32' ? record(ask, request) : void ask(request)
 }
 
-/**
- * @template T
- * @param {Promise<T>} trip
- * @param {AbortSignal} signal
- * @returns {Promise<T | undefined>}
- */
+/** @type {<T>(trip: Promise<T>, signal: AbortSignal) => Promise<T | undefined>} */
 function unlessAborted(trip, signal) {
   return new Promise((resolve) => {
     const giveUp = () => resolve(undefined)

@@ -1,44 +1,35 @@
-// `/retry-noop`: one line on the plugin's health and on what it did in this session.
+// `/retry-noop`: the plugin's health, and what it did in this session.
 
-/** @import { Context } from '../dsh.js' */
+/** @import { Context } from '../host/dsh.js' */
+/** @import { Mount } from '../registry.mjs' */
 /** @import { Worker } from '../worker/worker.mjs' */
 /** @import { Faults } from './faults.mjs' */
 
 import { attempt } from '../attempt.mjs'
+import { withCommands } from '../host/connect.mjs'
 import { activeMount, shared } from '../registry.mjs'
 
-/**
- * @param {Context} ctx
- * @param {Worker} worker
- * @param {Faults} faults
- * @returns {() => void} makes this mount the one that answers the command
- */
-export function offerCommand(ctx, worker, faults) {
-  /** @type {Context['commands'] | undefined} */
-  let commands
-  ctx.inject(['commands'], (scope) => {
-    commands = scope.commands
+/** @type {(ctx: Context, mount: Mount, worker: Worker, faults: Faults, rehearse: () => void) => void} */
+export function offerCommand(ctx, mount, worker, faults, rehearse) {
+  withCommands(ctx, (commands) => {
+    // It fails if DSH is unloading this mount too, or another plugin has the name.
+    mount.offerCommand = () =>
+      attempt(() => {
+        shared.withdrawCommand?.()
+        shared.withdrawCommand = commands.register({
+          name: 'retry-noop',
+          description: 'Show whether retry-noop is healthy, and what it did in this session',
+          handler: async ({ agent }) => (rehearse(), { kind: 'success', text: await describe(worker, faults, agent.session.id) }),
+        })
+      })
     activeMount()?.offerCommand()
   })
-  // It fails if DSH is unloading this mount too, or another plugin has the name. Rescues do not need it.
-  return () =>
-    attempt(() => {
-      shared.withdrawCommand?.()
-      shared.withdrawCommand = commands?.register({
-        name: 'retry-noop',
-        description: 'Show whether retry-noop is healthy, and what it did in this session',
-        handler: async ({ agent }) => ({ kind: 'success', text: await describe(worker, faults, agent.session.id) }),
-      })
-    })
 }
 
-/**
- * @param {Worker} worker
- * @param {Faults} faults
- * @param {string} sessionId
- */
+/** @type {(worker: Worker, faults: Faults, sessionId: string) => Promise<string>} */
 async function describe(worker, faults, sessionId) {
-  const reply = await worker.converse()({ type: 'report', session_id: sessionId })
-  if (!reply?.text) return `Not working: ${faults.last}`
-  return `Healthy. This session: ${reply.text}.${reply.advice ? ` ${reply.advice}` : ''}`
+  const reply = faults.ofHost ? undefined : await worker.converse()({ type: 'report', session_id: sessionId })
+  // The web UI cuts a single line short. It lets the user open a text of several.
+  if (!reply?.text) return `Not working: ${faults.ofHost ?? faults.last}\nCalls end as they would without retry-noop.`
+  return [`${reply.doubt ?? 'Healthy.'} This session: ${reply.text}.`, reply.advice].filter(Boolean).join('\n')
 }

@@ -12,36 +12,51 @@ import { writeJson } from './files.mjs'
 export class Faults {
   /** The last fault of this mount, in words. */
   last = 'the plugin is being unloaded.'
+  /** @type {string | undefined} the same for a change of the host, which lasts as long as the mount */
+  ofHost
   #file
-  /** @type {Set<Code>} */
+  #amendNote
+  /** @type {object | undefined} */
+  #unfiled
+  /** @type {Set<Code> | undefined} nothing while the plugin is known to work */
   #reported = new Set()
-  #knownHealthy = false
 
-  /** @param {string} trail */
-  constructor(trail) {
+  /** @param {string} trail @param {(changes: object) => void} amendNote */
+  constructor(trail, amendNote) {
     this.#file = join(trail, contract.faultFile)
+    this.#amendNote = amendNote
   }
 
-  /**
-   * The file gets every fault; stderr gets each kind once, until the plugin works again.
-   * @param {Code} code
-   * @param {string} words
-   */
+  /** @param {string} change It goes in this load's own note, where no other DSH of the home clears it. */
+  standAside(change) {
+    if (this.ofHost) return
+    this.#amendNote({ fault: this.#tell('host-changed', `this DSH has changed: ${change}`) })
+    this.ofHost = this.last
+  }
+
+  /** @param {Code} code @param {string} words */
   report(code, words) {
-    const cause = words.replace(/\p{C}/gu, ' ').slice(0, 500)
-    this.last = `${cause} [${code}]. ${contract.remedies[code]}`
-    this.#knownHealthy = false
-    writeJson(this.#file, { v: 1, time: new Date(), code, cause, recovered: false })
-    if (this.#reported.has(code)) return
-    this.#reported.add(code)
-    // Not process.stderr, whose errors come later and would end DSH.
-    attempt(() => writeSync(2, `retry-noop: ${this.last}\n`))
+    const fault = this.#tell(code, words)
+    // A full disk takes no new file, but the note has room to spare.
+    this.#unfiled = writeJson(this.#file, fault) ? undefined : fault
+    if (this.#unfiled && !this.ofHost) this.#amendNote({ fault })
   }
 
   recover() {
-    if (this.#knownHealthy) return
-    this.#knownHealthy = true
-    this.#reported.clear()
-    attempt(() => writeJson(this.#file, { ...JSON.parse(readFileSync(this.#file, 'utf8')), recovered: true }))
+    if (!this.#reported) return
+    if (this.#unfiled && !this.ofHost) this.#amendNote({ fault: null })
+    const fault = this.#unfiled ?? attempt(() => JSON.parse(readFileSync(this.#file, 'utf8')))
+    if (fault?.recovered === false) writeJson(this.#file, { ...fault, recovered: true })
+    this.#reported = this.#unfiled = undefined
+  }
+
+  /** @param {Code} code @param {string} words stderr gets each kind once, until the plugin works again */
+  #tell(code, words) {
+    const cause = words.replace(/\p{C}/gu, ' ').slice(0, 500).toWellFormed()
+    this.last = `${cause} [${code}]. ${contract.remedies[code]}`
+    // Not process.stderr, whose errors come later and would end DSH.
+    if (!this.#reported?.has(code)) attempt(() => writeSync(2, `retry-noop: ${this.last}\n`))
+    this.#reported = (this.#reported ?? new Set()).add(code)
+    return { v: 1, time: new Date(), code, cause, recovered: false }
   }
 }

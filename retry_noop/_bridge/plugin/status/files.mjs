@@ -12,17 +12,26 @@ export function trailFolder() {
   return resolve(home.replace(/^~(?=$|[/\\])/, () => homedir()), contract.trailFolder)
 }
 
-/**
- * No reader sees it half written. If it cannot be written, DSH goes on without it.
- * @param {string} file
- * @param {object} value
- */
+/** @param {string} file @param {object} value No reader sees it half written. Returns whether it was written. */
 export function writeJson(file, value) {
   const draft = `${file}.${process.pid}.tmp`
-  attempt(() => {
+  const isWritten = attempt(() => {
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
-    writeFileSync(draft, JSON.stringify(value), { mode: 0o600 })
+    writeFileSync(draft, padded(value), { mode: 0o600 })
     renameSync(draft, file)
+    return true
   })
-  attempt(() => rmSync(draft, { force: true }))
+  if (!isWritten) attempt(() => rmSync(draft, { force: true }))
+  return isWritten
+}
+
+/** @param {string} file @param {object} value It takes no new room, so it works on a full disk. */
+export function overwriteJson(file, value) {
+  attempt(() => writeFileSync(file, padded(value), { flag: 'r+' }))
+}
+
+/** @param {object} value */
+function padded(value) {
+  const text = JSON.stringify(value)
+  return text + ' '.repeat(Math.max(0, 4096 - Buffer.byteLength(text)))
 }

@@ -10,17 +10,16 @@ import contract from '../contract.json' with { type: 'json' }
 
 /**
  * @typedef {{ type: keyof typeof ANSWERS, [fact: string]: unknown }} Request
- * @typedef {{ id: number, action: string, widens?: boolean, text?: string, advice?: string, recorded?: boolean, fault?: string }} Reply
+ * @typedef {{ id: number, action: string, text?: string, advice?: string, doubt?: string, fault?: string }} Reply
  * @typedef {{ type: Request['type'], settle: (reply?: Reply) => void }} Waiting
  */
 
 const ANSWERS = {
   forecast: ['correct', 'leave'],
-  judge: ['reissue', 'keep-first'],
+  judge: ['reissue', 'keep-first', 'no-rejection'],
   result: ['keep-retry'],
   cancel: ['keep-retry'],
-  decline: ['noted'],
-  note: ['noted'],
+  ending: ['noted'],
   report: ['show'],
 }
 const MAX_LINE = 65_536

@@ -1,6 +1,6 @@
 // Keeps one Python process: started on first need, replaced after a fault, stopped when unloaded.
 
-/** @import { Config } from '../dsh.js' */
+/** @import { Config } from '../host/dsh.js' */
 /** @import { Code, Faults } from '../status/faults.mjs' */
 /** @import { Reply, Request } from './pipe.mjs' */
 
@@ -10,11 +10,13 @@ import { Pipe } from './pipe.mjs'
 /**
  * Resolves to nothing if the worker fails first. Never rejects.
  * @typedef {(request: Request) => Promise<Reply | undefined>} Ask
+ * @typedef {() => Ask} Converse
  */
 
 // One call's worth: its forecast, and the record of its rejection.
 const FAULTS_BY_CHANCE = 2
 const MAX_PAUSE_MS = 30_000
+const RECHECK_MS = 1000
 
 export class Worker {
   #python
@@ -26,6 +28,8 @@ export class Worker {
   #faultsInARow = 0
   #pausedUntil = 0
   #stopped = false
+  /** @type {NodeJS.Timeout | undefined} */
+  #recheck
 
   /**
    * @param {Config} config
@@ -34,7 +38,7 @@ export class Worker {
    */
   constructor({ python, build, sdk, ...settings }, trail, faults) {
     this.#python = python
-    this.#start = { protocol: contract.protocol, trail, settings }
+    this.#start = { protocol: contract.protocol, trail, settings, build: sdk ? null : String(build) }
     this.#faults = faults
   }
 
@@ -47,11 +51,7 @@ export class Worker {
     const id = ++this.#lastId
     return async (request) => {
       const reply = await pipe?.send(id, request)
-      if (reply?.fault) this.#faults.report('trail-unwritable', `the audit trail cannot be written: ${reply.fault}`)
-      if (reply?.recorded) {
-        this.#faultsInARow = 0
-        if (!reply.fault) this.#faults.recover()
-      }
+      if (reply) this.#hear(reply)
       return reply
     }
   }
@@ -59,6 +59,16 @@ export class Worker {
   stop() {
     this.#stopped = true
     this.#pipe?.end()
+  }
+
+  /** @param {Reply} reply Each tells how the trail stands. */
+  #hear({ fault }) {
+    this.#faultsInARow = 0
+    clearTimeout(this.#recheck)
+    if (!fault) return this.#faults.recover()
+    this.#faults.report('trail-unwritable', `the audit trail cannot be written: ${fault}`)
+    // The worker may hold the end of a retry until there is room for it.
+    this.#recheck = setTimeout(() => this.converse()({ type: 'report' }), RECHECK_MS).unref()
   }
 
   #connect() {

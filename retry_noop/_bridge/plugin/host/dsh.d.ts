@@ -1,4 +1,4 @@
-// The parts of DSH's plugin API that these modules use. For the type checker only.
+// The parts of DSH's plugin API that the relay uses. For the type checker only.
 
 export interface Session {
   id: string
@@ -11,6 +11,7 @@ export interface Agent {
 export type Arguments = Readonly<Record<string, unknown>>
 
 export interface Execution {
+  token: symbol
   name: string
   callId: string
   rootCallId?: string
@@ -39,22 +40,12 @@ export interface Approval {
 }
 
 export type Dispose = () => void
-export type Gate = (exec: Execution, next: () => Promise<Verdict>) => Verdict | Promise<Verdict>
-export type Wrapper = (exec: Execution, next: () => Promise<Result>) => Promise<Result>
-
-export interface Events {
-  'tools/pre-execute': Gate
-  'tools/execute': Wrapper
-  'approval/request'(request: Approval, next: () => Promise<string>): Promise<string>
-  'internal/dispatch'(type: string, event: string, args: [Execution], carrier: object): void
-  'internal/listener'(event: string, listener: unknown, options: Options): void
-}
+export type Next<T> = (...ignored: unknown[]) => Promise<T>
+export type Gate = (exec: Execution, next: Next<Verdict>) => Verdict | Promise<Verdict>
 
 export interface Options {
   global?: boolean
   prepend?: boolean
-  /** Cordis hands options on as they are, so this marks the listeners of any of our mounts. */
-  retryNoop?: boolean
 }
 
 export interface Command {
@@ -63,13 +54,27 @@ export interface Command {
   handler(invocation: { agent: Agent }): Promise<{ kind: 'success'; text: string }>
 }
 
+export interface Commands {
+  register(command: Command): Dispose
+}
+
+interface Services {
+  agents: { list(): Agent[] }
+  fs: { sandboxMode?: string }
+  permissionPresets: { current(session?: Session): string }
+  sandboxPolicy: { resolve(request: { session?: Session }): { mode: unknown } }
+  shell: { sandboxMode?: string }
+  tools: { get(name: string, agent?: Agent): { parameters: { properties?: object } } | undefined }
+}
+
 export interface Context {
+  [root: symbol]: Context | undefined
   root: Context
-  commands: { register(command: Command): Dispose }
-  events: { dispatch(type: 'waterfall', args: [object, 'tools/pre-execute', Execution]): Gate[] }
-  get(name: 'sandboxPolicy'): { resolve(request: { session?: Session }): { mode: string } } | undefined
-  get(name: 'permissionPresets'): { current(session?: Session): string } | undefined
-  on<Name extends keyof Events>(name: Name, listener: Events[Name], options: Options): Dispose
+  commands: Commands
+  events: { dispatch(type: 'waterfall', args: [object, string, object]): Gate[] }
+  get<Name extends keyof Services>(name: Name): Services[Name] | undefined
+  on(event: string, listener: (...given: any[]) => unknown, options: Options): Dispose
+  waterfall(carrier: object, event: string, subject: object, innermost: Next<unknown>): unknown
   inject(services: string[], apply: (ctx: Context) => void): void
   effect(setUp: () => Dispose): void
 }

@@ -1,0 +1,43 @@
+"""`--fail-on`: what in a run should fail its job."""
+
+from collections import Counter, deque
+from collections.abc import Collection, Iterable, Iterator
+
+from .._bridge.notes import Fault
+from .._home import Home
+from .._status.state import State
+from .._trail.record import Record
+from .._window import Window
+from .selection import KINDS, Entry, is_any_of
+
+WORDS = (*KINDS, "fault")
+
+
+class Gate:
+    def __init__(self, words: Collection[str], keep: int) -> None:
+        self._words = words
+        self._homes_with_decisions: set[Home] = set()
+        self.found: Counter[str] = Counter()
+        self.offenders: deque[Entry] = deque(maxlen=keep)
+
+    def watch(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+        for entry in entries:
+            self._homes_with_decisions.add(entry[2])
+            if self.judge(entry[0]):
+                self.offenders.append(entry)
+            yield entry
+
+    def judge(self, record: Record) -> bool:
+        if offends := is_any_of(record, self._words):
+            self.found[record.outcome if record.outcome in self._words else "narrower"] += 1
+        return offends
+
+    def fault_of(self, state: State, window: Window) -> Fault | None:
+        """Only for the gate is it a fault that the plugin was not there."""
+        if "fault" not in self._words:
+            return state.fault
+        from .presence import absence  # It reads DSH's logs, which is slow to import.
+
+        fault = state.fault or absence(state, window, state.home in self._homes_with_decisions)
+        self.found.update(["fault"] * bool(fault))
+        return fault

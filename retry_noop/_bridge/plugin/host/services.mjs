@@ -1,0 +1,51 @@
+// What DSH's services know of a call.
+
+/** @import { Context, Execution } from './dsh.js' */
+
+import { attempt } from '../attempt.mjs'
+
+/**
+ * The mode that the call would run in.
+ * @param {Context} root
+ * @param {Execution} exec
+ * @param {(change: string) => void} standAside
+ */
+export function modeOf(root, exec, standAside) {
+  // A DSH with no sandbox keeps a mode for its sessions, but confines nothing.
+  if (attempt(() => backends(root).includes('open') && offersFields(root, exec) === false)) return 'danger-full-access'
+  const mode = attempt(() => root.get('sandboxPolicy')?.resolve({ session: exec.agent?.session }).mode)
+  if (typeof mode === 'string') return mode
+  if (attempt(() => backends(root).includes('sandboxed'))) standAside("sandboxPolicy no longer tells a session's mode")
+  return undefined
+}
+
+/**
+ * @param {Context} root
+ * @param {Execution} exec
+ */
+export function isUnderAutoReview(root, exec) {
+  return attempt(() => root.get('permissionPresets')?.current(exec.agent?.session)) === 'auto'
+}
+
+/**
+ * @param {Context} root
+ * @returns {WeakSet<object>}
+ */
+export function agentsAtWork(root) {
+  return attempt(() => new WeakSet(root.get('agents')?.list())) ?? new WeakSet()
+}
+
+/**
+ * DSH's tools offer the fields only if their backend has a sandbox.
+ * @param {Context} root
+ * @param {Execution} exec
+ */
+function offersFields(root, exec) {
+  const properties = root.get('tools')?.get(exec.name, exec.agent)?.parameters.properties
+  return properties && 'sandbox_permissions' in properties
+}
+
+/** @param {Context} root */
+function backends(root) {
+  return [root.get('shell'), root.get('fs')].map((backend) => backend && (backend.sandboxMode ? 'sandboxed' : 'open'))
+}

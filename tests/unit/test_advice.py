@@ -1,0 +1,207 @@
+"""Advice works when it is followed."""
+
+import json
+import shutil
+import time
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from retry_noop import Settings, ToolCall
+from retry_noop._home import Home
+from retry_noop._install import installer
+from retry_noop._policy.decision import decide
+from retry_noop._policy.rejections import NO_SANDBOX, expected_rejection
+from retry_noop._policy.rules import RULES
+from retry_noop._status.state import read_state
+from retry_noop._trail.record import opened
+
+from ..calls import BLANK, CONFINED, FULL, NARROWER, UNEXPLAINED, asking, not_wider
+from ..logs import note_load, write_log
+from ..processes import arguments_of, suggested
+from ..records import record, store
+
+TOOLS = ["bash", "write", "exec_command"]
+FORMS = [
+    *(asking(mode) for mode in (CONFINED, "read-only", "require_escalated", None)),
+    BLANK,
+    UNEXPLAINED,
+    {"justification": "Why not."},
+    {**UNEXPLAINED, "justification": 7},
+]
+NARROWER_CALL = ("write", NARROWER, not_wider(CONFINED, FULL))
+
+
+@st.composite
+def rejected_calls(draw):
+    tool, fields, mode = (draw(st.sampled_from(some)) for some in (TOOLS, FORMS, [CONFINED, FULL]))
+    error = draw(st.sampled_from([expected_rejection(fields, mode)] * 4 + [NO_SANDBOX]))
+    return ToolCall(tool, fields, session_mode=mode), error
+
+
+chosen = st.builds(
+    Settings,
+    st.lists(st.sampled_from(RULES), min_size=1),
+    st.lists(st.sampled_from(TOOLS), min_size=1),
+    st.sampled_from([50, 7]),
+)
+
+
+@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    calls=st.lists(rejected_calls(), min_size=1, max_size=5),
+    before=chosen,
+    way=st.sampled_from(["install", "dsh_patch", "copy", "newcomer"]),
+    question=st.sampled_from(["scan", "audit"]),
+)
+def test_the_printed_command_ends_the_loop_and_loses_no_setting(
+    tmp_path_factory, run, monkeypatch, calls, before, way, question
+):
+    monkeypatch.setattr(installer, "probe_worker", lambda *_: None)
+    home = tmp_path_factory.mktemp("home")
+    before = Settings() if way == "newcomer" else before
+    for call, error in calls:
+        write_log(home, (call.tool, call.arguments, error), mode=call.session_mode, at=1)
+        if (decision := decide(call, error, before)).refusal:
+            store(home, opened(call, decision))
+    question = "scan" if way == "newcomer" else question
+    (home / "profiles").mkdir()
+
+    def mount(settings):
+        config = json.loads(json.dumps(vars(settings)))
+        if way == "dsh_patch":
+            return note_load(home, {**config, "sdk": True})
+        installer.install(Home(home), config)
+        return note_load(home)
+
+    def advised():
+        asked = home
+        if way == "copy":
+            asked = tmp_path_factory.mktemp("copy")
+            for part in ("retry-noop", "sessions"):
+                shutil.copytree(home / part, asked / part)
+        said = run(question, "--dsh-home", asked).stdout.splitlines()
+        lines = [
+            line.strip() for line in said if line.startswith(("  retry-noop ", "  dsh_patch("))
+        ]
+        if question == "scan":
+            in_json = json.loads(run("scan", "--json", "--dsh-home", asked).stdout)[
+                "install_command"
+            ]
+            assert lines == [in_json] * bool(in_json)
+        assert len(lines) <= 1
+        return lines
+
+    monkeypatch.setattr("retry_noop._cli.install.await_reload", lambda *_: ([], []))
+    if way != "newcomer":
+        mount(before)
+    for line in advised():
+        if way == "dsh_patch":
+            mount(eval(line, {"dsh_patch": Settings}))
+        else:
+            assert way != "copy" or ("+" in line and "--dsh-home" not in line)
+            run(*arguments_of(line), *["--dsh-home", home] * (way == "copy"))
+            note_load(home)
+
+    after = read_state(Home(home)).chosen
+    assert set(after.rules) >= set(before.rules)
+    assert set(after.tools) >= set(before.tools)
+    assert after.max_trail_mb == before.max_trail_mb
+    assert ("narrower-mode" in after.rules) == ("narrower-mode" in before.rules)
+    for call, error in calls:
+        decision = decide(call, error, after)
+        is_refused_by_choice = decision.narrower and "narrower-mode" not in before.rules
+        assert (decision.refusal is None) == (bool(decision.rule) and not is_refused_by_choice)
+    assert advised() == []
+
+
+def test_fix_installs_what_the_logs_need_and_says_what_a_named_rule_does(home, run):
+    write_log(
+        home, ("bash", UNEXPLAINED, expected_rejection(UNEXPLAINED, None)), mode=CONFINED, at=1
+    )
+    run("install", "--rules=all", "--max-trail-mb=7")
+    said = run("scan", "--fix").words
+    assert "The rule unexplained-request runs a call that asks for a wider mode" in said
+    assert "Turned on: unexplained-request." in said
+    assert read_state(Home(home)).settings == Settings("all,unexplained-request", max_trail_mb=7)
+    assert "already covers these calls. Nothing was changed" in run("scan", "--fix").words
+
+
+def test_fix_keeps_json_clean_and_is_all_that_a_newcomer_needs(home, run):
+    write_log(home, NARROWER_CALL, mode=FULL, at=1)
+    done = run("scan", "--fix", "--json")
+    assert (json.loads(done.stdout)["install_command"], done.stderr.split()[0]) == (
+        "retry-noop install",
+        "Installed",
+    )
+    assert json.loads(run("scan", "--json").stdout)["install_command"] is None
+
+
+def test_fix_cannot_change_a_program_that_uses_dsh_patch(home, run):
+    write_log(home, NARROWER_CALL, mode=FULL, at=1)
+    note_load(home, {"sdk": True, "tools": "bash"})
+    done = run("scan", "--fix", code=1)
+    assert ('dsh_patch(tools="bash,write")' in done.stdout, "cannot" in done.stderr) == (True, True)
+    assert not (home / "cordis.patch.yml").exists()
+
+
+def test_a_dsh_that_ran_after_a_program_with_dsh_patch_needs_an_install(home, run):
+    note_load(home, {"sdk": True, "rules": "narrower-mode"})
+    write_log(home, NARROWER_CALL, mode=FULL)
+    assert suggested(run("scan")) == ["install", "--rules", "narrower-mode"]
+
+
+@pytest.mark.parametrize("has_loaded", [True, False])
+def test_a_covered_rejection_after_the_mount_means_that_it_is_not_working(home, run, has_loaded):
+    write_log(home, NARROWER_CALL, mode=FULL, at=1)
+    run("install")
+    if has_loaded:
+        note_load(home)
+    write_log(home, ("write", BLANK, expected_rejection(BLANK, None)), mode=FULL)
+    assert "not working" not in run("scan").words
+    write_log(home, NARROWER_CALL, mode=FULL)
+    assert "is not working" in (said := run("scan").words)
+    assert "already covers" not in said
+    [fault] = json.loads(run("scan", "--json").stdout)["faults"].values()
+    assert fault["code"] == "calls-missed"
+
+
+def test_a_rejection_during_a_fault_that_has_cleared_does_not(home, run):
+    run("install")
+    note_load(home)
+    write_log(home, NARROWER_CALL, mode=FULL)
+    fault = {"time": "2026-01-01T00:00:00Z", "code": "worker-exited", "cause": "x"}
+    time.sleep(0.05)  # Files have a coarser clock.
+    (home / "retry-noop" / "fault.json").write_text(json.dumps(fault))
+    assert "already covers" not in run("scan").words
+    run("install")
+    assert run("scan").words.endswith("already covers these calls.")
+
+
+def test_scan_counts_real_escalations_that_were_refused(home, run):
+    refusal = f'the user rejected escalating this command to "{FULL}"'
+    write_log(home, *[("bash", asking(FULL), refusal)] * 2, ("bash", {}, refusal), mode=CONFINED)
+    report = json.loads(run("scan", "--json").stdout)
+    assert (report["refused_escalations"], report["rejected_calls"]) == (2, 0)
+    assert "refused: 2. No rule will retry them." in run("scan").words
+
+
+def test_a_copy_that_shows_no_settings_is_advised_from_its_records(tmp_path, run):
+    store(
+        tmp_path,
+        record("declined", reason="rule-off", rule="narrower-mode", narrower=True),
+        record("declined", reason="rule-off", rule="no-request"),
+        record("declined", reason="tool-off", tool="write"),
+        record("declined", reason="tool-off", tool="x; reboot"),
+    )
+    done = run("audit", tmp_path)
+    assert suggested(done) == ["install", "--rules", "+no-request", "--tools", "+write"]
+    assert "was copied from" in done.words
+
+
+def test_the_dsh_patch_of_release_0_2_0_is_still_known(home, run):
+    store(home, record("declined", reason="rule-off", rule="no-request"))
+    config = {"python": "p", "build": "plugin", "rules": ["same-mode"], "sdk": True}
+    (home / "retry-noop" / "dsh-patch.json").write_text(json.dumps({"v": 1, "config": config}))
+    assert run("audit").words.endswith('dsh_patch(rules="same-mode,no-request")')

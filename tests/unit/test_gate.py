@@ -1,0 +1,167 @@
+"""The recipe for CI, and the paths that it may be given."""
+
+import json
+import shutil
+import sys
+from datetime import UTC, datetime
+
+import pytest
+
+from retry_noop import AuditTrail, read_trail
+from retry_noop._logs.paths import extended
+
+from ..calls import CONFINED, FULL, NARROWER, not_wider
+from ..logs import note_load, write_log
+from ..processes import arguments_of, json_lines, program
+from ..records import record, store
+
+GATE = ("audit", "--fail-on=narrower,declined,interrupted,fault")
+
+
+@pytest.fixture
+def loaded(home, run):
+    run("install")
+    note_load(home, ended="2999-01-01T00:00:00Z")
+    return home
+
+
+def test_a_plugin_that_was_not_there_fails_it_and_the_gate_says_which(home, run):
+    write_log(home, mode=FULL)
+    assert "[not-installed]" in run(*GATE, code=1).words
+    run("install")
+    assert "installed only after DSH ran" in run(*GATE, code=1).words
+    assert "Fault" not in run("audit", "--fail-on=declined").words
+    note_load(home)
+    run(*GATE)
+    assert "in that time" in run(*GATE, "--since=2999-01-01", code=1).words
+    write_log(home, mode=FULL)
+    assert "ran its latest session without the plugin" in run(*GATE, code=1).words
+
+
+def test_a_run_with_no_fields_passes_with_dsh_patch_too(home, run):
+    write_log(home, mode=FULL, at=1)
+    note_load(home, {"sdk": True})
+    assert "has run there by dsh_patch" in run(*GATE).words
+
+
+@pytest.mark.parametrize(
+    ("decision", "code"),
+    [
+        (record("declined", reason="may-widen"), 1),
+        (record("accepted", narrower=True), 1),
+        (record("failed", reason="tool-error"), 0),
+    ],
+)
+def test_decisions(loaded, run, decision, code):
+    store(loaded, decision)
+    run(*GATE, code=code)
+
+
+def test_it_lists_the_offenders_with_their_commands(loaded, run):
+    call = ("bash", {"command": "rm -r x", **NARROWER}, None)
+    session = write_log(loaded, call, mode=FULL, at=1000)
+    moment = datetime.fromtimestamp(1, UTC)
+    offender = record(narrower=True, session_id=session, call_id="c0", time=moment)
+    store(
+        loaded,
+        offender,
+        record("declined", narrower=True, tool="edit"),
+        *[record(tool="write")] * 12,
+    )
+    said = run("audit", "--fail-on=narrower", "--calls", code=1).words
+    assert "Ran with more access than they asked for: 1 call" in said
+    listed = said.partition("offenders")[2]
+    assert ("> rm -r x" in listed, "write" in listed) == (True, False)
+
+
+def test_a_change_of_the_host_stands_until_that_very_dsh_loads_it_well(loaded, run):
+    other = program(loaded / "bin" / "dsh")
+    note = note_load(loaded, program=other, change="it moved")
+    assert f"[host-changed]: it moved, in {other} (9). Upgrade" in run(*GATE, code=1).words
+    note_load(loaded)
+    assert f"delete {note}" in run(*GATE, code=1).words
+    assert "[host-changed]" in run("install").words
+    note_load(loaded, program=other)
+    run(*GATE)
+
+
+def test_an_upgrade_or_a_dsh_that_has_gone_clears_it(loaded, run):
+    note_load(loaded, program=loaded / "gone", change="it moved")
+    note_load(loaded, {"build": "0" * 12}, change="it moved")
+    run(*GATE)
+
+
+def test_a_trail_with_no_place_for_its_own_fault(loaded, run):
+    shutil.rmtree(loaded / "retry-noop")
+    (loaded / "retry-noop").touch()
+    assert "[trail-unwritable]" in run(*GATE, code=1).words
+
+
+@pytest.fixture
+def homes(tmp_path):
+    for name, outcome in [("alpha", "rescued"), ("beta", "declined")]:
+        store(tmp_path / "homes" / name, record(outcome))
+    return tmp_path / "homes"
+
+
+def test_homes_as_arguments_and_by_home(homes, run):
+    groups = json_lines(run("audit", "--by=home", "--json", *sorted(homes.iterdir())))
+    assert [(g["home"], g["declined"]) for g in groups] == [
+        (str(homes / "alpha"), 0),
+        (str(homes / "beta"), 1),
+    ]
+    assert str(homes / "beta") in run("audit", "--by=home", *homes.iterdir()).stdout
+
+
+def test_a_trails_own_folder_stands_for_a_home(homes, run):
+    AuditTrail(homes / "trail").write(record("declined"))
+    for path in (homes / "beta" / "retry-noop", homes / "trail"):
+        for given in ([path], ["--dsh-home", path]):
+            assert "--fail-on found 1 declined." in run(*GATE, *given, code=1).words
+    assert "is an audit trail" in run("install", "--dsh-home", homes / "trail", code=1).stderr
+
+
+@pytest.mark.parametrize("words", [GATE, (*GATE, "--dsh-home"), ("scan", "--dsh-home")])
+def test_a_folder_of_homes_is_refused_with_the_command_that_reads_them(homes, run, words):
+    said = run(*words, homes, code=1).stderr
+    done = run(*arguments_of(said.splitlines()[-1]), code=int(words[0] == "audit"))
+    assert ("2 decisions" if words[0] == "audit" else "No session log") in done.words
+
+
+def test_any_other_folder_is_refused(tmp_path, run):
+    (tmp_path / "notes.txt").touch()
+    assert "neither a DSH home nor an audit trail" in run("audit", tmp_path, code=1).stderr
+
+
+def test_the_api_expands_a_tilde_and_reads_a_home(user, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    AuditTrail("~/.dsh/retry-noop").write(stored := record())
+    assert list(read_trail("~/.dsh/retry-noop")) == list(read_trail("~/.dsh")) == [stored]
+    assert [path.name for path in tmp_path.iterdir()] == ["user"]
+
+
+@pytest.mark.parametrize("time", [1e19, 10**30, float("inf"), float("nan"), -1e19, "noon"])
+def test_a_time_out_of_range_is_missing_in_every_reader(loaded, run, time):
+    session = write_log(loaded, ("bash", NARROWER, not_wider(CONFINED, FULL)), mode=FULL, at=time)
+    store(loaded, record(session_id=session, call_id="c0"))
+    assert json_lines(run(*GATE, "--calls", "--json"))[0]["summary"] is None
+    report = json.loads(run("scan", "--json").stdout)
+    assert (report["rejected_calls"], report["damaged"]) == (1, [])
+
+
+@pytest.mark.windows
+def test_a_log_whose_path_is_over_260_characters(home, run):
+    """Wine has no such limit, so a hook sets it."""
+
+    def limit(event, arguments):
+        path = str(arguments[0]) if event in ("open", "os.scandir") else ""
+        if path.startswith(str(home)) and len(path) >= 260:
+            raise FileNotFoundError(2, "The system cannot find the path specified", path)
+
+    call = ("bash", {"command": "ls", **NARROWER}, not_wider(CONFINED, FULL))
+    session = write_log(extended(home), call, mode=FULL, at=1000, folder="~4E2D" * 45)
+    store(home, record(session_id=session, call_id="c0", time=datetime.fromtimestamp(1, UTC)))
+    sys.addaudithook(limit)
+    report = json.loads(run("scan", "--json").stdout)
+    assert (report["rejected_calls"], report["skipped"]) == (1, [])
+    assert json_lines(run("audit", "--calls", "--json"))[0]["summary"] == "ls"

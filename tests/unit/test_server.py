@@ -1,0 +1,212 @@
+"""The worker's server, with requests in place of a relay."""
+
+import asyncio
+import json
+import queue
+import threading
+
+import msgspec
+import pytest
+
+from retry_noop import AuditTrail, read_trail
+from retry_noop._bridge import report
+from retry_noop._bridge.build import build_id
+from retry_noop._bridge.protocol import Request, Start
+from retry_noop._bridge.server import Server
+from retry_noop._policy.rules import RULES
+
+from ..calls import CONFINED, FULL, NARROWER, RESCUED, UNEXPLAINED, asking, not_wider
+from ..records import record
+
+REJECTION = not_wider(CONFINED, FULL)
+CANCELLED = f'approval for escalating to "{FULL}" was cancelled'
+FACTS = {
+    "tool": "bash",
+    "call_id": "c",
+    "session_id": "s",
+    "session_mode": FULL,
+    "fields": NARROWER,
+}
+
+
+class Relay:
+    def __init__(self, trail, protocol=3, build=None, rules=RULES):
+        self.trail, self.replies = trail, queue.Queue()
+        self.server = Server(Start(protocol, str(trail), {"rules": rules}, build), self.replies.put)
+
+    async def tell(self, kind, **values):
+        request = {"type": kind, "id": 1, **FACTS, **values}
+        await self.server.hear(msgspec.json.decode(json.dumps(request), type=Request))
+
+    async def ask(self, kind, **values):
+        await self.tell(kind, **values)
+        return self.replies.get(timeout=20)
+
+    def outcomes(self):
+        return [(r.outcome, r.reason or r.rule) for r in read_trail(self.trail)]
+
+
+@pytest.fixture
+def relay(tmp_path):
+    return Relay(tmp_path / "trail")
+
+
+@pytest.fixture
+def disk(monkeypatch):
+    """Full while its `is_full` is set."""
+
+    def unless_full(method):
+        def attempt(*arguments):
+            if disk.is_full:
+                raise OSError("No space left")
+            return method(*arguments)
+
+        return attempt
+
+    disk = type("Disk", (), {"is_full": False})
+    for name in ("write", "_probe"):
+        monkeypatch.setattr(AuditTrail, name, unless_full(getattr(AuditTrail, name)))
+    return disk
+
+
+async def test_a_rescue_is_on_record_before_it_is_allowed(relay):
+    forecast = await relay.ask("forecast")
+    assert (forecast.action, forecast.narrower, forecast.rejection) == ("correct", True, REJECTION)
+    assert (await relay.ask("judge", error=REJECTION)).action == "reissue"
+    assert b'"started"' in (relay.trail / "audit-000001.jsonl").read_bytes()
+    assert (await relay.ask("result", error=None)).action == "keep-retry"
+    assert relay.outcomes() == [RESCUED]
+
+
+async def test_a_trail_that_breaks_after_the_forecast_allows_no_retry(relay, disk):
+    assert (await relay.ask("forecast")).action == "correct"
+    disk.is_full = True
+    reply = await relay.ask("judge", error=REJECTION)
+    assert (reply.action, reply.fault, reply.recorded) == ("keep-first", "No space left", False)
+    assert (await relay.ask("forecast")).action == "leave"
+
+
+@pytest.mark.parametrize("kind", ["forecast", "report", None])
+async def test_the_end_of_a_retry_is_written_once_there_is_room(relay, disk, kind):
+    await relay.ask("judge", error=REJECTION)
+    disk.is_full = True
+    assert (await relay.ask("result", error=None)).fault == "No space left"
+    disk.is_full = False
+    if kind:
+        reply = await relay.ask(kind, session_id=None, fields=asking(FULL), session_mode=CONFINED)
+        assert (reply.fault, reply.recorded) == (None, True)
+    else:
+        relay.server.close()
+    assert relay.outcomes() == [RESCUED]
+
+
+@pytest.mark.parametrize(
+    ("changes", "outcome"),
+    [
+        ({}, ("interrupted", "cancelled")),
+        ({"mode_changed": True}, ("declined", "mode-mismatch")),
+        ({"host_changed": True}, ("declined", "host-changed")),
+    ],
+)
+async def test_a_retry_that_is_called_off(relay, changes, outcome):
+    await relay.ask("judge", error=REJECTION)
+    await relay.ask("cancel", **changes)
+    assert relay.outcomes() == [outcome]
+
+
+@pytest.mark.parametrize(
+    ("fields", "withheld", "error", "action"),
+    [
+        (UNEXPLAINED, True, CANCELLED, "reissue"),
+        (UNEXPLAINED, False, CANCELLED, "no-rejection"),
+        (UNEXPLAINED, True, f"{CANCELLED}, after it acted", "no-rejection"),
+        (
+            UNEXPLAINED,
+            True,
+            f'the user rejected escalating this command to "{FULL}"',
+            "no-rejection",
+        ),
+        (asking(FULL), True, CANCELLED, "no-rejection"),
+    ],
+)
+async def test_only_an_escalation_that_the_relay_withheld_is_retried(
+    relay, fields, withheld, error, action
+):
+    reply = await relay.ask(
+        "judge", fields=fields, session_mode=CONFINED, withheld=withheld, error=error
+    )
+    assert reply.action == action
+    if action == "reissue":
+        await relay.ask("result", error=None)
+
+
+def said(error):
+    return {"first": {"error": error}, "error": error, "overruled": error is None}
+
+
+UNTOUCHED = {"corrected": False, "bar": "gates-saw-fields"}
+ACCEPTED = ("accepted", "narrower-mode")
+
+
+@pytest.mark.parametrize(
+    ("ending", "outcomes"),
+    [
+        (said(None), [ACCEPTED]),
+        ({**said(None), **UNTOUCHED}, [ACCEPTED]),
+        ({**said(None), "fields": asking(FULL)}, []),
+        ({**said(None), "fields": asking(FULL), "session_mode": CONFINED, **UNTOUCHED}, []),
+        (said("tool call aborted"), [("accepted", "tool-error")]),
+        (said("tool call aborted before dispatch"), []),
+        (said("invalid command: expected a non-empty string"), []),
+        ({**said("not for you"), "tool": "another"}, []),
+        (said("cannot escalate that way"), [("declined", "unknown-wording")]),
+        ({**said(REJECTION), **UNTOUCHED}, [("declined", "gates-saw-fields")]),
+        ({**said(REJECTION), **UNTOUCHED, "error": None, "overruled": True}, [ACCEPTED]),
+        (said(REJECTION), []),
+        ({**said(REJECTION), "error": None, "overruled": True}, [RESCUED]),
+        ({**said(REJECTION), "error": "other", "overruled": True}, [("failed", "tool-error")]),
+        ({"error": "timed out", "overruled": True, "reached": False}, [("failed", "denied")]),
+        (
+            {"error": "again", "overruled": False, "bar": "mode-mismatch"},
+            [("declined", "mode-mismatch")],
+        ),
+    ],
+)
+async def test_a_call_that_ends_with_no_retry_of_ours(relay, ending, outcomes):
+    await relay.ask("ending", **{"corrected": True, **ending})
+    assert relay.outcomes() == outcomes
+
+
+async def test_the_requests_of_protocol_2(tmp_path):
+    relay = Relay(tmp_path, protocol=2)
+    assert (await relay.ask("judge", error="no such file")).action == "keep-first"
+    await relay.ask("decline", error=REJECTION, reason="outranked")
+    await relay.ask("decline", error=None, reason="mode-mismatch")
+    await relay.ask("note", error=None, cancelled=False)
+    assert relay.outcomes() == [("declined", "outranked"), ("declined", "mode-mismatch"), RESCUED]
+
+
+async def test_no_call_waits_for_a_report(relay, monkeypatch):
+    AuditTrail(relay.trail).write(record(session_id="s"))
+    may_read, parse = threading.Event(), report.parse
+    monkeypatch.setattr(report, "parse", lambda line: may_read.wait(20) and parse(line))
+    await relay.tell("report")
+    assert (await relay.ask("forecast")).action == "correct"
+    may_read.set()
+    assert (await asyncio.to_thread(relay.replies.get, timeout=20)).text == "1 rescued"
+
+
+async def test_a_trail_too_long_to_count_does_not_look_like_a_hang(relay, monkeypatch):
+    AuditTrail(relay.trail).write(record(session_id="s"))
+    monkeypatch.setattr(report, "_SECONDS", -1)
+    reply = await relay.ask("report")
+    assert (reply.text[:11], "audit --session s" in reply.advice) == ("not counted", True)
+
+
+@pytest.mark.parametrize(
+    ("protocol", "build", "is_older"),
+    [(3, None, False), (3, build_id(), False), (3, "0" * 12, True), (2, None, True)],
+    ids=["dsh_patch", "this build", "another", "0.2.0"],
+)
+async def test_the_report_names_an_older_relay(tmp_path, protocol, build, is_older):
+    assert ("older" in (await Relay(tmp_path, protocol, build).ask("report")).advice) == is_older
