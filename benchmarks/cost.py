@@ -1,6 +1,10 @@
-"""What the plugin costs, beside stock DSH. Run: python -m benchmarks.cost"""
+"""What the plugin costs, beside stock DSH. Run: python -m benchmarks.cost
+
+With RETRY_NOOP_TEST_LATER_CORDIS set, it measures what depends on Cordis, on that one.
+"""
 
 import json
+import os
 import random
 import subprocess
 import sys
@@ -15,12 +19,14 @@ from statistics import median, quantiles
 from uuid import uuid4
 
 from retry_noop import dsh_patch
+from retry_noop._contract import PLUGIN
 from retry_noop._trial.wire import WIRES, Call, Json, Wire
 from tests.calls import NARROWER, write
-from tests.harness import Dsh
+from tests.environment import Environment
+from tests.harness import IS_0_2, LATER_CORDIS, Dsh
 
 SETS = 5
-NOOP = "tool('noop', (args) => rejectEscalation(args))"
+NOOP = "globalThis.bootedAt = performance.now(); tool('noop', (args) => rejectEscalation(args))"
 # The least that a fix can be: no Python, no record, no rule.
 BARE_RETRY = """
     ctx.on('tools/execute', async (exec, next) => {
@@ -28,6 +34,14 @@ BARE_RETRY = """
       const { sandbox_permissions, justification, ...rest } = exec.arguments
       return sandbox_permissions ? ctx.tools.execute({ ...exec, arguments: rest }) : result
     }, { prepend: true })"""
+# With two releases mounted, each call's content says which of them acts.
+TAKING_TURNS = """
+    ctx.on('internal/dispatch', (_type, event, [exec]) => {
+      if (event !== 'tools/pre-execute') return
+      const { mounts } = globalThis[Symbol.for('retry-noop')]
+      const isForTheOld = exec.arguments.content === 'past'
+      for (const mount of mounts) mount.sdk = 'isOld' in mount === isForTheOld
+    }, { global: true, prepend: true })"""
 
 
 @contextmanager
@@ -96,27 +110,40 @@ def shuffled_steps(dsh: Dsh, *forms: Json) -> list[float]:
 
 def streamed(dsh: Dsh) -> float:
     """Seconds for a reply that comes in 2,000 pieces."""
-    usual = WIRES["messages"]
+    api = "messages" if IS_0_2 else "completions"
+    usual = WIRES[api]
 
     def in_pieces(calls: Sequence[Call], text: str) -> Iterator[Json]:
         for event in usual.events(calls, text):
-            yield from [event] * (2000 if event["type"] == "content_block_delta" else 1)
+            yield from [event] * (2000 if '"done"' in json.dumps(event) else 1)
 
-    wires, dsh.model.wires = dsh.model.wires, {"messages": Wire(usual.results, in_pieces)}
+    wires, dsh.model.wires = dsh.model.wires, {api: Wire(usual.results, in_pieces)}
     start = time.perf_counter()
     assert dsh.run(session_id=uuid4().hex).final_response == "done" * 2000
     dsh.model.wires = wires
     return time.perf_counter() - start
 
 
+def mounting(patch: str) -> str:
+    [row] = json.loads(Path(patch).read_bytes())[0]["insert"]
+    module = f"await import({json.dumps(row['name'])})"
+    return f"globalThis.fiber = ctx.plugin({module}, {json.dumps(row['config'])}); await fiber"
+
+
+def rehearsal_in_a_boot(dsh: Dsh) -> float:
+    """The first in its process, over the time from that process's start to the probe's load."""
+    return float(
+        dsh.js(f"""
+            const {{ connect }} = await import('{(PLUGIN / "host" / "connect.mjs").as_uri()}')
+            const start = performance.now()
+            connect(ctx, (change) => {{ throw new Error(change) }})
+            return (performance.now() - start) / bootedAt""")
+    )
+
+
 def streamed_beside(dsh: Dsh, patch: str | None) -> float:
     """Mounts the plugin for this reply alone: two processes differ by more than it costs."""
-    if patch:
-        [row] = json.loads(Path(patch).read_bytes())[0]["insert"]
-        module = f"await import({json.dumps(row['name'])})"
-        dsh.js(f"globalThis.fiber = ctx.plugin({module}, {json.dumps(row['config'])}); await fiber")
-    else:
-        dsh.js("globalThis.fiber = undefined")
+    dsh.js(mounting(patch) if patch else "globalThis.fiber = undefined")
     listeners = "await sleep(20); return ctx.events._hooks['internal/dispatch']?.length ?? 0"
     assert dsh.js(listeners) == ("1" if patch else "0")
     seconds = streamed(dsh)
@@ -139,11 +166,13 @@ def importing() -> float:
     return time.perf_counter() - start
 
 
-def one_set(stock: Dsh, helped: Dsh, bare: Dsh) -> Iterator[tuple[str, float]]:
-    def written(dsh: Dsh, size: int, fields: Json, count: int) -> float:
-        content = f"file_path: crypto.randomUUID(), content: 'x'.repeat({size})"
-        return in_pipeline(dsh, "write", f"{{ {content}, ...{json.dumps(fields)} }}", count)
+def written(dsh: Dsh, size: int, fields: Json, count: int) -> float:
+    content = f"file_path: crypto.randomUUID(), content: 'x'.repeat({size})"
+    return in_pipeline(dsh, "write", f"{{ {content}, ...{json.dumps(fields)} }}", count)
 
+
+def idle_costs(stock: Dsh, helped: Dsh) -> Iterator[tuple[str, float]]:
+    yield "the rehearsal / DSH's boot", rehearsal_in_a_boot(stock)
     without, with_plugin = interleaved(
         11, lambda: written(stock, 10, {}, 30), lambda: written(helped, 10, {}, 30)
     )
@@ -160,14 +189,27 @@ def one_set(stock: Dsh, helped: Dsh, bare: Dsh) -> Iterator[tuple[str, float]]:
     without, with_plugin = interleaved(25, *replies)
     yield "a streamed reply, with / without", with_plugin / without
 
-    extra_wait = -median(steps(helped, [{}] * 20)) + steps(helped, [NARROWER])[0]
-    yield "first rescue's extra wait / the imports", extra_wait / interleaved(3, importing)[0]
 
-    clean, control, rescued = shuffled_steps(helped, {}, {}, NARROWER)
+def step_costs(patch: str, old_patch: str) -> Iterator[tuple[str, float]]:
+    forms = [{}, {}, NARROWER]
+    with running(patch) as dsh:
+        extra_wait = -median(steps(dsh, [{}] * 20)) + steps(dsh, [NARROWER])[0]
+        yield "first rescue's extra wait / the imports", extra_wait / interleaved(3, importing)[0]
+        if not LATER_CORDIS:  # There, release 0.2.0 rescues nothing.
+            mark = "await sleep(50); globalThis[Symbol.for('retry-noop')].mounts[1].isOld = true"
+            dsh.js(f"{mounting(old_patch)}; {mark}; {TAKING_TURNS}")
+            forms.append({**NARROWER, "content": "past"})
+        clean, control, rescued, *earlier = shuffled_steps(dsh, *forms)
+        assert len(dsh.workers()) == 1 + len(earlier)
     yield "rescued write step / clean step", rescued / clean
+    for old in earlier:
+        yield "the same with release 0.2.0", old / clean
+        yield "a rescue's extra time / that with release 0.2.0", (rescued - clean) / (old - clean)
     yield "clean step / clean step, as a control", control / clean
     yield "a clean step, in ms", clean * 1000
 
+
+def load_costs(helped: Dsh, bare: Dsh) -> Iterator[tuple[str, float]]:
     for name, size, count in [("10 byte", 10, 30), ("10 MB", 10_000_000, 1)]:
         timers = (partial(written, dsh, size, NARROWER, count) for dsh in (helped, bare))
         rescued, plain = interleaved(9, *timers)
@@ -194,12 +236,23 @@ def worker_megabytes(dsh: Dsh, rescues: int) -> float:
     return dsh.workers()[0].memory_info().rss / 1e6
 
 
+def one_set(patch: str, old_patch: str) -> Iterator[tuple[str, float]]:
+    with running() as stock, running(patch) as helped:
+        yield from idle_costs(stock, helped)
+        if not LATER_CORDIS:
+            with running(setup=BARE_RETRY) as bare:
+                yield from load_costs(helped, bare)
+    yield from step_costs(patch, old_patch)
+
+
 def main() -> None:
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
     patch = dsh_patch(tools="default,noop")
     samples: dict[str, list[float]] = {}
-    for _ in range(SETS):
-        with running() as stock, running(patch) as helped, running(setup=BARE_RETRY) as bare:
-            for name, value in one_set(stock, helped, bare):
+    with tempfile.TemporaryDirectory() as folder:
+        old_patch = Environment(Path(folder)).hold_release("0.2.0").dsh_patch()
+        for _ in range(SETS):
+            for name, value in one_set(patch, old_patch):
                 samples.setdefault(name, []).append(value)
     print(f"Median of {SETS} sets of DSH processes, and the quartiles:")
     for name, values in samples.items():

@@ -3,7 +3,9 @@
 import os
 import shutil
 import site
+import subprocess
 import sysconfig
+import tarfile
 import venv
 from pathlib import Path
 
@@ -25,6 +27,17 @@ class Environment:
         """Upgrade or downgrade the package in place."""
         shutil.rmtree(self.package)
         shutil.copytree(package, self.package)
+
+    def hold_release(self, version):
+        """The real package of an earlier release, which is frozen beside this file."""
+        shutil.rmtree(self.package)
+        with tarfile.open(Path(__file__).with_name(f"release-{version}.tar.gz")) as archive:
+            archive.extractall(self.package, filter="data")
+        return self
+
+    def dsh_patch(self, arguments=""):
+        code = f"import retry_noop; print(retry_noop.dsh_patch({arguments}))"
+        return subprocess.check_output([self.python, "-P", "-c", code], text=True).strip()
 
     def change(self, name, old, new):
         """Edit a file of the package. Return what undoes the edit."""

@@ -15,7 +15,7 @@ from .protocol import Reply, Start
 
 _SECONDS = 5
 """Well within the relay's patience."""
-_OLDER = 'The installed modules are older than the package. Run "retry-noop install" again'
+_OLDER = 'The installed relay is older than the package. Run "retry-noop install" again'
 _BEYOND_THE_SETTINGS = ("unknown-wording", "outranked")
 
 

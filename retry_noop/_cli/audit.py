@@ -7,7 +7,7 @@ from datetime import datetime
 
 import click
 
-from .._audit.gate import WORDS, Gate
+from .._audit.fail_on import WORDS, FailOn
 from .._audit.selection import KINDS, Entry, Selection, select
 from .._audit.summary import GROUPINGS, Summary, grouped
 from .._errors import UserError
@@ -101,8 +101,8 @@ def audit(
     readers = {home: TrailReader(home.trail) for home in homes}
     selection = Selection(window_of(since, until), session, tuple(map(str.lower, tool)), outcome)
     listed = _LISTED if last is None else last
-    gate, entries = Gate(fail_on, listed), select(readers, selection)
-    entries = gate.watch(entries) if fail_on else entries
+    check, entries = FailOn(fail_on, listed), select(readers, selection)
+    entries = check.watch(entries) if fail_on else entries
 
     needs: dict[Home, set[Need]] = {}
     is_empty = False
@@ -114,7 +114,7 @@ def audit(
         views.show_decisions_as_json(_last(entries, last), homes, calls)
     else:
         summary = Summary(entries, listed)
-        views.show_summary(summary, gate.offenders, len(homes) > 1, calls)
+        views.show_summary(summary, check.offenders, len(homes) > 1, calls)
         is_empty, needs = not summary.outcomes, summary.needs
 
     states = list(map(read_state, homes))
@@ -125,14 +125,14 @@ def audit(
         reader, where = readers[state.home], f"{state.home.path}: " * (len(homes) > 1)
         # A retry has no outcome while it runs, but it has its access already.
         for start in filter(selection.admits, reader.running):
-            gate.judge(start)
+            check.judge(start)
         for text in [
-            *notes_on(state, gate.fault_of(state, selection.window)),
+            *notes_on(state, check.fault_of(state, selection.window)),
             *_notes(reader, where),
         ]:
             note(text)
-    if gate.found:
-        note(f"--fail-on found {', '.join(f'{n:,} {word}' for word, n in gate.found.items())}.")
+    if check.found:
+        note(f"--fail-on found {', '.join(f'{n:,} {word}' for word, n in check.found.items())}.")
     for state in (state for state in states if state.home in needs):
         say_advice(
             state,
@@ -140,7 +140,7 @@ def audit(
             "To rescue the calls that the settings left out",
         )
     name_the_other_home(homes[0], err=as_json)
-    sys.exit(1 if gate.found else 0)
+    sys.exit(1 if check.found else 0)
 
 
 def _refuse_a_wrong_path(home: Home) -> None:

@@ -20,7 +20,7 @@ def notes_on(state: State, fault: Fault | None) -> Iterator[str]:
         yield describe_fault(state.past_fault)
     if state.is_outdated:
         yield (
-            f"The modules installed in {state.home.path} are older than this package, or of "
+            f"The relay installed in {state.home.path} is older than this package, or of "
             'another build. Run "retry-noop install" again.'
         )
 

@@ -86,7 +86,7 @@ class TrailReader:
             paths = segments(self._directory) if self._directory.is_dir() else {}
         except OSError as error:
             self.skipped[self._directory], paths = str(error.strerror), {}
-        for path in paths:
+        for path in map(Path, paths):
             try:
                 # Opening a named pipe would wait for ever.
                 if stat.S_ISREG(path.stat().st_mode):

@@ -9,15 +9,15 @@ LOCK = "audit.lock"
 _NAME = re.compile(r"audit-(\d+)\.jsonl")
 
 
-def segments(directory: Path) -> dict[Path, int]:
+def segments(directory: Path) -> dict[str, int]:
     """Each file and its number, oldest first."""
     matches = map(_NAME.fullmatch, os.listdir(directory))  # noqa: PTH208 - half the time
     numbered = sorted((int(match[1]), match[0]) for match in matches if match)
-    return {directory / name: number for number, name in numbered}
+    return {f"{directory}{os.sep}{name}": number for number, name in numbered}
 
 
-def segment(directory: Path, number: int) -> Path:
-    return directory / f"audit-{number:06}.jsonl"
+def segment(directory: Path, number: int) -> str:
+    return f"{directory}{os.sep}audit-{number:06}.jsonl"
 
 
 def probe_room(directory: Path) -> None:

@@ -1,23 +1,22 @@
 """Appends records to numbered files of bounded total size, which many processes share."""
 
+# A call waits for this code, and pathlib takes as long as the system calls.
+# ruff: noqa: PTH108, PTH116, PTH123
+
 import json
 import os
-from contextlib import AbstractContextManager, suppress
-from pathlib import Path
+from contextlib import suppress
 
 import msgspec
-from filelock import FileLock, Timeout
 
-from .._home import absolute, make_private_folder
+from .._home import absolute
 from .._policy.settings import Settings
+from .lock import TrailLock
 from .record import Record
 from .segments import LOCK, probe_room, segment, segments
 from .writers import vouch_for
 
 _SEGMENTS = 8
-# Shorter than the bridge's patience, so that a stuck lock is reported as what it is.
-_LOCK_SECONDS = 3
-_STUCK_LOCK_SECONDS = 0.02
 
 
 class AuditTrail:
@@ -26,13 +25,12 @@ class AuditTrail:
     def __init__(self, directory: str | os.PathLike[str], settings: Settings | None = None) -> None:
         self._directory = absolute(directory)
         self._max_bytes = int((settings or Settings()).max_trail_mb * 1_000_000)
-        self._lock = FileLock(self._directory / LOCK, mode=0o600)
-        self._patience: float = _LOCK_SECONDS
+        self._lock = TrailLock(self._directory / LOCK)
 
     def write(self, record: Record) -> None:
         """Hand the record to the operating system, or raise OSError."""
         line = f"{json.dumps(msgspec.to_builtins(record), separators=(',', ':'))}\n".encode()
-        with self._locked():
+        with self._lock.held():
             if record.outcome == "started":
                 vouch_for(self._directory, record.id)
             with open(self._make_room(len(line) + 1), "a+b", opener=_owner_only) as file:
@@ -44,34 +42,23 @@ class AuditTrail:
 
     def _probe(self) -> None:
         """Raise the OSError that a write would, but add no record and drop none."""
-        with self._locked():
+        with self._lock.held():
             probe_room(self._directory)
-            if (target := self._plan(1)[0]).exists():
-                with target.open("a+b", buffering=0) as newest:
+            target, sizes = self._plan(1)
+            if target in sizes:
+                with open(target, "a+b", buffering=0) as newest:
                     newest.write(b"")
 
-    def _locked(self) -> AbstractContextManager[object]:
-        """Appending is not atomic on Windows, nor is making room anywhere."""
-        make_private_folder(self._directory)
-        try:
-            held = self._lock.acquire(self._patience, poll_interval=0.002)
-        except Timeout:
-            # Only the first call waits for a lock that may never be released.
-            self._patience = _STUCK_LOCK_SECONDS
-            raise TimeoutError(f"another process keeps {self._lock.lock_file} locked") from None
-        self._patience = _LOCK_SECONDS
-        return held
-
-    def _plan(self, size: int) -> tuple[Path, dict[Path, int]]:
+    def _plan(self, size: int) -> tuple[str, dict[str, int]]:
         """The file for `size` more bytes, and each file's size, oldest first."""
         numbers = segments(self._directory)
-        sizes = {path: path.stat().st_size for path in numbers}
+        sizes = {path: os.stat(path).st_size for path in numbers}
         newest, number = next(reversed(numbers.items()), (None, 0))
         if newest is None or sizes[newest] + size > self._max_bytes // _SEGMENTS:
             newest = segment(self._directory, number + 1)
         return newest, sizes
 
-    def _make_room(self, size: int) -> Path:
+    def _make_room(self, size: int) -> str:
         """Drop the oldest files until `size` more bytes fit, and say where they go."""
         target, sizes = self._plan(size)
         excess = sum(sizes.values()) + size - self._max_bytes
@@ -81,7 +68,7 @@ class AuditTrail:
             excess -= held
             # Windows keeps a file that a reader has open; a later write drops it.
             with suppress(PermissionError):
-                path.unlink()
+                os.unlink(path)
         return target
 
 

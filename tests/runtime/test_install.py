@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -90,14 +89,11 @@ def test_it_says_to_restart_a_dsh_that_keeps_an_earlier_install_and_no_other(dsh
 
 @pytest.mark.before((0, 2))
 def test_a_package_json_above_the_home_or_the_package_does_no_harm(dsh, environment):
-    patch = subprocess.check_output(
-        [environment.python, "-P", "-c", "import retry_noop; print(retry_noop.dsh_patch())"],
-        text=True,
-    )
+    patch = environment.dsh_patch()
     dsh.cli("install")
     for manifest in ['{"name": "mine"}', '\ufeff{"name": "mine", "version": "1.0.0"}']:
         (dsh.root / "package.json").write_text(manifest, "utf-8")
-        assert dsh.start(patch.strip()).rescues()
+        assert dsh.start(patch).rescues()
         dsh.stop()
 
 

@@ -1,8 +1,6 @@
-"""From the real packages of earlier releases, frozen beside this file, to this one."""
+"""From the real packages of earlier releases, to this one."""
 
 import json
-import subprocess
-import tarfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -20,11 +18,8 @@ CURRENT = Path(retry_noop.__file__).parent
 
 
 @pytest.fixture(params=["0.1.0", "0.2.0"])
-def old(environment, tmp_path, request):
-    with tarfile.open(Path(__file__).with_name(f"release-{request.param}.tar.gz")) as archive:
-        archive.extractall(tmp_path / "release", filter="data")
-    environment.hold(tmp_path / "release")
-    return environment
+def old(environment, request):
+    return environment.hold_release(request.param)
 
 
 @pytest.mark.any_dsh
@@ -84,8 +79,7 @@ def test_install_upgrades_an_open_session_with_no_call_lost_or_run_twice(dsh, ol
 @pytest.mark.parametrize("old_wins", [True, False])
 @pytest.mark.any_dsh
 def test_one_mount_acts_beside_the_old_modules(dsh, old, old_wins):
-    code = "import retry_noop; print(retry_noop.dsh_patch(tools='echo'))"
-    old_patch = subprocess.check_output([old.python, "-P", "-c", code], text=True).strip()
+    old_patch = old.dsh_patch("tools='echo'")
     dsh.cli("install", "--tools=echo", **({} if old_wins else {"python": old.python}))
     setup = f"tool('echo', () => {{ note('ran'); rejectEscalation({json.dumps(NARROWER)}) }})"
     dsh.start(old_patch if old_wins else dsh_patch(tools="echo"), setup=setup)

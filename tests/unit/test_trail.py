@@ -171,18 +171,19 @@ def test_read_trail_warns_of_a_file_that_it_cannot_open_and_goes_on(tmp_path):
 def test_only_the_first_write_waits_for_a_lock_that_is_never_released(tmp_path, monkeypatch):
     waits, acquire, trail = [], FileLock.acquire, AuditTrail(tmp_path)
 
-    def without_waiting(lock, seconds, **_):
+    def without_waiting(lock, seconds=None, **_):
         waits.append(seconds)
         return acquire(lock, 0)
 
-    with FileLock(tmp_path / "audit.lock"):
+    with (holder := FileLock(tmp_path / "audit.lock")):
         monkeypatch.setattr(FileLock, "acquire", without_waiting)
         for _ in range(3):
             with pytest.raises(OSError, match=r"keeps .*audit\.lock locked"):
                 trail.write(record())
     trail.write(record())
-    trail.write(record())
-    assert waits == [3, 0.02, 0.02, 0.02, 3]
+    with holder, pytest.raises(OSError, match="locked"):
+        trail.write(record())
+    assert (waits[:3], waits[-2:]) == ([3, 0.02, 0.02], [None, 3])
 
 
 def test_the_hosts_structlog_configuration_has_no_say(tmp_path, capsys):

@@ -1,4 +1,4 @@
-// The plugin that DSH loads. A running DSH keeps this file across upgrades, so it does next to nothing.
+// The entry module. A running DSH keeps this file across upgrades, so it does next to nothing.
 
 /** @import { Config, Context } from './host/dsh.js' */
 

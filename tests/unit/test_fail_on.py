@@ -15,7 +15,7 @@ from ..logs import note_load, write_log
 from ..processes import arguments_of, json_lines, program
 from ..records import record, store
 
-GATE = ("audit", "--fail-on=narrower,declined,interrupted,fault")
+RECIPE = ("audit", "--fail-on=narrower,declined,interrupted,fault")
 
 
 @pytest.fixture
@@ -25,23 +25,23 @@ def loaded(home, run):
     return home
 
 
-def test_a_plugin_that_was_not_there_fails_it_and_the_gate_says_which(home, run):
+def test_a_plugin_that_was_not_there_fails_it_and_it_says_which(home, run):
     write_log(home, mode=FULL)
-    assert "[not-installed]" in run(*GATE, code=1).words
+    assert "[not-installed]" in run(*RECIPE, code=1).words
     run("install")
-    assert "installed only after DSH ran" in run(*GATE, code=1).words
+    assert "installed only after DSH ran" in run(*RECIPE, code=1).words
     assert "Fault" not in run("audit", "--fail-on=declined").words
     note_load(home)
-    run(*GATE)
-    assert "in that time" in run(*GATE, "--since=2999-01-01", code=1).words
+    run(*RECIPE)
+    assert "in that time" in run(*RECIPE, "--since=2999-01-01", code=1).words
     write_log(home, mode=FULL)
-    assert "ran its latest session without the plugin" in run(*GATE, code=1).words
+    assert "ran its latest session without the plugin" in run(*RECIPE, code=1).words
 
 
 def test_a_run_with_no_fields_passes_with_dsh_patch_too(home, run):
     write_log(home, mode=FULL, at=1)
     note_load(home, {"sdk": True})
-    assert "has run there by dsh_patch" in run(*GATE).words
+    assert "has run there by dsh_patch" in run(*RECIPE).words
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_a_run_with_no_fields_passes_with_dsh_patch_too(home, run):
 )
 def test_decisions(loaded, run, decision, code):
     store(loaded, decision)
-    run(*GATE, code=code)
+    run(*RECIPE, code=code)
 
 
 def test_it_lists_the_offenders_with_their_commands(loaded, run):
@@ -77,24 +77,24 @@ def test_it_lists_the_offenders_with_their_commands(loaded, run):
 def test_a_change_of_the_host_stands_until_that_very_dsh_loads_it_well(loaded, run):
     other = program(loaded / "bin" / "dsh")
     note = note_load(loaded, program=other, change="it moved")
-    assert f"[host-changed]: it moved, in {other} (9). Upgrade" in run(*GATE, code=1).words
+    assert f"[host-changed]: it moved, in {other} (9). Upgrade" in run(*RECIPE, code=1).words
     note_load(loaded)
-    assert f"delete {note}" in run(*GATE, code=1).words
+    assert f"delete {note}" in run(*RECIPE, code=1).words
     assert "[host-changed]" in run("install").words
     note_load(loaded, program=other)
-    run(*GATE)
+    run(*RECIPE)
 
 
 def test_an_upgrade_or_a_dsh_that_has_gone_clears_it(loaded, run):
     note_load(loaded, program=loaded / "gone", change="it moved")
     note_load(loaded, {"build": "0" * 12}, change="it moved")
-    run(*GATE)
+    run(*RECIPE)
 
 
 def test_a_trail_with_no_place_for_its_own_fault(loaded, run):
     shutil.rmtree(loaded / "retry-noop")
     (loaded / "retry-noop").touch()
-    assert "[trail-unwritable]" in run(*GATE, code=1).words
+    assert "[trail-unwritable]" in run(*RECIPE, code=1).words
 
 
 @pytest.fixture
@@ -117,11 +117,11 @@ def test_a_trails_own_folder_stands_for_a_home(homes, run):
     AuditTrail(homes / "trail").write(record("declined"))
     for path in (homes / "beta" / "retry-noop", homes / "trail"):
         for given in ([path], ["--dsh-home", path]):
-            assert "--fail-on found 1 declined." in run(*GATE, *given, code=1).words
+            assert "--fail-on found 1 declined." in run(*RECIPE, *given, code=1).words
     assert "is an audit trail" in run("install", "--dsh-home", homes / "trail", code=1).stderr
 
 
-@pytest.mark.parametrize("words", [GATE, (*GATE, "--dsh-home"), ("scan", "--dsh-home")])
+@pytest.mark.parametrize("words", [RECIPE, (*RECIPE, "--dsh-home"), ("scan", "--dsh-home")])
 def test_a_folder_of_homes_is_refused_with_the_command_that_reads_them(homes, run, words):
     said = run(*words, homes, code=1).stderr
     done = run(*arguments_of(said.splitlines()[-1]), code=int(words[0] == "audit"))
@@ -144,7 +144,7 @@ def test_the_api_expands_a_tilde_and_reads_a_home(user, tmp_path, monkeypatch):
 def test_a_time_out_of_range_is_missing_in_every_reader(loaded, run, time):
     session = write_log(loaded, ("bash", NARROWER, not_wider(CONFINED, FULL)), mode=FULL, at=time)
     store(loaded, record(session_id=session, call_id="c0"))
-    assert json_lines(run(*GATE, "--calls", "--json"))[0]["summary"] is None
+    assert json_lines(run(*RECIPE, "--calls", "--json"))[0]["summary"] is None
     report = json.loads(run("scan", "--json").stdout)
     assert (report["rejected_calls"], report["damaged"]) == (1, [])
 

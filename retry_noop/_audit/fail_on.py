@@ -13,7 +13,7 @@ from .selection import KINDS, Entry, is_any_of
 WORDS = (*KINDS, "fault")
 
 
-class Gate:
+class FailOn:
     def __init__(self, words: Collection[str], keep: int) -> None:
         self._words = words
         self._homes_with_decisions: set[Home] = set()
@@ -33,7 +33,7 @@ class Gate:
         return offends
 
     def fault_of(self, state: State, window: Window) -> Fault | None:
-        """Only for the gate is it a fault that the plugin was not there."""
+        """Only here is it a fault that the plugin was not there."""
         if "fault" not in self._words:
             return state.fault
         from .presence import absence  # It reads DSH's logs, which is slow to import.
