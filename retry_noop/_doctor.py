@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from ._bridge.probe import probe_worker, protocol_of
 from ._errors import UserError
+from ._home import is_home
 from ._install.modules import SHIPPED
 from ._install.python import lifespan_warning
 from ._install.row import Row
@@ -169,7 +170,7 @@ def _check_worker(state: State) -> Iterator[Check]:
     plugin, home = _plugin(state), state.home
     with tempfile.TemporaryDirectory() as scratch:
         # A check must not make a home where there is none.
-        trail = home.trail if home.path.is_dir() else Path(scratch)
+        trail = home.trail if is_home(home.path) else Path(scratch)
         try:
             fault = probe_worker(plugin.python, plugin.settings, trail, protocol_of(plugin.entry))
         except UserError as error:
@@ -216,6 +217,8 @@ def _doubt(state: State, dsh: Program) -> str | None:
 
 def _check_proofs(state: State, proofs: list[Proof]) -> Check:
     failed = [proof for proof in proofs if proof.rule in state.chosen.rules and not proof.holds]
+    if failed and _provable(state) not in state.chosen.tools:
+        return Check("proof", False, "the settings leave DSH's tools out", "Add them.")
     if reworded := [proof for proof in failed if proof.without_plugin == "reworded"]:
         words = json.dumps(reworded[0].read_without[:300], ensure_ascii=False)
         return Check("proof", False, f"this DSH has changed its wording: {words}", _REPORT)

@@ -1,4 +1,4 @@
-"""A span of time, from `--since` and `--until`."""
+"""A span of time, open at either end."""
 
 import math
 from datetime import datetime
@@ -13,9 +13,9 @@ class Window(NamedTuple):
         since, until = self
         return (since is None or time >= since) and (until is None or time < until)
 
-    def overlaps(self, start: datetime, end: datetime) -> bool:
-        since, until = self
-        return (since is None or end >= since) and (until is None or start < until)
+    def overlaps(self, other: "Window") -> bool:
+        (since, until), (other_since, other_until) = self.milliseconds(), other.milliseconds()
+        return since < other_until and other_since < until
 
     def milliseconds(self) -> tuple[float, float]:
         """Both ends, as DSH's logs count time."""

@@ -16,6 +16,7 @@ def write_log(home, *calls, mode, at=None, folder="workspace"):
     events = [
         {"type": "session", "version": 4, "id": session, "createdAt": at, "cwd": "/"},
         {"type": "sandbox/mode", "data": {"mode": mode}},
+        {"type": "turn/start", "time": at, "data": {}},
     ]
     for number, (tool, arguments, error) in enumerate(calls):
         call = {"callId": f"c{number}", "name": tool, "arguments": json.dumps(arguments)}

@@ -2,12 +2,14 @@
 
 from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator
+from datetime import datetime
 
 from .._bridge.notes import Fault
 from .._home import Home
 from .._status.state import State
 from .._trail.record import Record
 from .._window import Window
+from .presence import absence
 from .selection import KINDS, Entry, is_any_of
 
 WORDS = (*KINDS, "fault")
@@ -32,12 +34,9 @@ class FailOn:
             self.found[record.outcome if record.outcome in self._words else "narrower"] += 1
         return offends
 
-    def fault_of(self, state: State, window: Window) -> Fault | None:
+    def fault_of(self, state: State, window: Window, last_turn: datetime | None) -> Fault | None:
         """Only here is it a fault that the plugin was not there."""
-        if "fault" not in self._words:
-            return state.fault
-        from .presence import absence  # It reads DSH's logs, which is slow to import.
-
-        fault = state.fault or absence(state, window, state.home in self._homes_with_decisions)
+        has_decisions = state.home in self._homes_with_decisions
+        fault = state.fault or absence(state, window, has_decisions, last_turn)
         self.found.update(["fault"] * bool(fault))
         return fault

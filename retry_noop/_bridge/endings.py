@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from .._policy.calls import ToolCall
-from .._policy.decision import Decision, case_of, decide, decide_accepted
+from .._policy.decision import Decision, case_of, decide, decide_accepted, decide_unseen
 from .._policy.settings import Settings
 from .._trail.record import Record, ended, opened
 from .protocol import Ending
@@ -14,11 +14,10 @@ def records_of(ending: Ending, settings: Settings) -> Iterator[Record]:
     call, first = ending.call, ending.first
     rejection = decide(call, first.error, settings) if first else None
     if first and not rejection:
-        yield from _let_through(call, first.error)
+        yield from _let_through(call, first.error, ending.corrected)
     elif not ending.corrected:
         # Another fix may have run the call after its rejection, or in place of the tool.
-        ran = _let_through(call, ending.error) if ending.overruled else ()
-        accepted = [record for record in ran if record.outcome == "accepted"]
+        accepted = list(_let_through(call, None, False)) if ending.error is None else []
         yield from accepted or _declined(ending, rejection)
     elif decision := rejection or case_of(call):
         yield from _declined(ending, decision)
@@ -26,8 +25,8 @@ def records_of(ending: Ending, settings: Settings) -> Iterator[Record]:
             yield _ended_by_a_wrapper(ending, opened(call, decision))
 
 
-def _let_through(call: ToolCall, error: str | None) -> Iterator[Record]:
-    if decision := decide_accepted(call, error):
+def _let_through(call: ToolCall, error: str | None, corrected: bool) -> Iterator[Record]:
+    if decision := decide_accepted(call, error) or (corrected and decide_unseen(call, error)):
         record = opened(call, decision)
         accepted = ended(record, "accepted", None if error is None else "tool-error")
         yield record if decision.refusal else accepted

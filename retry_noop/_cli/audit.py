@@ -10,11 +10,13 @@ import click
 from .._audit.fail_on import WORDS, FailOn
 from .._audit.selection import KINDS, Entry, Selection, select
 from .._audit.summary import GROUPINGS, Summary, grouped
+from .._bridge.notes import Fault
 from .._errors import UserError
 from .._home import Home, is_home
 from .._status.advice import Need, advise
-from .._status.state import read_state
+from .._status.state import State, read_state
 from .._trail.reader import TrailReader
+from .._window import Window
 from . import audit_views as views
 from .options import (
     homes_named,
@@ -126,10 +128,8 @@ def audit(
         # A retry has no outcome while it runs, but it has its access already.
         for start in filter(selection.admits, reader.running):
             check.judge(start)
-        for text in [
-            *notes_on(state, check.fault_of(state, selection.window)),
-            *_notes(reader, where),
-        ]:
+        fault = _fault_found(check, state, selection.window) if "fault" in fail_on else state.fault
+        for text in [*notes_on(state, fault), *_notes(reader, where)]:
             note(text)
     if check.found:
         note(f"--fail-on found {', '.join(f'{n:,} {word}' for word, n in check.found.items())}.")
@@ -141,6 +141,17 @@ def audit(
         )
     name_the_other_home(homes[0], err=as_json)
     sys.exit(1 if check.found else 0)
+
+
+def _fault_found(check: FailOn, state: State, window: Window) -> Fault | None:
+    """A plugin that is dead says nothing, so this asks DSH's logs too, as `scan` does."""
+    from .._logs.events import as_datetime
+    from .._scan.scan import Scan
+
+    state, tally = Scan([state.home], (), window).read(state, since=window.since)
+    return check.fault_of(
+        state, window, as_datetime(tally.last_active) if tally.last_active else None
+    )
 
 
 def _refuse_a_wrong_path(home: Home) -> None:

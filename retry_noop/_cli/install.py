@@ -1,5 +1,6 @@
 """`install`."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -57,6 +58,10 @@ def install_and_tell(home: Home, given: Mapping[str, Any], tell: Callable[[str],
         tell(f"Turned on: {', '.join(names)}.")
     if before and (names := _beyond(before, settings)):
         tell(f"Turned off: {', '.join(names)}.")
+    removed = re.findall(r"(?:^|,)\s*-\s*([^,\s]+)", given.get("tools", "").lower())
+    known = {*DEFAULT_TOOLS, "default", *(before.tools if before else ())}
+    if unknown := [tool for tool in removed if tool not in known]:
+        tell(f"Not removed, as these were not in the list: {', '.join(unknown)}")
     if others := [tool for tool in settings.tools if tool not in DEFAULT_TOOLS]:
         tell(f"Check the spelling, as these are not among the default tools: {', '.join(others)}")
     if trail_fault:

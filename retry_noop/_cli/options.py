@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, timezone
+from pathlib import Path
 
 import click
 
@@ -25,8 +26,12 @@ def homes_named(paths: Sequence[str]) -> list[Home]:
     return list(distinct.values()) or [Home.find()]
 
 
+def _homes_inside(home: Home) -> list[Path]:
+    return [] if is_home(home.path) or home.is_only_a_trail else homes_in(home.path)
+
+
 def refuse_a_folder_of_homes(home: Home) -> None:
-    if is_home(home.path) or home.is_only_a_trail or not (homes := homes_in(home.path)):
+    if not (homes := _homes_inside(home)):
         return
     words: list[str] = []
     for word in sys.argv[1:]:
@@ -40,7 +45,10 @@ def refuse_a_folder_of_homes(home: Home) -> None:
 
 
 def _home(_context: click.Context, _option: click.Parameter, path: str | None) -> Home:
-    return homes_named([] if path is None else [path])[0]
+    [home] = homes_named([] if path is None else [path])
+    if home.is_named and (homes := _homes_inside(home)):
+        raise UserError(f"{home.path} is a folder of homes; name one of them, such as {homes[0]}")
+    return home
 
 
 def _moment(text: str) -> datetime:

@@ -8,10 +8,12 @@ from pathlib import Path
 
 import click
 
+from .._contract import TRAIL_FOLDER
 from .._errors import UserError
 from .._scan.scan import Scan
 from .._scan.tally import Tally
 from .._status.advice import Advice, advise
+from .._status.running import describe_pids, loaded_by
 from .._status.state import State, read_state
 from .options import (
     homes_named,
@@ -60,7 +62,9 @@ def scan(
     Reads the logs, folders or exported ZIP files named, or else the DSH home's sessions. Without
     --fix it changes nothing.
     """
-    homes = homes_named(named)
+    # A home that has the plugin is judged by its own settings, however it is named.
+    has_own_settings = bool(paths) and all((path / TRAIL_FOLDER).is_dir() for path in paths)
+    homes = homes_named(named or [str(path) for path in paths if has_own_settings])
     for home in homes:
         refuse_a_folder_of_homes(home)
     found = Scan(homes, paths, window_of(since, until))
@@ -86,6 +90,8 @@ def _conclude(state: State, advice: Advice, has_read: bool) -> None:
     if has_read and advice.verdict in _VERDICTS:
         say()
         say(_VERDICTS[advice.verdict].format(home=state.home.path))
+    if state.row and not state.is_copy and (behind := loaded_by(state.home, state.row)[1]):
+        say(f"Restart {describe_pids(behind)}: it still runs an earlier install.")
     say_advice(state, advice, "To rescue such calls")
 
 

@@ -16,6 +16,8 @@ from .output import cut, say, say_command, say_verbatim
 def notes_on(state: State, fault: Fault | None) -> Iterator[str]:
     if fault:
         yield f"The plugin in {state.home.path} is not working. {describe_fault(fault)}"
+        if state.is_copy and state.row:
+            yield f"If that home has moved here, run: {command('install', home=state.home)}"
     elif state.past_fault:
         yield describe_fault(state.past_fault)
     if state.is_outdated:
@@ -51,7 +53,7 @@ def say_advice(state: State, advice: Advice, title: str) -> None:
     if state.mounted_by == "dsh_patch":
         title += ", give this to DSH's SDK in your program"
     elif state.is_copy:
-        title += f", run this where {state.home.path} was copied from"
+        title += f", run this where {state.home.path} was written"
     say(f"{title}:")
     say_command(advice.command)
 

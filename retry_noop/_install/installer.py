@@ -58,8 +58,10 @@ def uninstall(home: Home) -> bool:
         removed = PatchFile(home.patch).remove()
         with suppress(UserError):
             remove_modules(modules_folder(home))
-        clear_fault(home.trail)
-        _remove_unused_trail(home)
+        # What a program with dsh_patch has noted is not the install's to remove.
+        if not any(load.is_sdk for load in read_loads(home.trail).values()):
+            clear_fault(home.trail)
+            _remove_unused_trail(home)
     return removed
 
 
@@ -92,7 +94,11 @@ def _merged(home: Home, given: Mapping[str, Any]) -> tuple[Settings | None, Sett
         if name not in given or is_signed(given[name]):
             raise UserError(f"bad setting in {home.patch}: {cause}. {MEND_SETTINGS}")
     tools = DEFAULT_TOOLS if settings.tools == FORMER_DEFAULT_TOOLS else settings.tools
-    return settings if row else None, changed(replace(settings, tools=tools), given)
+    wanted = changed(replace(settings, tools=tools), given)
+    if wanted.tools == FORMER_DEFAULT_TOOLS and "-apply_patch" in str(given.get("tools")).lower():
+        # In another order, so that the next install does not take it for the row of 0.1.0.
+        wanted = replace(wanted, tools=tuple(sorted(wanted.tools)))
+    return settings if row else None, wanted
 
 
 def _refuse_profile_rows(home: Home) -> None:

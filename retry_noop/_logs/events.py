@@ -1,8 +1,11 @@
 """The shapes that tool events have had, from format 0 to format 4."""
 
 import json
+import re
 from datetime import UTC, datetime, timedelta
 from typing import Any
+
+from .._policy.calls import MODE
 
 Event = dict[str, Any]
 
@@ -37,3 +40,18 @@ def arguments_of(call: Event) -> Event:
     except (ValueError, RecursionError):
         return {}
     return arguments if isinstance(arguments, dict) else {}
+
+
+def mode_told_in(message: Event) -> str | None:
+    """The session's mode, if this is DSH's own message to the model about its context."""
+    if message.get("source", {}).get("kind") == "user":
+        return None
+    told = re.search(r"Current DSH file policy: ([a-z-]+)\.", str(message.get("content")))
+    return told[1] if told else None
+
+
+def tools_without_sandbox(header: Event) -> set[str]:
+    """DSH's own tools offer the fields only if their backend has a sandbox."""
+    offered = {tool.get("name"): tool.get("parameters") for tool in header.get("tools") or ()}
+    own = (name for name in ("bash", "pwsh", "write", "edit") if offered.get(name))
+    return {name for name in own if MODE not in offered[name].get("properties", ())}

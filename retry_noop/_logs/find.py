@@ -4,13 +4,12 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 
 from .._errors import UserError
-from .events import as_datetime, time_in
+from .events import time_in
 from .lines import LogError, Source, open_zip, read_lines
 from .paths import as_usual, extended
 
@@ -46,16 +45,6 @@ def find_logs(roots: Iterable[Path], skip: Problem) -> list[Log]:
         else:
             sessions.setdefault((log.session_id, log.created), []).append(log)
     return [_best(logs, skip) for logs in sessions.values()]
-
-
-def newest_session_start(sessions: Path) -> datetime | None:
-    """By the logs' headers, since a copy's files have the wrong times."""
-    starts = []
-    for path in extended(sessions).glob("*/*/*"):
-        with suppress(LogError):
-            if LOG_NAME.fullmatch(path.name) and path.is_file():
-                starts.append(_identify(Source(path)).created)
-    return as_datetime(max(starts)) if starts else None
 
 
 def _best(logs: list[Log], skip: Problem) -> Log:

@@ -68,6 +68,15 @@ def decide_accepted(call: ToolCall, error: str | None) -> Decision | None:
     return case
 
 
+def decide_unseen(call: ToolCall, error: str | None) -> Decision | None:
+    """For a wider request that no gate saw, and that another fix got past DSH's rejection."""
+    if not (case := case_of(call)) or not case.unexplained:
+        return None
+    if error is None:
+        return case
+    return replace(case, refusal="may-widen") if dsh.is_refused_escalation(error) else None
+
+
 def rejection_behind(call: ToolCall, error: str) -> str:
     """For a call whose escalation the relay itself has cancelled, so that nobody was asked.
 

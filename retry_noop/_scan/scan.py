@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 from .._home import PATCH, Home
@@ -33,9 +34,14 @@ class Scan:
         self.logs = find_logs(paths or [p for home in homes for p in self._roots(home)], self._skip)
         self.size = sum(log.source.size for log in self.logs)
 
-    def read(self, state: State, advance: Advance) -> tuple[State, Tally]:
-        """The home's tally, and its state with what the logs add to that."""
-        home, since = state.home, state.covering_since
+    def read(
+        self, state: State, advance: Advance = None, since: datetime | None = None
+    ) -> tuple[State, Tally]:
+        """The home's tally, and its state with what the logs add to that.
+
+        `since` is when the plugin should have been working from, if not from its last load.
+        """
+        home, since = state.home, (state.mounted_by and since) or state.covering_since
         tally = Tally()
         for log in (log for log in self.logs if self._home_of(log) == home):
             # A log from elsewhere says nothing of this home's plugin.

@@ -2,11 +2,18 @@
 
 from collections import deque
 
-from .._logs.events import Event, arguments_of, result_of, time_in
+from .._logs.events import (
+    Event,
+    arguments_of,
+    mode_told_in,
+    result_of,
+    time_in,
+    tools_without_sandbox,
+)
 from .._logs.find import Log
 from .._policy.calls import ToolCall
 from .._policy.decision import decide
-from .._policy.rejections import is_refused_escalation
+from .._policy.rejections import FULL_ACCESS, is_refused_escalation
 from .._policy.settings import Settings
 from .._window import Window
 from .tally import Rejection, Tally
@@ -21,6 +28,9 @@ class Session:
         self._inheriting = log.seeded
         self._tally = Tally()
         self._mode: str | None = None
+        # A DSH composed without its presets logs no mode, but still tells the model.
+        self._logs_modes = False
+        self._unconfined: set[str] = set()
         self._model = "(unknown)"
         self._run = 0
         # Gateways repeat call ids, even within one step. Results come in the order of the calls.
@@ -50,9 +60,15 @@ class Session:
                 self._programs.add(data["parentCallId"])
                 self._count(data, time, data)
             case "sandbox/mode":
-                self._mode = str(event["data"]["mode"])
+                self._mode, self._logs_modes = str(event["data"]["mode"]), True
+            case "user/message" if not self._logs_modes:
+                self._mode = mode_told_in(event["data"]) or self._mode
             case "request/header":
                 self._model = str(event["data"]["header"]["config"]["model"])
+                if not self._logs_modes:
+                    self._unconfined = tools_without_sandbox(event["data"]["header"])
+            case "turn/start":
+                self._time_if_counted(event)
             case "turn/end":
                 self._open.clear()
             case "session/end-seed" if event["data"].get("inherited"):
@@ -63,7 +79,10 @@ class Session:
         is_own = not self._log.seed_length or event["seq"] >= self._log.seed_length
         # Early logs may have no times but the header's.
         time = time_in(event) or self._log.created
-        return time if is_own and self._since <= time < self._until else None
+        if not is_own or not self._since <= time < self._until:
+            return None
+        self._tally.last_active = time
+        return time
 
     def _see_result(self, call_id: str, result: Event) -> None:
         # Compaction writes a result again, with no call still open.
@@ -94,7 +113,9 @@ class Session:
         text = "".join(block.get("text", "") for block in result["content"][:1])
         if (error := text.removeprefix("Error: ")) == text:
             return None
-        made = ToolCall(str(call["name"]), arguments_of(call), session_mode=self._mode)
+        tool = str(call["name"])
+        mode = FULL_ACCESS if tool in self._unconfined else self._mode
+        made = ToolCall(tool, arguments_of(call), session_mode=mode)
         self._tally.refused_escalations += made.carries_escalation and is_refused_escalation(error)
         decision = decide(made, error, self._settings)
         return Rejection(made.tool, self._model, decision) if decision else None

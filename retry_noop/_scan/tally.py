@@ -24,6 +24,8 @@ class Tally:
     missed: int = 0
     """The rejected calls that a mounted plugin should have rescued."""
     last_missed: int = 0
+    last_active: int = 0
+    """When the latest turn or call began. Both times are in milliseconds."""
     rejections: Counter[Rejection] = field(default_factory=Counter)
     by_session: Counter[str] = field(default_factory=Counter)
 
@@ -34,6 +36,7 @@ class Tally:
         self.refused_escalations += other.refused_escalations
         self.missed += other.missed
         self.last_missed = max(self.last_missed, other.last_missed)
+        self.last_active = max(self.last_active, other.last_active)
         self.rejections.update(other.rejections)
         self.by_session.update(other.by_session)
 

@@ -12,7 +12,7 @@ from .state import State
 
 Verdict = Literal["nothing-to-rescue", "covered", "narrower-refused", "not-covered", "not-working"]
 
-_MENDED_BY_INSTALL = ("modules-missing", "worker-missing")
+_MENDED_BY_INSTALL = ("modules-missing", "worker-missing", "worker-exited", "worker-hung")
 
 
 class Need(NamedTuple):

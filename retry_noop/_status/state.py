@@ -17,6 +17,7 @@ from .._install.modules import is_intact, modules_folder
 from .._install.row import MEND_SETTINGS, Row
 from .._policy.settings import Settings, salvage_settings
 from .._trail.segments import probe_room
+from .._window import Window
 
 Mounter = Literal["install", "dsh_patch"]
 
@@ -52,21 +53,26 @@ class State:
         return self.settings or Settings()
 
     @property
+    def spans(self) -> list[Window]:
+        """When it was loaded. Nobody knows when a killed DSH ended."""
+        spans = [Window(load.time, load.ended) for load in self.loads]
+        # The relays before 0.3 remove their note as they end, which only its folder's time shows.
+        earlier = notes.changed_at(self.home.trail / notes.RUNNING_FOLDER)
+        return [Window(None, earlier), *spans] if earlier else spans
+
+    @property
     def covering_since(self) -> datetime | None:
         """From when on no call that these settings cover should have been rejected."""
-        if not self.mounted_by:
-            return None
+        times = [span.since or span.until for span in self.spans if span.since or not self.row]
+        if self.mounted_by == "install" and not self.is_copy:
+            times.append(notes.changed_at(self.home.patch))
         # The fault file last changed as the plugin recovered.
-        changes = [
-            self.home.trail / FAULT_FILE,
-            *[self.home.patch] * (self.mounted_by == "install"),
-        ]
-        times = [*map(notes.changed_at, changes), *(load.time for load in self.loads)]
-        return max(filter(None, times)) if self.loads or (self.row and not self.is_copy) else None
+        recovered = notes.changed_at(self.home.trail / FAULT_FILE)
+        return max(filter(None, [*times, recovered])) if self.mounted_by and any(times) else None
 
     def having_missed(self, calls: int, last: datetime) -> Self:
         """With what only DSH's logs show: it rejected calls that the settings cover."""
-        ended = self.loads[-1].ended if self.loads else None
+        ended = self.spans[-1].until if self.spans else None
         if self.mounted_by == "dsh_patch" and ended and ended < last and not self.row:
             return replace(self, mounted_by=None)  # That was another program, with no dsh_patch.
         cause = f"since it was mounted, DSH has rejected calls that its settings cover: {calls:,}"

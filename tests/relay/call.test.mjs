@@ -95,8 +95,27 @@ check('a reviewer that refuses the logged call too is asked no third time, and i
   },
 }), ({ result, steps }) => assert.deepEqual([result.kind, steps], ['deny', ['forecast', CORRECTED, SENT]]))
 
+check("under Auto review, DSH's own last word on a call still holds", () => ({
+  plugins: ({ root }) => root.provide('permissionPresets', { current: () => 'auto' }),
+  byDefault: 'deny',
+}), ({ result, steps }) => assert.deepEqual([result.kind, steps], ['deny', ['forecast', CORRECTED]]))
+
+check("a wrapper's signal of its own kind does no harm", () => ({
+  plugins: ({ root }) => root.on('tools/execute', (exec, next) => ((exec.signal = { aborted: false }), next())),
+}), ends(RAN, RESCUE))
+
+check('a wrapper that only decorates the error has not run the call', () => ({
+  judge: () => 'keep-first',
+  plugins: ({ root }) => root.on('tools/execute', async (_exec, next) => failure(`bash: ${(await next()).error.message}`)),
+}), ({ steps }) => assert.deepEqual(steps, RESCUE.slice(0, 4)))
+
+check('a wrapper that gets ahead of ours and answers is no change of the host', () => ({
+  guards: ({ root }) => root.on('internal/dispatch', (_type, event) => void (event === 'tools/execute' && root.on(event, async () => RAN, true))),
+}), ({ steps, changes }) => assert.deepEqual([steps, changes], [['forecast', CORRECTED, 'ending'], []]))
+
 check('an accepted request costs no second trip unless it is narrower', () => ({ first: () => RAN }), ends(RAN, ['forecast', CORRECTED, SENT]))
-check('an accepted narrower request is told', () => ({ first: () => RAN, plan: { narrower: true } }), ends(RAN, ['forecast', CORRECTED, SENT, 'ending']))
+check('an accepted narrower request is told, to a second worker if need be', () => ({ first: () => RAN, plan: { narrower: true } }),
+  ends(RAN, ['forecast', CORRECTED, SENT, 'ending', 'ending']))
 
 check('a call that reaches the tool after a wrapper has ended it does not run, and is told once', () => ({
   plugins({ root }) {
@@ -131,6 +150,12 @@ for (const [name, script, change, result, toolCalls] of [
   ['a retry that throws', () => ({ innermost: second(spent) }), /retry threw Error: spent/, REJECTION, [SENT]],
   ['a retry that throws after the tool', () => ({ innermost: second((tool) => tool().then(spent)) }), /retry threw/,
     failure('spent'), [SENT, CORRECTED]],
+  ['a retry that is refused', () => ({ innermost: second(() => failure('ran already')) }), /refused before the tool/, REJECTION, [SENT]],
+  ['a throw with no words', () => ({ innermost: second(() => Promise.reject(Object.create(null))) }), /retry threw/, REJECTION, [SENT]],
+  ['a tool of its own that rejects the retry too', () => ({
+    plugins: ({ root }) => root.provide('tools', { get: () => ({ parameters: { properties: SENT } }) }),
+    retry: () => REJECTION,
+  }), /no longer gets the arguments/, REJECTION, [SENT, CORRECTED]],
   ['a remembered result', () => ({ innermost: second(() => REJECTION) }), /no longer gets the arguments/, REJECTION, [SENT]],
   ['arguments kept from the start', () => ({ innermost: (tool) => () => tool(SENT) }), /no longer gets the arguments/, REJECTION, [SENT]],
   ['results of another shape', () => ({ first: () => ({ ok: false }) }), /another shape/, { ok: false }, [SENT]],

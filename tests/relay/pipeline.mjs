@@ -40,7 +40,7 @@ export async function pass(build, script = {}) {
   joinPipeline(connect(root, (change) => world.changes.push(change)), () => ask, () => true)
   script.plugins?.(world)
   root.on('tools/pre-execute', (_exec, next) => (steps.push(exec.arguments), answers.gates?.(world), next()))
-  const verdict = await root.waterfall(script.gatesEvent ?? 'tools/pre-execute', exec, async () => ({ kind: 'allow' }))
+  const verdict = await root.waterfall(script.gatesEvent ?? 'tools/pre-execute', exec, async () => ({ kind: script.byDefault ?? 'allow' }))
   answers.guards?.(world)
   const running = script.copies ? { ...exec } : exec
   const innermost = script.innermost?.(tool, world) ?? (() => tool())

@@ -31,6 +31,13 @@ test('a root that only its symbol leads to passes', async () => {
   assert.deepEqual(await changesFoundIn(root), [])
 })
 
+test('a plugin that makes every dispatch wait is no change of the host', async () => {
+  const root = await newRoot(LATEST)
+  const waits = async (_subject, next) => (await tick(), next())
+  root.on('internal/dispatch', (_type, event) => queueMicrotask(root.on(event, waits, { global: true })), { global: true })
+  assert.deepEqual(await changesFoundIn(root), [])
+})
+
 const ANNOUNCE = 'this.emit("internal/dispatch", type, name, args, thisArg);'
 const FILTER = 'const filter = thisArg?.[Context.filter];\n    return [thisArg, (this._hooks[name] || [])'
 const announcing = (how) => [ANNOUNCE, ANNOUNCE.replace('args, thisArg', how)]
@@ -44,6 +51,7 @@ for (const [name, found, ...edits] of [
     [FILTER, FILTER.replace('(this._hooks[name] || [])', 'early')]],
   ['global ignored', /joins as a dispatch is announced/, ['hook.global || ', '']],
   ['prepend ignored', /front of the line/, ['options.prepend ? "unshift" : "push"', '"push"']],
+  ['priorities', /front of the line/, ['.map((hook) => hook.callback)', '.sort((a, b) => (b.priority ?? 0) - (a.priority ?? 0)).map((hook) => hook.callback)']],
   ['announcements heard backwards', /front of the line/, ['for (const callback of callbacks) Reflect', 'for (const callback of callbacks.reverse()) Reflect']],
   ['a last listener that stays last', /back of the line/, ['hooks[method]({', 'hooks.splice(options.prepend ? 0 : `${name}`.startsWith("internal/") ? Infinity : -1, 0, {']],
   ['listeners looked up as they are reached', /leaves during a dispatch/,

@@ -79,15 +79,16 @@ def test_a_dsh_with_no_sandbox(dsh):
         forms = [asking(FULL), NARROWER, asking(READ_ONLY)]
         return [bash("echo ran >> log", **forms[0]), *(write(n, **f) for n, f in enumerate(forms))]
 
-    dsh.cli("install", "--rules=all")
-    dsh.start(mode=CONFINED, rows=NO_SANDBOX_ROWS).run(*calls())
+    dsh.cli("install")
+    dsh.start(mode=CONFINED, rows=NO_SANDBOX_ROWS).run(*calls(), edit("a", "b", "c", **UNEXPLAINED))
     dsh.stop()
     assert list(dsh.workspace.iterdir()) == []
-    assert [(r.rule, r.reason, r.narrower) for r in dsh.decisions()] == [
+    assert [(r.rule, r.reason, r.narrower) for r in dsh.decisions()[:4]] == [
         ("no-sandbox", "rule-off", narrower) for narrower in (False, False, True, True)
     ]
+    assert dsh.decisions()[4].rule == "blank-justification"
     assert "The rule no-sandbox runs" in (scan := dsh.cli("scan")).words
-    assert suggested(scan)[:3] == ["install", "--rules", "+no-sandbox"]
+    assert suggested(scan)[:3] == ["install", "--rules", "+blank-justification,+no-sandbox"]
 
     dsh.start(dsh_patch("no-sandbox"), mode=CONFINED, rows=NO_SANDBOX_ROWS).reset().run(*calls())
     assert (dsh.text("log"), sorted(p.name for p in dsh.workspace.iterdir())) == (

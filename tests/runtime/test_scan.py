@@ -13,7 +13,18 @@ import zstandard
 
 from retry_noop._trial.wire import Call
 
-from ..calls import CONFINED, FULL, NARROWER, REJECTED, asking, bash, in_code, run_code, write
+from ..calls import (
+    CONFINED,
+    FULL,
+    NARROWER,
+    REJECTED,
+    UNEXPLAINED,
+    asking,
+    bash,
+    in_code,
+    run_code,
+    write,
+)
 from ..harness import RUN_CODE_ROWS, Dsh
 from ..processes import cli, eventually, on_a_terminal
 
@@ -102,14 +113,19 @@ def test_a_plain_log(dsh):
 
 
 def test_real_escalations_that_the_user_or_the_policy_refused(dsh):
-    dsh.start(mode=CONFINED).plug(
-        "on('approval/request', async () => 'rejected', { prepend: true })"
-    )
+    rows = [
+        {"id": "approval", "config": {"policy": "never"}},
+        {"id": "permission", "disabled": True},
+    ]
+    dsh.start(mode=CONFINED, rows=rows).run(bash("true", **asking(FULL)), write("a", **UNEXPLAINED))
+    dsh.js("exec.agent.session.append('approval/policy', { policy: 'ask' })")
+    dsh.plug("on('approval/request', async () => (note(1), 'rejected'), { prepend: true })")
     dsh.run(write("a", **asking(FULL)))
-    dsh.js("unplug(); exec.agent.session.append('approval/policy', { policy: 'never' })")
-    dsh.run(bash("true", **asking(FULL)))
     dsh.stop()
-    assert scan(dsh.home)["refused_escalations"] == 2
+    report = scan(dsh.home)
+    assert (report["refused_escalations"], dsh.notes) == (2, [1])
+    # Without its presets, DSH logs no mode.
+    assert report["by_rule"] == {"unexplained-request": 1}
 
 
 def test_calls_inside_run_code(dsh):

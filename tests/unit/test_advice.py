@@ -197,7 +197,19 @@ def test_a_copy_that_shows_no_settings_is_advised_from_its_records(tmp_path, run
     )
     done = run("audit", tmp_path)
     assert suggested(done) == ["install", "--rules", "+no-request", "--tools", "+write"]
-    assert "was copied from" in done.words
+    assert "was written" in done.words
+
+
+def test_a_home_named_as_a_path_is_judged_by_its_own_settings(tmp_path, run):
+    write_log(tmp_path, NARROWER_CALL, mode=FULL, at=1)
+    run("install", "--tools=bash", "--dsh-home", tmp_path)
+    assert suggested(run("scan", tmp_path)) == [
+        "install",
+        "--tools",
+        "+write",
+        "--dsh-home",
+        str(tmp_path),
+    ]
 
 
 def test_the_dsh_patch_of_release_0_2_0_is_still_known(home, run):

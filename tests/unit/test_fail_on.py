@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+import time
 from datetime import UTC, datetime
 
 import pytest
@@ -21,7 +22,7 @@ RECIPE = ("audit", "--fail-on=narrower,declined,interrupted,fault")
 @pytest.fixture
 def loaded(home, run):
     run("install")
-    note_load(home, ended="2999-01-01T00:00:00Z")
+    note_load(home, time="1970-01-01T00:00:00Z", ended="2999-01-01T00:00:00Z")
     return home
 
 
@@ -32,16 +33,33 @@ def test_a_plugin_that_was_not_there_fails_it_and_it_says_which(home, run):
     assert "installed only after DSH ran" in run(*RECIPE, code=1).words
     assert "Fault" not in run("audit", "--fail-on=declined").words
     note_load(home)
+    assert "latest turn without" in run(*RECIPE, code=1).words
+    note_load(home, time="2001-01-01T00:00:00Z")
     run(*RECIPE)
     assert "in that time" in run(*RECIPE, "--since=2999-01-01", code=1).words
     write_log(home, mode=FULL)
-    assert "ran its latest session without the plugin" in run(*RECIPE, code=1).words
+    assert "ran its latest turn without the plugin" in run(*RECIPE, code=1).words
 
 
 def test_a_run_with_no_fields_passes_with_dsh_patch_too(home, run):
-    write_log(home, mode=FULL, at=1)
-    note_load(home, {"sdk": True})
+    write_log(home, mode=FULL)
+    note_load(home, {"sdk": True}, time="2001-01-01T00:00:00Z", ended="2999-01-01T00:00:00Z")
     assert "has run there by dsh_patch" in run(*RECIPE).words
+    run("uninstall")
+    run(*RECIPE)
+
+
+def test_a_killed_dsh_passes_until_the_logs_show_a_missed_call(home, run):
+    run("install")
+    note_load(home, time="2001-01-01T00:00:00Z", ended=None)
+    time.sleep(0.05)  # Files have a coarser clock.
+    write_log(home, mode=FULL)
+    run(*RECIPE, "--since=1h")
+    write_log(home, ("write", NARROWER, not_wider(CONFINED, FULL)), mode=FULL)
+    assert "[calls-missed]" in run(*RECIPE, code=1).words
+    note_load(home)
+    run(*RECIPE)
+    assert "[calls-missed]" in run(*RECIPE, "--since=1h", code=1).words
 
 
 @pytest.mark.parametrize(
@@ -128,6 +146,12 @@ def test_a_folder_of_homes_is_refused_with_the_command_that_reads_them(homes, ru
     assert ("2 decisions" if words[0] == "audit" else "No session log") in done.words
 
 
+@pytest.mark.parametrize("command", ["install", "doctor"])
+def test_no_command_turns_a_folder_of_homes_into_a_home(homes, run, command):
+    assert "folder of homes" in run(command, "--dsh-home", homes, code=1).stderr
+    assert len(list(homes.iterdir())) == 2
+
+
 def test_any_other_folder_is_refused(tmp_path, run):
     (tmp_path / "notes.txt").touch()
     assert "neither a DSH home nor an audit trail" in run("audit", tmp_path, code=1).stderr
@@ -140,9 +164,9 @@ def test_the_api_expands_a_tilde_and_reads_a_home(user, tmp_path, monkeypatch):
     assert [path.name for path in tmp_path.iterdir()] == ["user"]
 
 
-@pytest.mark.parametrize("time", [1e19, 10**30, float("inf"), float("nan"), -1e19, "noon"])
-def test_a_time_out_of_range_is_missing_in_every_reader(loaded, run, time):
-    session = write_log(loaded, ("bash", NARROWER, not_wider(CONFINED, FULL)), mode=FULL, at=time)
+@pytest.mark.parametrize("moment", [1e19, 10**30, float("inf"), float("nan"), -1e19, "noon"])
+def test_a_time_out_of_range_is_missing_in_every_reader(loaded, run, moment):
+    session = write_log(loaded, ("bash", NARROWER, not_wider(CONFINED, FULL)), mode=FULL, at=moment)
     store(loaded, record(session_id=session, call_id="c0"))
     assert json_lines(run(*RECIPE, "--calls", "--json"))[0]["summary"] is None
     report = json.loads(run("scan", "--json").stdout)

@@ -58,6 +58,11 @@ def test_a_signed_list_changes_the_settings_in_place_and_what_goes_off_is_named(
     assert "rules is empty" in run("install", "--rules=-same-mode", code=1).stderr
 
 
+def test_a_tool_that_was_removed_stays_out_and_a_misspelt_one_is_named(home, run):
+    assert "not in the list: bsah" in run("install", "--tools=-apply_patch,-bsah").words
+    assert "apply_patch" not in run("install", "--rules=+no-request").words
+
+
 @pytest.mark.parametrize("platform", ["win32", "linux"])
 def test_a_folder_inherits_its_permissions_on_windows_alone(tmp_path, monkeypatch, platform):
     modes = []

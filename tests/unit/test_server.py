@@ -145,6 +145,7 @@ def said(error):
 
 
 UNTOUCHED = {"corrected": False, "bar": "gates-saw-fields"}
+WIDER = {"fields": UNEXPLAINED, "session_mode": CONFINED}
 ACCEPTED = ("accepted", "narrower-mode")
 
 
@@ -162,6 +163,16 @@ ACCEPTED = ("accepted", "narrower-mode")
         (said("cannot escalate that way"), [("declined", "unknown-wording")]),
         ({**said(REJECTION), **UNTOUCHED}, [("declined", "gates-saw-fields")]),
         ({**said(REJECTION), **UNTOUCHED, "error": None, "overruled": True}, [ACCEPTED]),
+        (
+            {**said(REJECTION), **UNTOUCHED, "error": "other", "overruled": True},
+            [("declined", "gates-saw-fields")],
+        ),
+        ({**UNTOUCHED, "bar": None, "error": "timed out", "overruled": True, "reached": False}, []),
+        ({**said(None), **WIDER}, [("accepted", "unexplained-request")]),
+        (
+            {**said("the user rejected escalating this command"), **WIDER},
+            [("declined", "may-widen")],
+        ),
         (said(REJECTION), []),
         ({**said(REJECTION), "error": None, "overruled": True}, [RESCUED]),
         ({**said(REJECTION), "error": "other", "overruled": True}, [("failed", "tool-error")]),

@@ -89,6 +89,17 @@ def test_an_open_session_is_rescued_once_the_plugin_is_installed(tmp_path, model
     page.get_by_text("Healthy. This session: 1 rescued.").wait_for()
     page.screenshot(path=os.environ.get("SCREENSHOT", tmp_path / "web.png"))
 
+    # A single line would be cut before its remedy, with no way to open it.
+    trail = (tmp_path / "home" / "retry-noop").rename(tmp_path / "trail")
+    (obstacle := tmp_path / "home" / "retry-noop").touch()
+    send(page, "/retry-noop")
+    page.get_by_text("Not working: the audit trail").last.click()
+    opened = page.get_by_text("Calls end as they would without retry-noop.").last
+    assert "Make room on the disk" in opened.inner_text()
+    assert opened.evaluate("e => e.checkVisibility() && e.scrollWidth <= e.clientWidth")
+    obstacle.unlink()
+    trail.rename(obstacle)
+
     assert "Restart" not in cli("uninstall", *home).words
     assert "not strictly wider" in ask("And now?", "Rejected again.")
     decision = json.loads(cli("audit", "--json", "--calls", *home).stdout)
@@ -101,10 +112,11 @@ def test_an_open_session_is_rescued_once_the_plugin_is_installed(tmp_path, model
     assert (report["tool_calls"], report["by_session"]) == (3, {decision["session_id"]: 2})
 
 
-def test_doctor_finds_the_homes_own_copy_as_after_npx_and_proves_every_rule(tmp_path, url):
+def test_doctor_finds_the_dsh_that_loaded_the_plugin_as_after_npx_and_proves_every_rule(
+    tmp_path, url
+):
     home = ("--dsh-home", tmp_path / "home")
-    cli("install", "--rules", "all,unexplained-request", *home)
-    only_node = {"PATH": str(Path(shutil.which("node")).parent)}
-    report = json.loads(cli("doctor", "--json", *home, **only_node).stdout)
-    assert report["dsh"]["origin"] == "home"
-    assert [rule["status"] for rule in report["rules"]] == ["rescued"] * 7
+    cli("install", "--rules", "all,unexplained-request,no-sandbox", *home)
+    report = json.loads(cli("doctor", "--json", *home, PATH="").stdout)
+    assert report["dsh"]["origin"] == "loaded"
+    assert [rule["status"] for rule in report["rules"]] == ["rescued"] * 8

@@ -3,6 +3,7 @@
 /** @import { Config, Context, Execution } from './host/dsh.js' */
 
 import { attempt } from './attempt.mjs'
+import { threwIn } from './host/checks.mjs'
 import { connect, onUnload } from './host/connect.mjs'
 import { joinPipeline } from './pipeline/join.mjs'
 import { activeMount, addMount, claim } from './registry.mjs'
@@ -35,7 +36,7 @@ export function mount(ctx, config) {
       load.amend({ rehearsal: 'passed' })
     }
   } catch (error) {
-    faults.standAside(`mounting threw ${error}`)
+    faults.standAside(threwIn('mounting', error))
   }
   // Rescues do not need the command.
   attempt(() => offerCommand(ctx, self, worker, faults, () => rehearseAgain()))

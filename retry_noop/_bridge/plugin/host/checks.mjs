@@ -8,6 +8,14 @@ import { LOCKED } from './arguments.mjs'
 
 const UNREAD = 'a tool no longer gets the arguments that its call has as it runs'
 
+// DSH runs no more of one agent's calls at once.
+const MAX_UNDER_WAY = 10
+
+/** @param {string} step @param {unknown} error which may be anything, even something with no words */
+export function threwIn(step, error) {
+  return `${step} threw ${attempt(() => `${error}`)}`
+}
+
 /**
  * DSH ends some calls early, as when the tool is unknown. This result is none of those.
  * @param {Result} result
@@ -21,7 +29,7 @@ function cameFromATool(result) {
  * @param {Attempt} first
  */
 export function changeInFirstAttempt({ result, threw, wasRead }) {
-  if (threw) return `running a tool threw ${threw.error}`
+  if (threw) return threwIn('running a tool', threw.error)
   if (typeof result?.isError !== 'boolean' || (result.isError && typeof result.error?.message !== 'string')) {
     return "a tool's result has another shape"
   }
@@ -31,12 +39,16 @@ export function changeInFirstAttempt({ result, threw, wasRead }) {
 /**
  * @param {Attempt | undefined} retry
  * @param {Result} rejection
+ * @param {() => boolean | undefined} isDshsTool another plugin's may reject any call
  */
-export function changeInRetry(retry, rejection) {
+export function changeInRetry(retry, rejection, isDshsTool) {
   if (!retry) return LOCKED
-  if (retry.threw) return `the retry threw ${retry.threw.error}`
+  if (retry.threw) return threwIn('the retry', retry.threw.error)
   if (!retry.result) return 'the innermost function no longer returns a result'
-  return !retry.wasRead && retry.result.error?.message === rejection.error?.message ? UNREAD : undefined
+  const { message } = retry.result.error ?? {}
+  if (message === undefined || /^(unknown tool|tool call aborted)/.test(message)) return undefined
+  if (message === rejection.error?.message && (!retry.wasRead || isDshsTool())) return UNREAD
+  return retry.wasRead ? undefined : `the retry was refused before the tool: ${message}`
 }
 
 /**
@@ -47,14 +59,14 @@ export function changeInRetry(retry, rejection) {
 export function watchForUnheard(olderAgents, standAside) {
   /** @type {WeakSet<symbol>} */
   const tokens = new WeakSet()
+  let doubts = 0
   return {
     expect: (/** @type {Execution} */ exec) => void attempt(() => tokens.add(exec.token)),
     /** @type {(exec: Execution, result: Result, hasFields: boolean) => void} */
     checkUnheard(exec, result, hasFields) {
       if (tokens.has(exec.token)) return standAside('a call is no longer one object from the gates to the tool')
       if (!hasFields || !cameFromATool(result)) return
-      // An agent's second rejection cannot be that old.
-      const mayBeOlder = exec.agent && (result.isError ? olderAgents.delete(exec.agent) : olderAgents.has(exec.agent))
+      const mayBeOlder = !exec.agent || (olderAgents.has(exec.agent) && (doubts += +result.isError) <= MAX_UNDER_WAY)
       if (!mayBeOlder) standAside('a call is no longer announced on tools/pre-execute')
     },
   }

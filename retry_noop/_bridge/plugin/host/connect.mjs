@@ -5,10 +5,10 @@
 /** @typedef {NonNullable<ReturnType<typeof connect>>} Host */
 
 import { attempt } from '../attempt.mjs'
-import { watchForUnheard } from './checks.mjs'
+import { threwIn, watchForUnheard } from './checks.mjs'
 import { OURS, atEnd, hearLast, listenersInLine } from './line.mjs'
 import { rehearse } from './rehearsal.mjs'
-import { agentsAtWork, isUnderAutoReview, modeOf } from './services.mjs'
+import { agentsAtWork, isUnderAutoReview, modeOf, offersFields } from './services.mjs'
 
 /**
  * @param {Context} ctx
@@ -25,15 +25,17 @@ export function connect(ctx, standAside) {
     return !change
   }
   if (!passesRehearsal()) return undefined
-  const onError = (/** @type {unknown} */ error) => standAside(`following a call threw ${error}`)
+  const onError = (/** @type {unknown} */ error) => standAside(threwIn('following a call', error))
 
   return {
     standAside,
+    onError,
     passesRehearsal,
     hearLast: (/** @type {Hearers} */ hearers) => hearLast(root, hearers, onError),
     atEnd: atEnd.bind(undefined, root),
     gatesInLine: listenersInLine.bind(undefined, root, 'tools/pre-execute'),
     modeOf: (/** @type {Execution} */ exec) => modeOf(root, exec, standAside),
+    offersFields: offersFields.bind(undefined, root),
     isUnderAutoReview: isUnderAutoReview.bind(undefined, root),
     ...watchForUnheard(agentsAtWork(root), standAside),
     /** By the public way, which lasts when the internal ones go. DSH contains a throw from here. */

@@ -4,6 +4,7 @@
 /** @import { Dispatch } from './line.mjs' */
 
 import { attempt } from '../attempt.mjs'
+import { threwIn } from './checks.mjs'
 import { OURS, atEnd, hearLast, listenersInLine } from './line.mjs'
 
 // An event's name cannot be a symbol on every Cordis. Listeners that are still leaving keep theirs.
@@ -20,7 +21,7 @@ export function rehearse(root) {
   try {
     return firstMismatch(stage(root, `${PREFIX}-${++rehearsals}`, props))
   } catch (error) {
-    return `the rehearsal threw ${error}`
+    return threwIn('the rehearsal', error)
   } finally {
     props.forEach(attempt)
   }
@@ -56,11 +57,15 @@ function stage(root, event, props) {
   let seen = { ran: [] }
 
   /** @type {(name: string, listener: (...given: any[]) => unknown, prepend?: boolean) => Dispose} */
-  const on = (name, listener, prepend) => props[props.push(root.on(name, listener, { global: true, prepend })) - 1]
+  const on = (name, listener, prepend) => props[props.push(root.on(name, listener, rivalsOptions(prepend))) - 1]
   const passes = (/** @type {string} */ name) => (/** @type {object} */ _, /** @type {Next<any>} */ next) => (seen.ran.push(name), next())
   const whenAnnounced = (/** @type {() => void} */ act) => on('internal/dispatch', (_type, name) => void (name === event && act()))
   // An unhandled rejection would end DSH.
   const quietly = (/** @type {() => unknown} */ step) => void Promise.resolve(step()).catch(() => {})
+
+  // A plugin that joins every dispatch might make this one wait. What this returns takes its listener's place.
+  on('internal/listener', (name, _listener, options) =>
+    String(name).startsWith(event) && typeof options === 'object' && !options.retryNoop && !options.isProp ? () => {} : undefined)
 
   const leave = on(event, passes('leaver'))
   /** @type {Dispose[]} */
@@ -99,4 +104,10 @@ function stage(root, event, props) {
       return seen.ran
     },
   }
+}
+
+/** @param {boolean} [prepend] A rival at an end also claims a rank, in case a later Cordis heeds one. */
+function rivalsOptions(prepend) {
+  const rank = prepend === undefined ? 0 : prepend ? 1e9 : -1e9
+  return { global: true, prepend, isProp: true, ...(rank && { priority: rank, order: rank }) }
 }

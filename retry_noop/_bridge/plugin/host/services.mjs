@@ -1,6 +1,6 @@
 // What DSH's services know of a call.
 
-/** @import { Context, Execution } from './dsh.js' */
+/** @import { Context, Execution, Session } from './dsh.js' */
 
 import { attempt } from '../attempt.mjs'
 
@@ -13,9 +13,12 @@ import { attempt } from '../attempt.mjs'
 export function modeOf(root, exec, standAside) {
   // A DSH with no sandbox keeps a mode for its sessions, but confines nothing.
   if (attempt(() => backends(root).includes('open') && offersFields(root, exec) === false)) return 'danger-full-access'
-  const mode = attempt(() => root.get('sandboxPolicy')?.resolve({ session: exec.agent?.session }).mode)
+  const resolve = (/** @type {Session | undefined} */ session) => attempt(() => root.get('sandboxPolicy')?.resolve({ session }).mode)
+  const mode = resolve(exec.agent?.session)
   if (typeof mode === 'string') return mode
-  if (attempt(() => backends(root).includes('sandboxed'))) standAside("sandboxPolicy no longer tells a session's mode")
+  // Another plugin's call may have a session that is none of DSH's.
+  const isLost = typeof resolve(undefined) !== 'string' && attempt(() => backends(root).includes('sandboxed'))
+  if (isLost) standAside("sandboxPolicy no longer tells a session's mode")
   return undefined
 }
 
@@ -40,8 +43,8 @@ export function agentsAtWork(root) {
  * @param {Context} root
  * @param {Execution} exec
  */
-function offersFields(root, exec) {
-  const properties = root.get('tools')?.get(exec.name, exec.agent)?.parameters.properties
+export function offersFields(root, exec) {
+  const properties = attempt(() => root.get('tools')?.get(exec.name, exec.agent)?.parameters.properties)
   return properties && 'sandbox_permissions' in properties
 }
 

@@ -27,20 +27,20 @@ export function follow(host, converse, exec) {
   const { fields, corrected } = split(sent)
   /** @type {Plan | Bar} a plan once the gates are shown the corrected call; until then, why they are not */
   let course = 'outranked'
-  /** @type {'gates' | 'wrappers' | 'over'} */
+  /** @type {'gates' | 'wrappers' | 'answered' | 'failed'} */
   let stage = 'gates'
   /** @type {Promise<Visit> | undefined} */
   let visit
 
-  const isOver = () => stage === 'over'
+  const isOver = () => stage === 'answered' || stage === 'failed'
   const asSent = () => ({ fields, mode: host.modeOf(exec) })
   // A signal of its own: many calls share the caller's, whose list of listeners is slow to grow.
-  const signalNow = () => AbortSignal.any([exec.signal, callerSignal])
+  const signalNow = () => AbortSignal.any([exec.signal, callerSignal].filter((signal) => signal instanceof AbortSignal))
 
   /** @type {(visited: Visit | undefined, result: Result | undefined) => unknown} */
   function tell(visited, result) {
     const unreached = () => (typeof course === 'string' ? { plan: asSent(), asSent: true } : { plan: course })
-    return tellEnding(converse, exec, visited ?? unreached(), result, callerSignal.aborted)
+    return tellEnding(converse, exec, visited ?? unreached(), result, callerSignal?.aborted)
   }
 
   /** @type {(next: Next<Result>) => Promise<Visit>} The gates saw these fields, or put them there. */
@@ -55,14 +55,16 @@ export function follow(host, converse, exec) {
     }
   }
 
+  const ourThrow = (/** @type {unknown} */ error) => (host.onError(error), { plan: asSent(), threw: { error } })
+
   return {
     isAtTheGates: () => stage === 'gates',
 
     /** @type {(next: Next<Verdict>, dispatch: Dispatch) => Promise<Verdict>} */
-    async beforeGates(next, { carrier, hasLastWord }) {
-      const passGates = hasLastWord() && wayThroughGates(host, exec, carrier, next)
+    async beforeGates(next, dispatch) {
+      const passGates = dispatch.hasLastWord() && wayThroughGates(host, exec, dispatch, next)
       if (!passGates) return next()
-      const plan = await forecast(converse(), exec, asSent(), signalNow())
+      const plan = await forecast(converse(), exec, asSent(), signalNow()).catch(host.onError)
       // 1: gates step aside for a call with the fields, so they must judge the call without them.
       if (!plan || exec.arguments !== sent) course = 'gates-saw-fields'
       else course = assign(exec, corrected) ? plan : 'arguments-locked'
@@ -79,8 +81,8 @@ export function follow(host, converse, exec) {
       try {
         return (result = await next())
       } finally {
-        stage = 'over'
-        const told = Promise.resolve(visit).then((visited) => tell(visited, result))
+        stage = result && !result.isError ? 'answered' : 'failed'
+        const told = Promise.resolve(visit).then((visited) => tell(visited, result)).catch(host.onError)
         // Out here, waiting does not count against a wrapper's deadline. A tool that it gave up on is not waited for.
         if ((await Promise.race([visit, false])) !== false) await told
       }
@@ -88,22 +90,22 @@ export function follow(host, converse, exec) {
 
     /** @type {(next: Next<Result>, dispatch: Dispatch) => Promise<Result>} */
     async aroundTool(next, dispatch) {
-      const isLate = isOver()
+      const isUntold = stage === 'failed'
       // Kept from entry: a wrapper that times out puts the caller's signal back while we wait.
       const signal = signalNow()
       if (typeof course === 'string' || carriesFields(exec.arguments)) visit = leaveAlone(next)
-      else visit = rescue({ host, converse, exec, dispatch, signal, isOver }, course, next)
+      else visit = rescue({ host, converse, exec, dispatch, signal, isOver }, course, next).catch(ourThrow)
       const visited = await visit
       visited.wasDropped = isOver() || signal.aborted
-      if (isLate && visited.asSent) void tell(visited, visited.result)
+      if (isUntold && visited.asSent) void tell(visited, visited.result)
       if (visited.threw) throw visited.threw.error
       return /** @type {Result} */ (visited.result)
     },
 
-    /** @type {(result: Result) => Promise<unknown>} */
-    async afterResult(result) {
+    /** @type {(result: Result, wasAnnounced: boolean) => Promise<unknown>} */
+    async afterResult(result, wasAnnounced) {
       if (stage === 'gates' && !result.isError) {
-        host.standAside('a call ran without passing tools/execute')
+        if (!wasAnnounced) host.standAside('a call ran without passing tools/execute')
         await tell(undefined, result)
       }
       // A wrapper may have given up on an attempt that still has to be watched.

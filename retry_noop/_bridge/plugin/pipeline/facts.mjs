@@ -14,7 +14,7 @@ export function factsOf(exec, { fields, mode }) {
     time: new Date(),
     tool: capped(exec.name),
     call_id: capped(exec.callId),
-    session_id: capped(exec.agent?.session.id),
+    session_id: capped(exec.agent?.session?.id),
     session_mode: capped(mode),
     fields: {
       sandbox_permissions: standIn(fields.sandbox_permissions, capped),

@@ -17,6 +17,7 @@ import { carriesFields } from './fields.mjs'
 export function joinPipeline(host, converse, isOurs) {
   /** @type {WeakMap<Execution, ReturnType<typeof follow> | null>} null for one that was heard, but is not ours */
   const calls = new WeakMap()
+  const pastTheGates = new WeakSet()
   let open = 0
   /** @type {(() => void) | undefined} */
   let whenNoneIsOpen
@@ -42,6 +43,7 @@ export function joinPipeline(host, converse, isOurs) {
     'tools/execute'(exec, dispatch) {
       const call = calls.get(exec)
       if (!call?.isAtTheGates()) return
+      pastTheGates.add(exec)
       outer(exec, call.aroundWrappers)
       inner(exec, (next) => call.aroundTool(next, dispatch))
     },
@@ -49,7 +51,7 @@ export function joinPipeline(host, converse, isOurs) {
   })
   const stopWatching = host.onResult((exec, result) => {
     if (!calls.has(exec)) return host.checkUnheard(exec, result, carriesFields(exec.arguments))
-    void calls.get(exec)?.afterResult(result).then(() => abandoned.unregister(exec) && close())
+    void calls.get(exec)?.afterResult(result, pastTheGates.has(exec)).catch(host.onError).then(() => abandoned.unregister(exec) && close())
   })
 
   return (done) => {

@@ -24,7 +24,7 @@ import { LOCKED, lend } from '../host/arguments.mjs'
 import { changeInFirstAttempt, changeInRetry } from '../host/checks.mjs'
 import { withholdingEscalation } from './approval.mjs'
 import { errorOf } from './facts.mjs'
-import { endRetry, forecast, judge, record } from './trips.mjs'
+import { briefly, endRetry, forecast, judge } from './trips.mjs'
 
 const MODE_CHANGED =
   'the sandbox mode changed while this call waited, so it did not run; send it again, and if this repeats, without sandbox_permissions and justification'
@@ -63,17 +63,18 @@ export async function rescue(call, plan, next) {
   if (verdict !== 'reissue') return verdict === 'no-rejection' ? left : { ...left, reached: 'judged' }
   const isSameMode = plan.mode === host.modeOf(exec)
   if (isWanted() && isSameMode) return { ...left, ...(await retry(call, ask, corrected, first)) }
-  return { ...left, reached: 'judged', recorded: record(ask, { type: 'cancel', mode_changed: !isSameMode }) }
+  return { ...left, reached: 'judged', recorded: briefly(ask({ type: 'cancel', mode_changed: !isSameMode })) }
 }
 
 /** @type {(call: Call, ask: Ask, corrected: Arguments, rejection: Result) => Promise<Partial<Visit>>} */
 async function retry({ host, exec, dispatch, signal, isOver }, ask, corrected, rejection) {
   // Not `next`, which works only once on a later Cordis.
   const attempt = await lend(exec, corrected, () => dispatch.innermost(exec))
-  const change = !isOver() && changeInRetry(attempt, rejection)
+  const change = !isOver() && changeInRetry(attempt, rejection, () => host.offersFields(exec))
   if (change) host.standAside(change)
   // 3: a rejection invites the model to send the call again, so it is only for a tool that cannot have run.
-  if (change && !attempt?.wasRead) return { reached: 'judged', recorded: record(ask, { type: 'cancel', host_changed: true }) }
+  const isRejectedAgain = errorOf(attempt?.result) === errorOf(rejection)
+  if (change && (!attempt?.wasRead || isRejectedAgain)) return { reached: 'judged', recorded: briefly(ask({ type: 'cancel', host_changed: true })) }
   const result = attempt?.result ?? failure(`${change}; the tool may have run`)
   const error = errorOf(result)
   const recorded = endRetry(ask, error !== null && signal.aborted ? { type: 'cancel' } : { type: 'result', error })

@@ -2,6 +2,7 @@
 // DSH's own waterfall cannot ask one gate twice, so under Auto review the gates are called one by one.
 
 /** @import { Host } from '../host/connect.mjs' */
+/** @import { Dispatch } from '../host/line.mjs' */
 /** @import { Execution, Gate, Verdict } from '../host/dsh.js' */
 
 import { isDeepStrictEqual } from 'node:util'
@@ -14,11 +15,11 @@ import { split } from './fields.mjs'
  * Call it in the tick of the dispatch, while the gates are still those that DSH has read.
  * @param {Host} host
  * @param {Execution} exec
- * @param {object} carrier
+ * @param {Dispatch} dispatch
  * @param {() => Promise<Verdict>} next
  * @returns {(() => Promise<Verdict>) | undefined} passes the corrected call through the gates, if it can
  */
-export function wayThroughGates(host, exec, carrier, next) {
+export function wayThroughGates(host, exec, { carrier, innermost }, next) {
   const sent = exec.arguments
 
   /**
@@ -36,7 +37,7 @@ export function wayThroughGates(host, exec, carrier, next) {
    */
   async function walk(gates) {
     const gate = gates.shift()
-    if (!gate) return { kind: 'allow' }
+    if (!gate) return innermost(exec)
     let passedOn = false
     const verdict = await gate(exec, () => ((passedOn = true), walk(gates)))
     if (passedOn || !refusesOurChange(verdict)) return verdict

@@ -40,19 +40,22 @@ export async function judge(ask, exec, plan, first, withheld, signal) {
  * @type {(converse: Converse, exec: Execution, visit: Visit, last: Result | undefined, cancelled: boolean) => unknown}
  */
 export function tellEnding(converse, exec, { plan, result, threw, wasDropped, asSent, first, bar, reached, recorded }, last, cancelled) {
-  if (reached === 'retried' || (first && !first.isError && !asSent && !plan.narrower)) return recorded
+  const ranWithItsFields = first && !first.isError && !asSent
+  if (reached === 'retried' || (ranWithItsFields && !plan.narrower && !plan.widens)) return recorded
   const error = errorOf(last)
-  const overruled = error === null || !result || (!wasDropped && error !== errorOf(result))
+  const overruled = error === null || !result || (!wasDropped && !error.includes(errorOf(result) ?? ''))
   if (reached && !overruled) return recorded
   // A throw hides what the tool said, so then a wrapper's success is all that is known.
   const said = first && !(threw && error === null) ? { error: errorOf(first) } : null
   const ending = { corrected: !asSent, reached: !!result, first: said, bar, overruled, error, cancelled }
-  return record(converse(), { type: 'ending', ...factsOf(exec, plan), ...ending })
+  const send = () => converse()({ type: 'ending', ...factsOf(exec, plan), ...ending })
+  // A new worker is worth starting for a call that has run.
+  return briefly(send().then((reply) => reply ?? (ranWithItsFields ? send() : undefined)))
 }
 
-/** @type {(ask: Ask, request: Request) => Promise<unknown>} */
-export function record(ask, request) {
-  return unlessAborted(ask(request), AbortSignal.timeout(RECORD_MS))
+/** @param {Promise<unknown>} trip */
+export function briefly(trip) {
+  return unlessAborted(trip, AbortSignal.timeout(RECORD_MS))
 }
 
 /**
@@ -60,7 +63,7 @@ export function record(ask, request) {
  * @type {(ask: Ask, request: Request) => Promise<unknown> | undefined}
  */
 export function endRetry(ask, request) {
-  return process.platform === 'win32' ? record(ask, request) : void ask(request)
+  return process.platform === 'win32' ? briefly(ask(request)) : void ask(request)
 }
 
 /** @type {<T>(trip: Promise<T>, signal: AbortSignal) => Promise<T | undefined>} */
