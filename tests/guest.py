@@ -11,9 +11,12 @@ from .harness import Dsh
 MOUNT = """
     const { apply } = await import(%s), home = process.env.DSH_HOME
     process.env.DSH_HOME = %s
-    globalThis.guest = ctx.plugin((ctx) => apply(%s, %s))
-    await guest
+    const fiber = ctx.plugin((ctx) => apply(%s, %s))
+    globalThis.guests = [...(globalThis.guests ?? []), fiber]
+    await fiber
     process.env.DSH_HOME = home"""
+
+UNMOUNT = "for (const fiber of globalThis.guests?.splice(0) ?? []) await fiber.dispose()"
 
 
 class Guest(Dsh):
@@ -48,5 +51,5 @@ class Guest(Dsh):
         return MOUNT % (*where, context, json.dumps(config))
 
     def stop(self):
-        self.js("unplug(); await globalThis.guest?.dispose(); globalThis.guest = undefined")
+        self.js(f"unplug(); {UNMOUNT}")
         self._is_plugged = False

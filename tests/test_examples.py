@@ -2,6 +2,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from retry_noop import read_trail
 from retry_noop._trial.dsh import scratch_environment
 from retry_noop._trial.model import ScriptedModel, one_by_one
@@ -29,6 +31,7 @@ def test_cordis_listener():
     ]
 
 
+@pytest.mark.any_os
 def test_sdk_patch(tmp_path, warm_dsh):
     home = tmp_path / "home"
     with ScriptedModel(one_by_one([write("a", justification="Why not.")])) as model:

@@ -11,7 +11,7 @@ from pathlib import Path
 from .._errors import UserError
 from .events import time_in
 from .lines import LogError, Source, open_zip, read_lines
-from .paths import as_usual, extended
+from .paths import extended, resolved
 
 Problem = Callable[[Source, str], None]
 
@@ -35,7 +35,7 @@ class Log:
 
 def find_logs(roots: Iterable[Path], skip: Problem) -> list[Log]:
     """One log for each session. An id alone does not make a session: programs choose their own."""
-    sources = {s.identity: s for root in roots for s in _sources(extended(root), skip)}
+    sources = {s.identity: s for root in roots for s in _sources(root, skip)}
     sessions: dict[tuple[str, int], list[Log]] = {}
     for source in sources.values():
         try:
@@ -57,9 +57,10 @@ def _best(logs: list[Log], skip: Problem) -> Log:
     return best
 
 
-def _sources(root: Path, skip: Problem) -> Iterator[Source]:
+def _sources(named: Path, skip: Problem) -> Iterator[Source]:
+    root = extended(named)
     if not root.is_file() and not root.is_dir():
-        raise UserError(f"no folder or log at {as_usual(root)}")
+        raise UserError(f"no folder or log at {named}")
     for path in [root] if root.is_file() else _walk(root, skip):
         try:
             yield from _sources_in(path, is_named=path == root)
@@ -94,7 +95,7 @@ def _walk(root: Path, skip: Problem) -> Iterator[Path]:
 
     visited: set[str] = set()
     for directory, folders, names in os.walk(root, onerror=refused, followlinks=True):
-        real = os.path.realpath(directory)
+        real = resolved(directory)
         folders[:] = [] if real in visited else sorted(set(folders) - {"node_modules"})
         visited.add(real)
         for name in sorted(names):

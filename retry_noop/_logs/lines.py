@@ -1,7 +1,6 @@
 """Streams the lines of a log, however it is packed."""
 
 import io
-import os
 import zlib
 from collections.abc import Callable, Generator
 from functools import lru_cache
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import zstandard
 
-from .paths import as_usual
+from .paths import as_usual, resolved
 
 if TYPE_CHECKING:
     from zipfile import ZipFile
@@ -35,7 +34,7 @@ class Source(NamedTuple):
 
     @property
     def identity(self) -> tuple[str, str]:
-        return os.path.realpath(self.path), self.member
+        return resolved(self.path), self.member
 
     @property
     def folder(self) -> Path:

@@ -19,3 +19,11 @@ def as_usual(path: Path) -> str:
     if text.startswith(_EXTENDED_SHARE):
         return "\\\\" + text.removeprefix(_EXTENDED_SHARE)
     return text.removeprefix(_EXTENDED)
+
+
+def resolved(path: str | Path) -> str:
+    """Not every Windows file system can resolve a long path."""
+    try:
+        return os.path.realpath(path)
+    except OSError:
+        return str(path)

@@ -4,7 +4,7 @@ from retry_noop import dsh_patch
 from retry_noop._policy.rules import RULES
 
 from ..guest import Guest
-from ..harness import Dsh
+from ..harness import RUN_CODE_ROWS, Dsh
 from ..processes import eventually
 
 
@@ -47,3 +47,9 @@ def guest(_host, tmp_path):
 def everything(started):
     """With every rule on, and the stand-in tools listed."""
     return started(dsh_patch(RULES, tools="+act,+echo,+meet"))
+
+
+@pytest.fixture
+def coding(started):
+    """With `run_code` in place of the other tools."""
+    return started(dsh_patch(), rows=RUN_CODE_ROWS)

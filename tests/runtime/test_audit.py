@@ -23,7 +23,7 @@ from ..calls import (
     run_code,
     write,
 )
-from ..harness import RUN_CODE_ROWS, Dsh
+from ..harness import Dsh
 from ..processes import cli, eventually, json_lines
 from ..records import store
 
@@ -55,6 +55,7 @@ def used(tmp_path_factory):
     return dsh
 
 
+@pytest.mark.oldest_dsh
 def test_calls_shows_each_command_or_path_and_the_trail_holds_none(used):
     assert summaries(used.home) == [HOSTILE, "a.txt", "missing.txt", "echo declined", "b.txt"]
     assert summaries(used.home, "--outcome=narrower", "--last=2") == ["a.txt", "missing.txt"]
@@ -116,25 +117,25 @@ import retry_noop.__main__"""
     assert len(opened) == len(set(opened)) == count
 
 
-def test_a_gateway_that_gives_every_call_one_id(dsh):
+def test_a_gateway_that_gives_every_call_one_id(everything):
     calls = [bash(f"echo {n}", **(NARROWER if n % 3 else {})) for n in range(9)]
-    dsh.start(dsh_patch()).run(*with_one_id(*calls[:5]))
-    dsh.run(*with_one_id(*calls[5:]))
-    dsh.run(with_one_id(write("a", **NARROWER), write("b", **NARROWER)))
-    dsh.stop()
-    *alone, first, second = summaries(dsh.home)
+    everything.run(*with_one_id(*calls[:5]))
+    everything.run(*with_one_id(*calls[5:]))
+    everything.run(with_one_id(write("a", **NARROWER), write("b", **NARROWER)))
+    everything.run()
+    *alone, first, second = summaries(everything.home)
     assert alone == [f"echo {n}" for n in range(9) if n % 3]
     assert (first or "a", second or "b") == ("a", "b")
 
 
 @pytest.mark.any_dsh
-def test_calls_with_one_id_at_one_time_cannot_be_told_apart(dsh):
-    setup = """tool('exec_command', async (args) => (await sleep(50), rejectEscalation(args)),
+def test_calls_with_one_id_at_one_time_cannot_be_told_apart(everything):
+    setup = """tool('act', async (args) => (await sleep(50), rejectEscalation(args)),
         { isConcurrencySafe: () => true })"""
-    calls = [Call("exec_command", {"cmd": name, **NARROWER}) for name in "abc"]
-    dsh.start(dsh_patch(tools="exec_command"), setup=setup).run(calls[2], with_one_id(*calls[:2]))
-    dsh.stop()
-    assert summaries(dsh.home) == ["c", None, None]
+    calls = [Call("act", {"cmd": name, **NARROWER}) for name in "abc"]
+    everything.plug(setup).run(calls[2], with_one_id(*calls[:2]))
+    everything.run()
+    assert summaries(everything.home) == ["c", None, None]
 
 
 @pytest.mark.any_dsh
@@ -160,23 +161,24 @@ def test_a_late_record_and_a_cut_log_do_not_get_the_summary_of_another_call(dsh)
     assert summaries(dsh.home) == ["a", None, None, None]
 
 
-def test_calls_inside_run_code(dsh):
+@pytest.mark.oldest_dsh
+def test_calls_inside_run_code(coding):
     def program(*names):
         return run_code("\n".join(f"await {in_code(write(name, **NARROWER))}" for name in names))
 
-    dsh.start(dsh_patch(), rows=RUN_CODE_ROWS).run(*with_one_id(program("a", "b"), program("c")))
-    dsh.stop()
-    assert summaries(dsh.home) == ["a", "b", "c"]
+    coding.run(*with_one_id(program("a", "b"), program("c")))
+    coding.run()
+    assert summaries(coding.home) == ["a", "b", "c"]
 
 
 @pytest.mark.parametrize("tool", ["subagent", "subagent_fork"])
-def test_a_subagents_call_with_its_parents_id(dsh, tool):
+def test_a_subagents_call_with_its_parents_id(everything, tool):
     parent, child = with_one_id(bash("echo parent", **NARROWER), bash("echo child", **NARROWER))
-    dsh.start(dsh_patch()).run(parent)
-    dsh.run(Call(tool, {"description": "d", "prompt": dsh.script(child)}))
-    eventually(lambda: dsh.requests == 6)
-    dsh.stop()
-    assert summaries(dsh.home) == ["echo parent", "echo child"]
+    everything.run(parent)
+    everything.run(Call(tool, {"description": "d", "prompt": everything.script(child)}))
+    eventually(lambda: len(everything.decisions()) == 2)
+    everything.run()
+    eventually(lambda: summaries(everything.home) == ["echo parent", "echo child"])
 
 
 @pytest.mark.any_dsh

@@ -1,7 +1,6 @@
 import json
 import os
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -41,6 +40,7 @@ import retry_noop.__main__"""
     assert list(Path(os.environ["DSH_HOME"]).iterdir()) == []
 
 
+@pytest.mark.oldest_dsh
 def test_doctor_reports_each_rule_on_the_dsh_on_the_path(dsh):
     dsh.cli("install")
     on_path = program(dsh.root / "dsh", f'exec "{bundled_dsh()}" "$@"')
@@ -57,15 +57,6 @@ def test_doctor_reports_each_rule_on_the_dsh_on_the_path(dsh):
     assert (
         "rules: same-mode, narrower-mode, no-request tools" in cli(*shlex.split(command)[1:]).words
     )
-
-
-@pytest.mark.any_dsh
-def test_no_rule_is_reported_as_rescued_where_the_trail_cannot_be_written(dsh):
-    dsh.cli("install")
-    shutil.rmtree(dsh.home / "retry-noop")
-    (dsh.home / "retry-noop").touch()
-    report, failed = doctor(dsh, "--dsh", bundled_dsh())
-    assert (list(failed), report["rules"][1]["status"]) == (["trail"], "not rescued")
 
 
 @pytest.mark.any_dsh

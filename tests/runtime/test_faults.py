@@ -213,7 +213,7 @@ def test_bad_settings_in_the_row(guest, old, new, cause):
 def cancelling(marker):
     return f"""
         let cancelled = false
-        ctx.on('tools/execute', (exec, next) => {{
+        on('tools/execute', (exec, next) => {{
           if (!cancelled) {{
             cancelled = true
             untilExists({json.dumps(str(marker))}).then(() => exec.agent.cancel({{ kind: 'user' }}))
@@ -222,14 +222,14 @@ def cancelling(marker):
         }})"""
 
 
-def test_the_turn_is_cancelled_mid_retry(dsh):
-    dsh.start(dsh_patch(), setup=cancelling(dsh.workspace / "log"))
-    dsh.run(bash(WAITS, **NARROWER))
-    assert dsh.rescues()
-    assert dsh.text("log") == "ran\n"
-    assert dsh.outcomes() == [("interrupted", "cancelled"), RESCUED]
-    eventually(lambda: dsh.process.children(recursive=True) == dsh.workers())
-    assert dsh.complaints == []
+def test_the_turn_is_cancelled_mid_retry(guest):
+    guest.start(dsh_patch(), setup=cancelling(guest.workspace / "log"))
+    guest.run(bash(WAITS, **NARROWER))
+    assert guest.rescues()
+    assert guest.text("log") == "ran\n"
+    assert guest.outcomes() == [("interrupted", "cancelled"), RESCUED]
+    eventually(lambda: guest.process.children(recursive=True) == guest.workers())
+    assert guest.complaints == []
 
 
 @pytest.mark.any_dsh

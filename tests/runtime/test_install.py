@@ -119,15 +119,21 @@ def test_a_saved_session_resumes_with_the_plugin_and_then_without_it(dsh):
     assert [record.session_id for record in dsh.decisions()] == [saved]
 
 
+@LIVE
 @pytest.mark.any_dsh
-@pytest.mark.parametrize(
-    "name", ["CRLF and a BOM", "an indented list", "document markers", "[] between markers", "JSON"]
-)
-def test_dsh_boots_with_the_row_in_a_file_as_people_save_it(dsh, name):
-    dsh.home.mkdir()
-    (dsh.home / "cordis.patch.yml").write_bytes(SAVED[name].encode())
-    dsh.cli("install")
-    assert dsh.start().rescues()
+def test_dsh_reads_the_row_in_a_file_as_people_save_it(dsh):
+    dsh.start(live=True)
+    names = [
+        "CRLF and a BOM",
+        "an indented list",
+        "document markers",
+        "[] between markers",
+        "JSON with tabs",
+    ]
+    for size, name in enumerate([*names, "tabs that do not indent"], start=1):
+        (dsh.home / "cordis.patch.yml").write_bytes(SAVED[name].encode())
+        assert "has loaded it" in dsh.cli("install", "--max-trail-mb", size).words, name
+    assert dsh.rescues()
 
 
 def test_dsh_boots_after_uninstall_from_a_comments_only_file(dsh):

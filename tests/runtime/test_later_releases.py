@@ -72,6 +72,7 @@ def test_a_plugin_that_changes_cordis_after_the_mount_bypasses_no_gate(guest):
     assert "[host-changed]" in guest.slash()
 
 
+@pytest.mark.any_dsh
 def test_a_dsh_that_announces_all_but_its_calls(dsh):
     dsh.start(dsh_patch(), setup=UNANNOUNCED % "args[2].startsWith('tools/')")
     assert not dsh.rescues()
@@ -87,6 +88,7 @@ def test_a_call_that_was_under_way_at_the_mount_is_no_change_of_the_host(guest):
     assert (guest.rescues(), guest.complaints) == (True, [])
 
 
+@pytest.mark.any_dsh
 def test_a_reworded_rejection_is_not_called_healthy(guest):
     guest.start(dsh_patch(), setup=later.REWORDED).run(write("a", **NARROWER))
     assert guest.outcomes() == [("declined", "unknown-wording")]

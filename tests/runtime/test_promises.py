@@ -24,7 +24,6 @@ from ..calls import (
     run_code,
     write,
 )
-from ..harness import RUN_CODE_ROWS
 
 MESSAGE = not_wider(CONFINED, FULL)
 
@@ -83,14 +82,14 @@ def test_once_a_command_that_prints_the_rejection(shared):
     assert shared.slash().startswith("Healthy")
 
 
-def test_once_a_program_that_acts_and_then_throws_the_rejection(dsh):
+def test_once_a_program_that_acts_and_then_throws_the_rejection(coding):
     act = f"await {in_code(bash('echo ran >> log'))}"
     code = f"{act}; throw new Error({json.dumps(not_wider(FULL, FULL))})"
-    said = dsh.start(dsh_patch("all"), rows=RUN_CODE_ROWS).read(run_code(code, **asking(FULL)))
+    said = coding.read(run_code(code, **asking(FULL)))
     assert not_wider(FULL, FULL) in said
-    assert dsh.text("log") == "ran\n"
-    dsh.run(run_code(f"await {in_code(write('a', **NARROWER))}"))
-    assert dsh.outcomes() == [RESCUED]
+    assert coding.text("log") == "ran\n"
+    coding.run(run_code(f"await {in_code(write('a', **NARROWER))}"))
+    assert coding.outcomes() == [RESCUED]
 
 
 def test_never_wider_a_real_escalation_still_asks(shared, outside):
@@ -106,25 +105,24 @@ def test_never_wider_a_real_escalation_still_asks(shared, outside):
     assert shared.slash() == "Healthy. This session: 0 rescued."
 
 
-def test_never_wider_an_unexplained_request_runs_confined_and_only_by_name(dsh, outside):
-    setup = (
-        "ctx.on('approval/request', async () => (note('asked'), 'allowed-once'), { prepend: true })"
-    )
+def test_never_wider_an_unexplained_request_runs_confined_and_only_by_name(guest, outside):
+    setup = "on('approval/request', async () => (note('asked'), 'allowed-once'), { prepend: true })"
     forms = [UNEXPLAINED, {**UNEXPLAINED, "justification": None}, {"sandbox_permissions": FULL}]
-    dsh.start(dsh_patch("all"), mode=CONFINED).run(*(write("a", **fields) for fields in forms))
-    dsh.stop()
-    assert [(r.rule, r.reason) for r in dsh.decisions()] == [
+    guest.start(dsh_patch("all")).switch_to(CONFINED)
+    guest.run(*(write("a", **fields) for fields in forms))
+    guest.stop()
+    assert [(r.rule, r.reason) for r in guest.decisions()] == [
         ("unexplained-request", "may-widen")
     ] * 3
-    assert "unexplained-request" in dsh.cli("audit").words
-    assert list(dsh.workspace.iterdir()) == []
+    assert "unexplained-request" in guest.cli("audit").words
+    assert list(guest.workspace.iterdir()) == []
 
-    dsh.start(dsh_patch("unexplained-request"), mode=CONFINED, setup=setup)
+    guest.start(dsh_patch("unexplained-request"), setup=setup)
     for fields in forms:
-        assert f"denied under {CONFINED} mode" in dsh.read(write(outside / "a", **fields))
-    dsh.run(write("a", **UNEXPLAINED))
-    assert (dsh.text("a"), list(outside.iterdir()), dsh.notes) == ("text", [], [])
-    assert dsh.outcomes()[3:] == [("failed", "tool-error")] * 3 + [
+        assert f"denied under {CONFINED} mode" in guest.read(write(outside / "a", **fields))
+    guest.run(write("a", **UNEXPLAINED))
+    assert (guest.text("a"), list(outside.iterdir()), guest.notes) == ("text", [], [])
+    assert guest.outcomes()[3:] == [("failed", "tool-error")] * 3 + [
         ("rescued", "unexplained-request")
     ]
 
@@ -200,15 +198,16 @@ def test_no_retry_without_a_record_which_holds_no_content(guest):
 
 
 @pytest.mark.any_dsh
-def test_free_when_idle(dsh):
+def test_free_when_idle(guest):
     setup = "tool('lenient', () => 'fine')"
     spy = """
         const processes = process.getBuiltinModule('child_process'), { spawn } = processes
-        processes.spawn = (...given) => (note(`${given[1]}`), spawn(...given))
-        process.getBuiltinModule('module').syncBuiltinESMExports()"""
-    dsh.start(dsh_patch("all", tools="default,lenient"), setup=f"{setup}; {spy}")
-    dsh.run(write("a"), Call("edit", {"not": "valid"}))
-    assert "retry_noop" not in str(dsh.notes)
-    dsh.run(Call("lenient", asking(FULL)))
-    assert "retry_noop" in str(dsh.notes)
-    assert dsh.decisions() == []
+        processes.spawn = (...given) => (globalThis.spawned?.push(`${given[1]}`), spawn(...given))
+        process.getBuiltinModule('module').syncBuiltinESMExports()
+        globalThis.spawned = []"""
+    guest.start(dsh_patch("all", tools="default,lenient"), setup=f"{setup}; {spy}")
+    guest.run(write("a"), Call("edit", {"not": "valid"}))
+    assert "retry_noop" not in guest.js("return spawned")
+    guest.run(Call("lenient", asking(FULL)))
+    assert "retry_noop" in guest.js("return spawned")
+    assert guest.decisions() == []

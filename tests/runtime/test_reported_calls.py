@@ -10,7 +10,7 @@ import pytest
 from retry_noop import dsh_patch
 
 from ..calls import CONFINED, FULL, READ_ONLY, bash, edit, in_code, run_code, write
-from ..harness import IS_0_2, RUN_CODE_ROWS, Dsh
+from ..harness import IS_0_2, RUN_CODE_ROWS
 
 REPORTED = json.loads(Path(__file__).with_name("reported-calls.json").read_text())
 RULE_OR_REASON = {
@@ -32,32 +32,28 @@ RULE_OR_REASON = {
     "real escalation with no reason": "may-widen",
 }
 REFUSE_APPROVAL = """
-    ctx.on('approval/request', async ({ callId }) => { note(callId); return 'rejected' },
+    on('approval/request', async ({ callId }) => { note(callId); return 'rejected' },
       { prepend: true })"""
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
 
-@pytest.fixture(scope="module")
-def dsh_for(tmp_path_factory):
-    started = {}
-
+@pytest.fixture
+def dsh_for(started):
     def get(rules, mode, tool="bash"):
-        rows = RUN_CODE_ROWS if tool == "run_code" else []
-        if (key := (rules, mode, bool(rows))) not in started:
-            dsh = started[key] = Dsh(tmp_path_factory.mktemp("dsh"))
-            dsh.start(dsh_patch(rules), mode=mode, rows=rows, setup=REFUSE_APPROVAL)
-        return started[key]
+        if tool == "run_code":
+            assert mode == FULL
+            return started(dsh_patch(rules), rows=RUN_CODE_ROWS)
+        dsh = started(dsh_patch(rules, tools="+meet")).plug(REFUSE_APPROVAL)
+        dsh.switch_to(mode)
+        return dsh
 
-    yield get
-    for dsh in started.values():
-        dsh.stop()
+    return get
 
 
 def attempt(dsh, tool, fields):
     """Return what became of the call, and its audit records."""
     name = uuid4().hex
-    dsh.session_id = name
     if tool == "edit":
         dsh.run(write(name, "not yet"))
     call = {
@@ -110,12 +106,18 @@ REASONS = [ABSENT, None, "\ufeff ", "Needed.", 7]
 @pytest.mark.parametrize("tool", ["bash", "write"])
 @pytest.mark.any_dsh
 def test_with_all_rules_a_form_runs_if_and_only_if_it_cannot_widen(dsh_for, session, tool):
-    dsh = dsh_for("all", session)
+    dsh, calls, should_run = dsh_for("all", session), {}, set()
     for mode, reason in product([*NO_REQUEST, READ_ONLY, CONFINED, FULL, *UNLISTED], REASONS):
         given = {"sandbox_permissions": mode, "justification": reason}
         fields = {name: value for name, value in given.items() if value is not ABSENT}
         could_widen = session == CONFINED and mode in [FULL, *UNLISTED]
-        assert (attempt(dsh, tool, fields)[0] == "runs") != could_widen, fields
+        name = uuid4().hex
+        calls[name] = bash(f"touch {name}", **fields) if tool == "bash" else write(name, **fields)
+        if not could_widen:
+            should_run.add(name)
+    dsh.run(list(calls.values()))
+    ran = {path.name for path in dsh.workspace.iterdir()}
+    assert [calls[name].arguments for name in ran ^ should_run] == []
 
 
 def test_a_violation_of_another_argument_is_left_alone(dsh_for):

@@ -29,13 +29,13 @@ from ..calls import (
     run_code,
     write,
 )
-from ..harness import IS_0_2, PWSH_ROWS, RUN_CODE_ROWS
+from ..harness import IS_0_2, PWSH_ROWS
 from ..processes import QUIET_PWSH, cli, eventually
 
 
 @pytest.fixture
 def shared(started):
-    return started(dsh_patch(tools="default,meet"))
+    return started(dsh_patch(tools="+meet"))
 
 
 def three_tools(name, fields):
@@ -50,6 +50,7 @@ def three_tools(name, fields):
 @pytest.mark.parametrize(
     ("session", "requested"), [(FULL, FULL), (CONFINED, CONFINED), (FULL, CONFINED)]
 )
+@pytest.mark.oldest_dsh
 def test_a_rejected_call_gets_the_very_result_of_the_clean_call(
     started, shared, session, requested
 ):
@@ -154,19 +155,17 @@ def program_running(command, **fields):
     return f"return (await {in_code(bash(command, **fields))}).stdout.text"
 
 
-def test_a_call_inside_run_code(dsh):
-    dsh.start(dsh_patch(), rows=RUN_CODE_ROWS)
-    assert dsh.read(run_code(program_running("echo hi | tee -a log", **NARROWER))) == "hi\n"
-    assert dsh.text("log") == "hi\n"
-    assert [(r.tool, r.outcome) for r in dsh.decisions()] == [("bash", "rescued")]
+def test_a_call_inside_run_code(coding):
+    assert coding.read(run_code(program_running("echo hi | tee -a log", **NARROWER))) == "hi\n"
+    assert coding.text("log") == "hi\n"
+    assert [(r.tool, r.outcome) for r in coding.decisions()] == [("bash", "rescued")]
 
 
 @pytest.mark.since((0, 2))
-def test_run_code_itself_with_a_call_inside_it(dsh):
-    dsh.start(dsh_patch(), rows=RUN_CODE_ROWS)
+def test_run_code_itself_with_a_call_inside_it(coding):
     call = run_code(program_running("echo hi | tee -a log", **NARROWER), **NARROWER)
-    assert dsh.read(call) == dsh.text("log") == "hi\n"
-    decisions = [(record.tool, record.outcome) for record in dsh.decisions()]
+    assert coding.read(call) == coding.text("log") == "hi\n"
+    decisions = [(record.tool, record.outcome) for record in coding.decisions()]
     assert decisions == [("bash", "rescued"), ("run_code", "rescued")]
 
 
@@ -192,6 +191,7 @@ def test_a_retry_that_fails_returns_its_own_error(shared):
     assert shared.outcomes() == [("failed", "tool-error")]
 
 
+@pytest.mark.oldest_dsh
 def test_the_slash_command_counts_this_session_alone(shared):
     assert shared.slash() == "Healthy. This session: 0 rescued."
     shared.run(write("a", **NARROWER), write("b", **NARROWER), write("c", justification="Why not."))
@@ -208,8 +208,10 @@ def test_the_slash_command_counts_this_session_alone(shared):
 @pytest.mark.parametrize(
     ("rule", "fields"), [("blank-justification", BLANK), ("unexplained-request", UNEXPLAINED)]
 )
-def test_a_confined_pwsh_command(dsh, outside, rule, fields):
-    dsh.start(dsh_patch(rule), mode=CONFINED, rows=PWSH_ROWS, env=QUIET_PWSH)
+def test_a_confined_pwsh_command(started, outside, rule, fields):
+    dsh = started(
+        dsh_patch("all,unexplained-request"), mode=CONFINED, rows=PWSH_ROWS, env=QUIET_PWSH
+    )
     said = dsh.read(pwsh(f"Add-Content log ran; Set-Content {outside}/a out; 'done'", **fields))
     assert "done" in said
     assert (dsh.text("log"), list(outside.iterdir())) == ("ran\n", [])

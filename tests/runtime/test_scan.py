@@ -25,7 +25,7 @@ from ..calls import (
     run_code,
     write,
 )
-from ..harness import RUN_CODE_ROWS, Dsh
+from ..harness import Dsh
 from ..processes import cli, eventually, on_a_terminal
 
 FORMAT_0 = Path(__file__).with_name("format-0-session.jsonl")
@@ -71,6 +71,7 @@ def plain_text(log):
         return file.read()
 
 
+@pytest.mark.oldest_dsh
 def test_it_counts_by_rule_tool_and_model_and_changes_nothing(used_home):
     def files():
         return {path: path.lstat().st_mtime_ns for path in used_home.rglob("*")}
@@ -128,14 +129,16 @@ def test_real_escalations_that_the_user_or_the_policy_refused(dsh):
     assert report["by_rule"] == {"unexplained-request": 1}
 
 
-def test_calls_inside_run_code(dsh):
-    inner = in_code(write("a", **NARROWER))
-    dsh.start(rows=RUN_CODE_ROWS).run(*(run_code(f"await {inner}") for _ in range(2)))
-    dsh.stop()
-    report = scan(dsh.home)
+@pytest.mark.oldest_dsh
+def test_calls_inside_run_code(coding):
+    inner = in_code(write("a", justification="Why not."))
+    coding.run(*(run_code(f"await {inner}") for _ in range(2)))
+    coding.run()
+    report = scan(*coding.home.glob(f"sessions/*/{coding.session_id}"))
     assert (report["tool_calls"], report["by_tool"], report["longest_run"]) == (4, {"write": 2}, 2)
 
 
+@pytest.mark.oldest_dsh
 def test_a_fork_counts_each_call_once(dsh):
     dsh.start().run(write("a", **NARROWER))
     call = bash("true", **NARROWER)
@@ -176,9 +179,13 @@ def test_a_migrated_session_counts_each_call_once(dsh):
 
 
 @pytest.mark.any_dsh
-def test_a_log_that_dsh_is_writing(dsh):
-    seen = []
-    dsh.start().run(write("a", **NARROWER), write("b"), lambda: seen.append(scan(dsh.home)))
+def test_a_log_that_dsh_is_writing(started):
+    dsh, seen = started(), []
+
+    def look():
+        seen.append(scan(*dsh.home.glob(f"sessions/*/{dsh.session_id}")))
+
+    dsh.run(write("a", **NARROWER), write("b"), look)
     assert (seen[0]["rejected_calls"], seen[0]["damaged"]) == (1, [])
 
 

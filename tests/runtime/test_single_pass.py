@@ -22,6 +22,7 @@ from ..calls import (
     bash,
     write,
 )
+from ..guest import UNMOUNT
 from ..processes import eventually
 
 APPROVE = """on('approval/request', async ({ reason }) => (note(reason), 'allowed-once'),
@@ -251,31 +252,26 @@ def test_mounted_twice_it_retries_once_records_once_and_dsh_patch_wins(dsh):
     assert len(dsh.workers()) == 1
 
 
-UNLOAD = (
-    "await [...ctx.get('loader').entries()].find((e) => e.options.config?.sdk).fiber?.dispose()"
-)
-
-
-def test_unloading_mid_call_finishes_the_call_and_then_stops_the_worker(dsh):
-    dsh.start(dsh_patch())
-    dsh.plug(f"on('tools/pre-execute', async (exec, next) => ({UNLOAD}, next()))")
-    assert dsh.rescues()
-    assert dsh.outcomes() == [RESCUED]
-    eventually(lambda: not dsh.workers())
-    assert not dsh.reset().rescues()
+def test_unloading_mid_call_finishes_the_call_and_then_stops_the_worker(guest):
+    guest.start(dsh_patch())
+    guest.plug(f"on('tools/pre-execute', async (exec, next) => {{ {UNMOUNT}; return next() }})")
+    assert guest.rescues()
+    assert guest.outcomes() == [RESCUED]
+    eventually(lambda: not guest.workers())
+    assert not guest.reset().rescues()
     ours = "Object.values(ctx.events._hooks).flat().filter((hook) => hook.retryNoop)"
-    assert (dsh.js(f"return {ours}.length"), dsh.complaints) == ("0", [])
+    assert (guest.js(f"return {ours}.length"), guest.complaints) == ("0", [])
 
 
 @pytest.mark.any_dsh
-def test_a_call_that_is_only_put_to_the_gates_does_not_hold_up_an_unload(dsh):
-    dsh.start(dsh_patch()).js(f"""await ctx.waterfall('tools/pre-execute',
+def test_a_call_that_is_only_put_to_the_gates_does_not_hold_up_an_unload(guest):
+    guest.start(dsh_patch()).js(f"""await ctx.waterfall('tools/pre-execute',
         {{ ...exec, name: 'write', arguments: {json.dumps(NARROWER)} }}, async () => ({{}}))""")
-    assert dsh.workers()
-    dsh.js(UNLOAD)
+    assert guest.workers()
+    guest.js(UNMOUNT)
     collect = """process.getBuiltinModule('v8').setFlagsFromString('--expose-gc')
         process.getBuiltinModule('vm').runInNewContext('gc')()"""
-    eventually(lambda: dsh.js(collect) and not dsh.workers())
+    eventually(lambda: guest.js(collect) and not guest.workers())
 
 
 @pytest.mark.before((0, 2))

@@ -78,10 +78,10 @@ def test_install_upgrades_an_open_session_with_no_call_lost_or_run_twice(dsh, ol
 
 @pytest.mark.parametrize("old_wins", [True, False])
 @pytest.mark.any_dsh
-def test_one_mount_acts_beside_the_old_modules(dsh, old, old_wins):
+def test_one_mount_acts_beside_the_old_modules(guest, old, old_wins):
     old_patch = old.dsh_patch("tools='echo'")
-    dsh.cli("install", "--tools=echo", **({} if old_wins else {"python": old.python}))
+    guest.cli("install", "--tools=echo", **({} if old_wins else {"python": old.python}))
     setup = f"tool('echo', () => {{ note('ran'); rejectEscalation({json.dumps(NARROWER)}) }})"
-    dsh.start(old_patch if old_wins else dsh_patch(tools="echo"), setup=setup)
-    assert dsh.read(Call("echo", NARROWER)) == REJECTED
-    assert (dsh.notes, eventually(dsh.outcomes)) == (["ran"] * 2, [("failed", "tool-error")])
+    guest.start().start(old_patch if old_wins else dsh_patch(tools="echo"), setup=setup)
+    assert guest.read(Call("echo", NARROWER)) == REJECTED
+    assert (guest.notes, eventually(guest.outcomes)) == (["ran"] * 2, [("failed", "tool-error")])

@@ -3,7 +3,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from retry_noop import AuditTrail
 from retry_noop._cli import main
+from retry_noop._install import installer
 
 
 @pytest.fixture
@@ -15,6 +17,11 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture
 def run(monkeypatch, capsys):
     """Runs a command in this process, which is many times quicker than starting one."""
+
+    def probe_in_this_process(_python, _settings, trail):
+        AuditTrail(trail)._probe()
+
+    monkeypatch.setattr(installer, "probe_worker", probe_in_this_process)
 
     def run(*arguments, code=0):
         monkeypatch.setenv("COLUMNS", "80")

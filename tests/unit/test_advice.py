@@ -48,6 +48,7 @@ chosen = st.builds(
 )
 
 
+@pytest.mark.any_os
 @settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     calls=st.lists(rejected_calls(), min_size=1, max_size=5),
@@ -58,7 +59,6 @@ chosen = st.builds(
 def test_the_printed_command_ends_the_loop_and_loses_no_setting(
     tmp_path_factory, run, monkeypatch, calls, before, way, question
 ):
-    monkeypatch.setattr(installer, "probe_worker", lambda *_: None)
     home = tmp_path_factory.mktemp("home")
     before = Settings() if way == "newcomer" else before
     for call, error in calls:

@@ -118,6 +118,7 @@ def test_the_bars_are_for_terminals(three, run):
         ("--fail-on narrower", 0),
     ],
 )
+@pytest.mark.any_os
 def test_fail_on_heeds_the_selection_in_any_view(three, run, view, flags, code):
     done = run("audit", *view.split(), *flags.split(), code=code)
     assert ("--fail-on found 1" in done.stdout + done.stderr) == bool(code)
@@ -198,12 +199,12 @@ def test_missing_modules_are_mentioned_wherever_they_were_kept(home, run, name):
     assert "[modules-missing]" in run("audit", "--dsh-home", (home / name).resolve()).words
 
 
-@pytest.mark.parametrize("command", ["audit", "audit --json", "scan", "scan --json"])
-def test_a_dead_worker_is_mentioned_with_its_code_and_remedy(home, run, environment, command):
+@pytest.mark.any_os
+def test_a_dead_worker_is_mentioned_with_its_code_and_remedy(home, run, environment):
     cli("install", python=environment.python)
-    assert "fault" not in str(run(*command.split()))
+    assert "fault" not in run("audit").words.lower()
     shutil.rmtree(environment.path)
-    done = run(*command.split())
-    said = done.stderr if "--json" in command else done.words
-    assert "[worker-missing]" in said
-    assert 'Run "retry-noop install" again' in said
+    for command in ("audit", "scan"):
+        for said in (run(command).words, run(command, "--json").stderr):
+            assert "[worker-missing]" in said
+            assert 'Run "retry-noop install" again' in said

@@ -12,6 +12,8 @@ from retry_noop._policy.rules import RULES
 
 from ..calls import CONFINED, FULL, NARROWER, READ_ONLY, asking, not_wider
 
+pytestmark = pytest.mark.any_os
+
 NOT_A_STRING = '"sandbox_permissions" must be a string'
 NOT_LISTED = '"sandbox_permissions" must be one of ["workspace-write","danger-full-access"]'
 BAD_REASON = '"justification" must be a string'

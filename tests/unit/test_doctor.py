@@ -22,6 +22,7 @@ def failures(home, dsh="none"):
 
 
 @pytest.mark.parametrize("check", ["worker", "trail", "modules", "settings"])
+@pytest.mark.any_os
 def test_it_names_what_is_broken(tmp_path, environment, check):
     home = tmp_path / "home"
     if check == "modules":
@@ -38,17 +39,20 @@ def test_it_names_what_is_broken(tmp_path, environment, check):
     assert set(failures(home)) == {check, "dsh"}
 
 
+@pytest.mark.any_os
 def test_settings_that_cover_none_of_dshs_tools_fail(tmp_path):
     cli("install", "--tools=exec_command", "--dsh-home", tmp_path)
     assert "none of DSH's tools" in failures(tmp_path)["settings"]
 
 
+@pytest.mark.any_os
 def test_a_home_that_only_uses_dsh_patch_needs_no_row(tmp_path):
     note_load(tmp_path, {"sdk": True})
     assert set(failures(tmp_path)) == {"dsh"}
 
 
 @pytest.mark.parametrize("is_copy", [False, True])
+@pytest.mark.any_os
 def test_it_runs_the_dsh_that_loaded_the_plugin_but_not_for_a_copied_home(tmp_path, is_copy):
     home, noted = tmp_path / "home", program(tmp_path / "noted", f'echo > "{tmp_path / "ran"}"')
     cli("install", "--dsh-home", home)

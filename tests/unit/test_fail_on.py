@@ -70,6 +70,7 @@ def test_a_killed_dsh_passes_until_the_logs_show_a_missed_call(home, run):
         (record("failed", reason="tool-error"), 0),
     ],
 )
+@pytest.mark.any_os
 def test_decisions(loaded, run, decision, code):
     store(loaded, decision)
     run(*RECIPE, code=code)
@@ -165,6 +166,7 @@ def test_the_api_expands_a_tilde_and_reads_a_home(user, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("moment", [1e19, 10**30, float("inf"), float("nan"), -1e19, "noon"])
+@pytest.mark.any_os
 def test_a_time_out_of_range_is_missing_in_every_reader(loaded, run, moment):
     session = write_log(loaded, ("bash", NARROWER, not_wider(CONFINED, FULL)), mode=FULL, at=moment)
     store(loaded, record(session_id=session, call_id="c0"))

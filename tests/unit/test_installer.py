@@ -90,6 +90,7 @@ def test_a_typo_in_the_row_never_turns_a_refused_rule_back_on(home, run):
         ("insert: [{id: retry-noop, name: retry-noop}]", "line 12 repeats its id"),
     ],
 )
+@pytest.mark.any_os
 def test_an_entry_that_hinders_the_row_is_named(home, run, entry, hindrance):
     run("install")
     with (home / "cordis.patch.yml").open("a") as file:
@@ -99,6 +100,7 @@ def test_an_entry_that_hinders_the_row_is_named(home, run, entry, hindrance):
     assert hindrance in said
 
 
+@pytest.mark.any_os
 def test_checking_the_trail_drops_nothing_from_it(home, run):
     store(home, *[record()] * 1000)
     run("install", "--max-trail-mb", "0.1")
@@ -189,6 +191,7 @@ def test_which_pythons_last(tmp_path, environment, lasts):
     assert (lifespan_warning(str(tmp_path / environment / "bin" / "python")) is None) == lasts
 
 
+@pytest.mark.any_os
 def test_install_names_the_lasting_way(home):
     python = Environment(home / "uv" / "archive-v0" / "8pXz").python
     assert "will not last" in (said := cli("install", python=python).words)

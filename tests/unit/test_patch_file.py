@@ -59,6 +59,7 @@ def test_the_empty_list_goes_before_an_end_marker(patch, text):
     assert patch.path.read_text() == text.replace("...", "[]\n...")
 
 
+@pytest.mark.any_os
 def test_pyyaml_needs_no_libyaml(tmp_path):
     code = "import sys; sys.modules['yaml._yaml'] = None; import retry_noop.__main__"
     for command in ("install", "scan", "uninstall"):

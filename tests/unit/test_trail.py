@@ -50,6 +50,7 @@ def test_format_1_is_read_and_written_as_released(tmp_path):
     assert path.read_bytes() == FORMAT_1.encode() * 2
 
 
+@pytest.mark.any_os
 def test_eight_writers_lose_and_tear_nothing_while_files_fill_up(tmp_path):
     write_at_once(tmp_path, Settings(max_trail_mb=EACH / 300))
     reader = TrailReader(tmp_path)
@@ -65,6 +66,7 @@ def test_eight_writers_make_room_without_tripping_over_each_other(tmp_path):
 
 
 @pytest.mark.parametrize("earlier_bound", [0.1, 50])
+@pytest.mark.any_os
 def test_past_its_bound_the_trail_drops_the_oldest(tmp_path, earlier_bound):
     write_many(tmp_path, "earlier", 500, Settings(max_trail_mb=earlier_bound))
     write_many(tmp_path, "later", 500, Settings(max_trail_mb=0.1))
@@ -151,6 +153,7 @@ def test_a_forked_host_has_a_mark_of_its_own(monkeypatch):
     assert parents[:8] != new_id()[:8] == new_id()[:8]
 
 
+@pytest.mark.any_os
 def test_read_trail_streams(tmp_path):
     (tmp_path / "audit-000001.jsonl").write_text(FORMAT_1 * 20_000)
     tracemalloc.start()
