@@ -49,7 +49,7 @@ def running(*patches: str, setup: str = NOOP) -> Iterator[Dsh]:
     with tempfile.TemporaryDirectory() as root:
         dsh = Dsh(Path(root))
         try:
-            yield dsh.start(*patches, setup=setup)
+            yield dsh.start(*patches, setup=setup, lean=False)
         finally:
             dsh.stop()
 

@@ -46,7 +46,7 @@ main()
 
 def real_session(root: Path, *patches: str) -> list[bytes]:
     """The lines of a log in which every other call carries the fields."""
-    dsh = Dsh(root).start(*patches)
+    dsh = Dsh(root).start(*patches, lean=False)
     calls = (call for n in range(25) for call in (write(n, **NARROWER), bash("seq 100")))
     dsh.run(*calls, session_id="real")
     dsh.stop()

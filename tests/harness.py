@@ -48,6 +48,11 @@ if not IS_0_2 and not LATER_CORDIS:
         {"insert": [{"id": "code-runtime", "name": "@deepseek-ai/dsh-code-runtime-worker-thread"}]}
     )
 
+UNUSED_PLUGINS = (
+    "llm-pi-ai otel session-telemetry-otel web web-search-deepseek web-deepseek-api web-fetch-http "
+    "tool-web mcp-resources agent-instructions skill skill-filesystem tool-skill"
+)
+
 
 def warm_up():
     """DSH unpacks native libraries at its first boot, and two first boots at once tear them."""
@@ -72,8 +77,17 @@ class Dsh:
         self._is_plugged = False
         self._running = ExitStack()
 
-    def start(self, *patches, mode=FULL, rows=(), setup="", live=False, env=None, **options):
-        """`setup` is JavaScript for probe.mjs, whose row comes after the plugin's."""
+    def start(
+        self, *patches, mode=FULL, rows=(), setup="", live=False, env=None, lean=True, **options
+    ):
+        """`setup` is JavaScript for probe.mjs, whose row comes after the plugin's.
+
+        `lean` leaves out what costs time and has no part in a call: some plugins, and compression.
+        """
+        if lean:
+            logs = {"root": str(self.home / "sessions"), "compression": "none"}
+            off = ({"id": name, "disabled": True} for name in UNUSED_PLUGINS.split())
+            rows = [*off, {"id": "session-persistence-jsonl", "config": logs}, *rows]
         config = {"notes": str(self._notes), "setup": setup}
         rows = [*rows, {"insert": [{"id": "probe", "name": PROBE.as_uri(), "config": config}]}]
         if live:

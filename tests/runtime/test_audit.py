@@ -41,7 +41,7 @@ def with_one_id(*calls):
 
 @pytest.fixture(scope="module")
 def used(tmp_path_factory):
-    dsh = Dsh(tmp_path_factory.mktemp("used")).start(dsh_patch())
+    dsh = Dsh(tmp_path_factory.mktemp("used")).start(dsh_patch(), lean=False)
     dsh.run(
         bash(HOSTILE, **NARROWER),
         write("a.txt", "secret", command="a decoy", **NARROWER),
@@ -65,10 +65,12 @@ def test_calls_shows_each_command_or_path_and_the_trail_holds_none(used):
     assert b"echo" not in (used.home / "retry-noop" / "audit-000001.jsonl").read_bytes()
 
 
+@pytest.mark.any_dsh
 def test_read_trail_yields_what_audit_prints(used):
     assert msgspec.to_builtins(used.decisions()) == json_lines(used.cli("audit", "--json"))
 
 
+@pytest.mark.any_dsh
 def test_counts_and_a_gate_for_ci(used):
     assert json_lines(used.cli("audit", "--json", "--by=tool")) == [
         {"tool": "bash", "rescued": 1, "failed": 0, "declined": 1, "interrupted": 0, "accepted": 0},
@@ -86,6 +88,7 @@ def test_counts_and_a_gate_for_ci(used):
     assert used.cli("audit", "--fail-on=narrower", "--session=nightly").returncode == 0
 
 
+@pytest.mark.any_dsh
 def test_someone_who_uses_dsh_patch_is_not_told_to_install(used):
     for command in ("audit", "scan"):
         said = used.cli(command).words
@@ -94,6 +97,7 @@ def test_someone_who_uses_dsh_patch_is_not_told_to_install(used):
         assert "retry-noop install" not in said
 
 
+@pytest.mark.any_dsh
 def test_a_copied_home_whose_log_is_gone_or_cut_short(used, tmp_path):
     for part in ("retry-noop", "sessions"):
         shutil.copytree(used.home / part, tmp_path / part)
@@ -108,6 +112,7 @@ def test_a_copied_home_whose_log_is_gone_or_cut_short(used, tmp_path):
 
 
 @pytest.mark.parametrize(("flags", "count"), [([], 2), (["--last=1"], 1), (["--tool=edit"], 1)])
+@pytest.mark.any_dsh
 def test_each_needed_log_is_read_once_and_no_other(used, flags, count):
     code = """import sys
 sys.addaudithook(lambda e, a: e == 'open' and str(a[0]).endswith('.zstd') and print(a[0]))
@@ -140,7 +145,7 @@ def test_calls_with_one_id_at_one_time_cannot_be_told_apart(everything):
 
 @pytest.mark.any_dsh
 def test_a_late_record_and_a_cut_log_do_not_get_the_summary_of_another_call(dsh):
-    dsh.start(dsh_patch(tools="bash,apply_patch"))
+    dsh.start(dsh_patch(tools="bash,apply_patch"), lean=False)
     dsh.plug("tool('apply_patch', (args) => rejectEscalation(args))")
     fields = {**NARROWER, "justification": "*** Delete File: a decoy"}
     dsh.run(Call("apply_patch", {"input": "*** Begin Patch\n*** Add File: a\n+", **fields}))

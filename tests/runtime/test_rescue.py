@@ -72,7 +72,7 @@ def test_a_rejected_call_gets_the_very_result_of_the_clean_call(
 def test_install_then_audit_json_on_an_empty_home(dsh):
     dsh.cli("install")
     call = write("a.txt", **NARROWER)
-    dsh.start().run(call)
+    dsh.start(lean=False).run(call)
     dsh.stop()
     [decision] = map(json.loads, dsh.cli("audit", "--json").stdout.splitlines())
     assert (
@@ -97,7 +97,7 @@ def test_install_then_audit_json_on_an_empty_home(dsh):
 def test_the_openai_provider_route(dsh):
     route = {"apiKeyEnv": "DEEPSEEK_API_KEY", "baseURL": "MODEL_URL/v1"}
     rows = [{"id": "llm-pi-ai", "config": {"providers": {"openai": route}}}]
-    dsh.start(dsh_patch(), rows=rows, provider="openai", model="gpt-5")
+    dsh.start(dsh_patch(), rows=rows, lean=False, provider="openai", model="gpt-5")
     assert dsh.read(bash("echo hi", **NARROWER)) == dsh.read(bash("echo hi")) == "hi\n"
     assert dsh.outcomes() == [RESCUED]
 

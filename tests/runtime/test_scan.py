@@ -57,7 +57,7 @@ def work(dsh):
 @pytest.fixture(scope="module")
 def used_home(tmp_path_factory):
     dsh = Dsh(tmp_path_factory.mktemp("used"))
-    work(dsh.start(model="some-model"))
+    work(dsh.start(model="some-model", lean=False))
     return dsh.home
 
 
@@ -105,14 +105,6 @@ def test_it_counts_by_rule_tool_and_model_and_changes_nothing(used_home):
     assert files() == before
 
 
-@pytest.mark.any_dsh
-def test_a_plain_log(dsh):
-    config = {"root": str(dsh.root / "logs"), "compression": "none"}
-    work(dsh.start(rows=[{"id": "session-persistence-jsonl", "config": config}]))
-    assert list(dsh.root.glob("logs/*/*/*.jsonl"))
-    assert counts(scan(dsh.root / "logs")) == COUNTS
-
-
 def test_real_escalations_that_the_user_or_the_policy_refused(dsh):
     rows = [
         {"id": "approval", "config": {"policy": "never"}},
@@ -140,7 +132,7 @@ def test_calls_inside_run_code(coding):
 
 @pytest.mark.oldest_dsh
 def test_a_fork_counts_each_call_once(dsh):
-    dsh.start().run(write("a", **NARROWER))
+    dsh.start(lean=False).run(write("a", **NARROWER))
     call = bash("true", **NARROWER)
     dsh.run(Call("subagent_fork", {"description": "d", "prompt": dsh.script(call)}))
     eventually(lambda: call.id in dsh.model.results)
@@ -172,14 +164,14 @@ def test_a_migrated_session_counts_each_call_once(dsh):
     frames = map(zstandard.compress, FORMAT_0.read_bytes().splitlines(keepends=True))
     (folder / "session.jsonl.zstd").write_bytes(b"".join(frames))
     assert counts(scan(dsh.home)) == {"sessions": 1, "tool_calls": 1, "rejected_calls": 1}
-    assert dsh.start(setup=VERIFIER).resume("saved", write("b", **NARROWER)) == REJECTED
+    assert dsh.start(setup=VERIFIER, lean=False).resume("saved", write("b", **NARROWER)) == REJECTED
     dsh.stop()
     assert len(list(folder.glob("*.zstd"))) == 2
     assert counts(scan(dsh.home)) == {"sessions": 2, "tool_calls": 3, "rejected_calls": 2}
 
 
 @pytest.mark.any_dsh
-def test_a_log_that_dsh_is_writing(started):
+def test_a_plain_log_that_dsh_is_writing(started):
     dsh, seen = started(), []
 
     def look():
@@ -189,6 +181,7 @@ def test_a_log_that_dsh_is_writing(started):
     assert (seen[0]["rejected_calls"], seen[0]["damaged"]) == (1, [])
 
 
+@pytest.mark.any_dsh
 def test_a_log_cut_short_is_read_up_to_the_cut(log):
     text = plain_text(log)
     log.write_bytes(log.read_bytes()[:-20])
@@ -198,6 +191,7 @@ def test_a_log_cut_short_is_read_up_to_the_cut(log):
     assert (counts(report), report["damaged"]) == ({**COUNTS, "rejected_calls": 4}, [])
 
 
+@pytest.mark.any_dsh
 def test_damage_is_named_and_what_comes_before_it_counts(log):
     log.write_bytes(log.read_bytes() + b"not zstd at all")
     report = scan(log)
@@ -205,6 +199,7 @@ def test_damage_is_named_and_what_comes_before_it_counts(log):
     assert report["damaged"] == [{"path": str(log), "cause": "its compressed data is damaged"}]
 
 
+@pytest.mark.any_dsh
 def test_a_renamed_copy_behind_a_linked_folder(log):
     log.rename(log.with_name("session (1).jsonl.zstd"))
     (log.parent / "links").mkdir()
@@ -212,11 +207,13 @@ def test_a_renamed_copy_behind_a_linked_folder(log):
     assert counts(scan(log.parent / "links")) == COUNTS
 
 
+@pytest.mark.any_dsh
 def test_a_log_saved_by_a_windows_editor(log):
     log.write_bytes(b"\xef\xbb\xbf" + plain_text(log).replace(b"\n", b"\r\n"))
     assert counts(scan(log)) == COUNTS
 
 
+@pytest.mark.any_dsh
 def test_an_unreadable_or_newer_log_is_named_and_skipped(log):
     (junk := log.with_name("session.v1.jsonl")).write_bytes(b"\xff\x00junk")
     (newer := log.with_name("session.v9.jsonl")).write_text('{"type":"session","version":9}\n')
@@ -226,11 +223,13 @@ def test_an_unreadable_or_newer_log_is_named_and_skipped(log):
     assert f"Skipped {newer}: its format, 9, is newer" in said
 
 
+@pytest.mark.any_dsh
 def test_the_progress_bar_is_for_terminals_only(log):
     assert cli("scan", log).stderr == ""
     assert "Reading logs" in on_a_terminal("scan", log)
 
 
+@pytest.mark.any_dsh
 def test_an_export_is_read_without_unpacking_it(log):
     with zipfile.ZipFile(log.with_name("export.zip"), "w", zipfile.ZIP_DEFLATED) as export:
         export.writestr("session.jsonl", plain_text(log))
@@ -271,6 +270,7 @@ def test_two_homes_with_one_session_id_both_count_and_a_copy_is_named(tmp_path):
     assert (report["rejected_calls"], "another log of the session" in skipped["cause"]) == (1, True)
 
 
+@pytest.mark.any_dsh
 def test_since_and_until_split_the_calls(log):
     events = map(json.loads, plain_text(log).splitlines())
     last = max(event["time"] for event in events if event["type"] == "tool/call")
