@@ -109,7 +109,10 @@ def shuffled_steps(dsh: Dsh, *forms: Json) -> list[float]:
 
 
 def streamed(dsh: Dsh) -> float:
-    """Seconds for a reply that comes in 2,000 pieces."""
+    """The time for a piece of a reply, with / without the plugin's ear on Cordis.
+
+    Two replies differ by more than that costs, so it is lifted for every other 50 pieces of one.
+    """
     api = "messages" if IS_0_2 else "completions"
     usual = WIRES[api]
 
@@ -117,11 +120,27 @@ def streamed(dsh: Dsh) -> float:
         for event in usual.events(calls, text):
             yield from [event] * (2000 if '"done"' in json.dumps(event) else 1)
 
+    dsh.js(f"""
+        const hooks = ctx.events._hooks['internal/dispatch'], [ours, ...others] = hooks
+        if (!ours.retryNoop || others.length) throw new Error('not alone')
+        globalThis.blocks = [[], []]
+        globalThis.restore = () => void (hooks.length || hooks.push(ours))
+        let pieces = 0, last = performance.now()
+        ctx.on('{"agent/assistant-stream" if IS_0_2 else "session/event"}', () => {{
+          if (!globalThis.isTiming || ++pieces % 50) return
+          blocks[hooks.length].push(performance.now() - last)
+          hooks.length ? hooks.pop() : restore()
+          last = performance.now()
+        }}, {{ global: true }})
+        globalThis.isTiming = true""")
     wires, dsh.model.wires = dsh.model.wires, {api: Wire(usual.results, in_pieces)}
-    start = time.perf_counter()
-    assert dsh.run(session_id=uuid4().hex).final_response == "done" * 2000
+    for _ in range(40):
+        assert dsh.run(session_id=uuid4().hex).final_response == "done" * 2000
     dsh.model.wires = wires
-    return time.perf_counter() - start
+    without, with_plugin = json.loads(
+        dsh.js("isTiming = false; restore(); return JSON.stringify(blocks)")
+    )
+    return median(with_plugin) / median(without)
 
 
 def mounting(patch: str) -> str:
@@ -139,16 +158,6 @@ def rehearsal_in_a_boot(dsh: Dsh) -> float:
             connect(ctx, (change) => {{ throw new Error(change) }})
             return (performance.now() - start) / bootedAt""")
     )
-
-
-def streamed_beside(dsh: Dsh, patch: str | None) -> float:
-    """Mounts the plugin for this reply alone: two processes differ by more than it costs."""
-    dsh.js(mounting(patch) if patch else "globalThis.fiber = undefined")
-    listeners = "await sleep(20); return ctx.events._hooks['internal/dispatch']?.length ?? 0"
-    assert dsh.js(listeners) == ("1" if patch else "0")
-    seconds = streamed(dsh)
-    dsh.js("await fiber?.dispose()")
-    return seconds
 
 
 def interleaved(rounds: int, *timers: Callable[[], float]) -> list[float]:
@@ -185,9 +194,7 @@ def idle_costs(stock: Dsh, helped: Dsh) -> Iterator[tuple[str, float]]:
     yield "the same for a tool that does nothing", with_plugin / without
     yield "Python processes after those calls", len(helped.workers())
 
-    replies = (partial(streamed_beside, stock, patch) for patch in (None, dsh_patch()))
-    without, with_plugin = interleaved(25, *replies)
-    yield "a streamed reply, with / without", with_plugin / without
+    yield "a piece of a streamed reply, with / without", streamed(helped)
 
 
 def step_costs(patch: str, old_patch: str) -> Iterator[tuple[str, float]]:

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, Protocol
 
 import msgspec
-from tenacity import AsyncRetrying, retry_if_result, stop_after_attempt
+from tenacity import Retrying, retry_if_result, stop_after_attempt
 
 from ._policy.calls import ToolCall, ToolResult
 from ._policy.decision import decide
@@ -62,10 +62,14 @@ class RetryListener:
             return await next_()
         rescue = _Rescue(call, next_, self._reissue, self._recorders, self._settings)
         # One per call: tenacity keeps the state of its attempts on this object.
-        retrying = AsyncRetrying(
+        # Not AsyncRetrying, which takes twice as long: there is no wait to await.
+        attempts = Retrying(
             retry=retry_if_result(rescue.approve), stop=stop_after_attempt(2), sleep=_no_wait
         )
-        return await retrying(rescue.attempt)
+        for attempt in attempts:
+            result = await rescue.attempt()
+            attempt.retry_state.set_result(result)
+        return result
 
 
 class _Rescue:
@@ -144,5 +148,5 @@ def _failure(call: ToolCall, result: ToolResult) -> Reason | None:
     return "auto-review" if is_auto_review_mismatch(result.error, call.tool) else "denied"
 
 
-async def _no_wait(_: float) -> None:
+def _no_wait(_: float) -> None:
     """Does not yield, so that no cancellation falls between the record and its retry."""

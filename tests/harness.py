@@ -42,7 +42,7 @@ NO_SANDBOX_ROWS = [
     *({"id": part, "disabled": True} for part in ("bash-sandbox", "fs-sandbox", "permission")),
     {"insert": [{"name": f"@deepseek-ai/dsh-{part}-local"} for part in ("bash", "fs")]},
 ]
-RUN_CODE_ROWS = [{"id": "tools", "config": {"mode": "ptc"}}]
+RUN_CODE_ROWS = [{"id": "tools", "config": {"mode": "code" if LATER_CORDIS else "ptc"}}]
 if not IS_0_2 and not LATER_CORDIS:
     RUN_CODE_ROWS.append(
         {"insert": [{"id": "code-runtime", "name": "@deepseek-ai/dsh-code-runtime-worker-thread"}]}

@@ -10,9 +10,9 @@ from retry_noop._home import Home
 from retry_noop._status.state import read_state
 
 
-def write_log(home, *calls, mode, at=None, folder="workspace"):
+def write_log(home, *calls, mode, at=None, folder="workspace", session=None):
     """Each call is a tool, its arguments and its error. Returns the session's id."""
-    session, at = uuid4().hex, int(time.time() * 1000) + 1 if at is None else at
+    session, at = session or uuid4().hex, int(time.time() * 1000) + 1 if at is None else at
     events = [
         {"type": "session", "version": 4, "id": session, "createdAt": at, "cwd": "/"},
         {"type": "sandbox/mode", "data": {"mode": mode}},

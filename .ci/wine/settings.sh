@@ -11,7 +11,7 @@ export WINEDLLOVERRIDES="mshtml,winemenubuilder.exe,winedbg.exe=" WINEPATH='C:\P
 export LANG=C.UTF-8 LC_ALL=C.UTF-8 NO_PROXY=127.0.0.1 DSH_HOME='C:\scratch-home' DSH_TELEMETRY_DISABLED=1
 export POWERSHELL_TELEMETRY_OPTOUT=1 POWERSHELL_UPDATECHECK=Off DOTNET_CLI_TELEMETRY_OPTOUT=1
 export RETRY_NOOP_TEST_SHARE='\\nas\share'
-unset DISPLAY PYTHONDONTWRITEBYTECODE
+unset DISPLAY PYTEST_DEBUG_TEMPROOT NODE_COMPILE_CACHE PYTHONDONTWRITEBYTECODE
 
 # Apart from any command, since wine's services would inherit its output and hold that pipe open.
 boot() {

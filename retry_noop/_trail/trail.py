@@ -33,12 +33,15 @@ class AuditTrail:
         with self._lock.held():
             if record.outcome == "started":
                 vouch_for(self._directory, record.id)
-            with open(self._make_room(len(line) + 1), "a+b", opener=_owner_only) as file:
+            with open(
+                self._make_room(len(line) + 1), "a+b", buffering=0, opener=_owner_only
+            ) as file:
                 if file.tell():
                     file.seek(-1, os.SEEK_END)
                     # A line torn by a crash or a full disk must not take this one with it.
                     line = line if file.read(1) == b"\n" else b"\n" + line
-                file.write(line)
+                while line:  # After a short write, the next one says why.
+                    line = line[file.write(line) :]
 
     def _probe(self) -> None:
         """Raise the OSError that a write would, but add no record and drop none."""

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { setImmediate as tick } from 'node:timers/promises'
+import { types } from 'node:util'
 
 import { connect } from '../../retry_noop/_bridge/plugin/host/connect.mjs'
 import { BUILDS, LATEST, newRoot, pluginContext } from './cordis.mjs'
@@ -19,6 +20,14 @@ for (const build of BUILDS) {
     const listeners = () => Object.values(root.events._hooks).flat().length
     const before = listeners()
     assert.deepEqual([await changesFoundIn(root), listeners()], [[], before])
+  })
+}
+
+for (const build of BUILDS) {
+  test(`${build} calls our ear on every dispatch with no proxy in between`, async () => {
+    const root = await newRoot(build)
+    connect(root, assert.fail).hearLast({})
+    assert.deepEqual(root.events._hooks['internal/dispatch'].map((hook) => types.isProxy(hook.callback)), [false])
   })
 }
 

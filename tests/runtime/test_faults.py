@@ -10,13 +10,15 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from deepseek_harness.errors import TransportClosedError
 from filelock import FileLock
 
 from retry_noop import dsh_patch
+from retry_noop._home import Home
+from retry_noop._status.state import read_state
+from retry_noop._trial.dsh import DshError, bundled_dsh, run_task
 from retry_noop._trial.wire import Call
 
-from ..calls import NARROWER, REJECTED, RESCUED, WAITS, bash, write
+from ..calls import FULL, NARROWER, REJECTED, RESCUED, WAITS, bash, write
 from ..processes import eventually, is_gone
 
 
@@ -80,8 +82,8 @@ def test_a_truncated_entry_module_stops_this_dsh_until_install_mends_it(dsh):
     dsh.cli("install")
     entry = next(dsh.home.glob("retry-noop-plugin/*/index.mjs"))
     entry.write_bytes(entry.read_bytes()[:-10])
-    with pytest.raises(TransportClosedError):
-        dsh.start()
+    with pytest.raises(DshError, match="failed to import loader entry retry-noop"):
+        run_task([bundled_dsh()], FULL, [write("a")], read_state(Home(dsh.home)).row)
     dsh.cli("install")
     assert dsh.start().rescues()
 
@@ -253,7 +255,8 @@ def test_a_lock_that_is_never_released_is_named(guest):
 
 
 @pytest.mark.parametrize(
-    "name", ["SIGKILL", "SIGTERM", pytest.param("SIGINT", marks=pytest.mark.any_dsh)]
+    "name",
+    ["SIGTERM", *(pytest.param(name, marks=pytest.mark.any_dsh) for name in ("SIGKILL", "SIGINT"))],
 )
 def test_dsh_is_killed_mid_retry(dsh, name):
     number = signal.Signals[name]

@@ -36,9 +36,8 @@ def test_install_settings_and_uninstall_reach_an_open_session(dsh):
 
 
 @LIVE
-@pytest.mark.parametrize(
-    "change", ["uninstall", pytest.param("install --tools edit", marks=pytest.mark.any_dsh)]
-)
+@pytest.mark.any_dsh
+@pytest.mark.parametrize("change", ["uninstall", "install --tools edit"])
 def test_a_retry_in_flight_finishes(dsh, change):
     dsh.start(live=True).cli("install")
     with ThreadPoolExecutor() as pool:
@@ -98,7 +97,8 @@ def test_a_package_json_above_the_home_or_the_package_does_no_harm(dsh, environm
 
 
 @pytest.mark.since((0, 2))  # DSH 0.1 cannot itself start in such a home.
-def test_a_home_with_a_backslash_in_its_name(dsh):
+def test_a_home_with_a_backslash_in_its_name(dsh, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(dsh.root / "data"))
     dsh.home = dsh.root / "DOMAIN\\user"
     dsh.cli("install")
     assert dsh.start().rescues()

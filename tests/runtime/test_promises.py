@@ -138,6 +138,7 @@ def test_never_wider_a_write_outside_the_workspace_is_still_refused(shared, outs
     assert [record.rule for record in shared.decisions()] == ["blank-justification"] * 2
 
 
+@pytest.mark.any_dsh
 def test_never_wider_a_third_party_sandbox_provider_confines_the_retry(dsh):
     setup = """
         ctx.provide('sandbox', {
@@ -155,6 +156,7 @@ def test_never_wider_a_third_party_sandbox_provider_confines_the_retry(dsh):
     assert dsh.outcomes() == [("rescued", "blank-justification")]
 
 
+@pytest.mark.any_dsh
 def test_never_wider_a_third_party_preset_confines_the_retry(dsh):
     presets = {
         FULL: {"sandbox": FULL, "approval": "never"},

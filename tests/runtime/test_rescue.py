@@ -89,7 +89,7 @@ def test_install_then_audit_json_on_an_empty_home(dsh):
     )
 
     dsh.cli("uninstall")
-    assert dsh.start().read(write("b.txt", **NARROWER)) == REJECTED
+    assert dsh.start(lean=False).read(write("b.txt", **NARROWER)) == REJECTED
     assert dsh.outcomes() == [RESCUED]
 
 

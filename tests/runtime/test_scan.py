@@ -105,6 +105,7 @@ def test_it_counts_by_rule_tool_and_model_and_changes_nothing(used_home):
     assert files() == before
 
 
+@pytest.mark.any_dsh
 def test_real_escalations_that_the_user_or_the_policy_refused(dsh):
     rows = [
         {"id": "approval", "config": {"policy": "never"}},
@@ -255,19 +256,6 @@ def test_an_early_log_with_flat_results(tmp_path):
     (log := tmp_path / "session.jsonl").write_text("".join(f"{json.dumps(e)}\n" for e in events))
     assert scan(log) == scan(FORMAT_0)
     assert scan(log)["by_session"] == {"saved": 1}
-
-
-@pytest.mark.any_dsh
-def test_two_homes_with_one_session_id_both_count_and_a_copy_is_named(tmp_path):
-    for name in "ab":
-        (dsh := Dsh(tmp_path / name)).start().run(write("a", **NARROWER), session_id="nightly")
-        dsh.stop()
-    report = scan("--dsh-home", tmp_path / "a" / "home", "--dsh-home", dsh.home)
-    assert (report["sessions"], report["by_session"], report["skipped"]) == (2, {"nightly": 2}, [])
-    shutil.copytree(dsh.home / "sessions", tmp_path / "backup")
-    report = scan(tmp_path / "backup", dsh.home)
-    [skipped] = report["skipped"]
-    assert (report["rejected_calls"], "another log of the session" in skipped["cause"]) == (1, True)
 
 
 @pytest.mark.any_dsh

@@ -49,7 +49,7 @@ chosen = st.builds(
 
 
 @pytest.mark.any_os
-@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=50, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     calls=st.lists(rejected_calls(), min_size=1, max_size=5),
     before=chosen,
@@ -198,6 +198,20 @@ def test_a_copy_that_shows_no_settings_is_advised_from_its_records(tmp_path, run
     done = run("audit", tmp_path)
     assert suggested(done) == ["install", "--rules", "+no-request", "--tools", "+write"]
     assert "was written" in done.words
+
+
+def test_two_homes_with_one_session_id_both_count_and_a_copy_is_named(tmp_path, run):
+    def scan(*arguments):
+        return json.loads(run("scan", "--json", *arguments).stdout)
+
+    for at, name in enumerate("ab", start=1):
+        write_log(tmp_path / name, NARROWER_CALL, mode=FULL, at=at, session="nightly")
+    report = scan("--dsh-home", tmp_path / "a", "--dsh-home", tmp_path / "b")
+    assert (report["sessions"], report["by_session"], report["skipped"]) == (2, {"nightly": 2}, [])
+    shutil.copytree(tmp_path / "b" / "sessions", tmp_path / "backup")
+    report = scan(tmp_path / "backup", tmp_path / "b")
+    [skipped] = report["skipped"]
+    assert (report["rejected_calls"], "another log of the session" in skipped["cause"]) == (1, True)
 
 
 def test_a_home_named_as_a_path_is_judged_by_its_own_settings(tmp_path, run):

@@ -157,9 +157,10 @@ import retry_noop.__main__"""
 
 
 @pytest.mark.parametrize("command", ["install", "uninstall"])
+@pytest.mark.any_os
 def test_after_a_kill_at_any_step_the_next_command_tidies_up(home, run, command):
     (home / "cordis.patch.yml").write_bytes(b"[]\n")
-    for step in count(0, 1 if sys.platform == "linux" else 4):
+    for step in count():
         if command == "uninstall":
             run("install")
         if subprocess.run([sys.executable, "-c", DIES, str(step), command]).returncode != 9:

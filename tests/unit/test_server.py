@@ -18,6 +18,8 @@ from retry_noop._policy.rules import RULES
 from ..calls import CONFINED, FULL, NARROWER, RESCUED, UNEXPLAINED, asking, not_wider
 from ..records import record
 
+pytestmark = pytest.mark.any_os
+
 REJECTION = not_wider(CONFINED, FULL)
 CANCELLED = f'approval for escalating to "{FULL}" was cancelled'
 FACTS = {

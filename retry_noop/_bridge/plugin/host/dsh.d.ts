@@ -71,6 +71,8 @@ export interface Context {
   [root: symbol]: Context | undefined
   root: Context
   commands: Commands
+  reflect: object
+  extend(own: object): Context
   events: { dispatch(type: 'waterfall', args: [object, string, object]): Gate[] }
   get<Name extends keyof Services>(name: Name): Services[Name] | undefined
   on(event: string, listener: (...given: any[]) => unknown, options: Options): Dispose

@@ -47,8 +47,7 @@ export function hearLast(root, hearers, onError) {
         onError(error)
       }
     }
-    // It hears each piece of a streamed reply. Where Cordis binds it through a slow proxy, this skips that.
-    turn.stop = root.on('internal/dispatch', Object.assign(listener, { bind: () => listener }), OURS)
+    turn.stop = attempt(() => withoutProxies(root).on('internal/dispatch', listener, OURS)) ?? root.on('internal/dispatch', listener, OURS)
     return turn
   }
   function moveToTheBack() {
@@ -64,6 +63,14 @@ export function hearLast(root, hearers, onError) {
     if (event === 'internal/dispatch' && !options?.prepend) current.isLast = false
   }, OURS)
   return () => [unwatch, current.stop].forEach((stop) => stop())
+}
+
+/**
+ * That listener hears each piece of a streamed reply, and Cordis would call it through a slow proxy.
+ * @param {Context} root
+ */
+function withoutProxies(root) {
+  return root.extend({ reflect: Object.create(root.reflect, { bind: { value: (/** @type {unknown} */ given) => given } }) })
 }
 
 /**

@@ -5,21 +5,38 @@
 import { attempt } from '../attempt.mjs'
 
 /**
+ * Each look-up of a service goes through Cordis's slow proxies, so a call makes them once.
+ * @type {WeakMap<Execution, (session?: Session) => unknown>}
+ */
+const resolvers = new WeakMap()
+
+/**
  * The mode that the call would run in.
  * @param {Context} root
  * @param {Execution} exec
  * @param {(change: string) => void} standAside
  */
 export function modeOf(root, exec, standAside) {
-  // A DSH with no sandbox keeps a mode for its sessions, but confines nothing.
-  if (attempt(() => backends(root).includes('open') && offersFields(root, exec) === false)) return 'danger-full-access'
-  const resolve = (/** @type {Session | undefined} */ session) => attempt(() => root.get('sandboxPolicy')?.resolve({ session }).mode)
+  const resolve = resolvers.get(exec) ?? resolverFor(root, exec)
+  resolvers.set(exec, resolve)
   const mode = resolve(exec.agent?.session)
   if (typeof mode === 'string') return mode
   // Another plugin's call may have a session that is none of DSH's.
-  const isLost = typeof resolve(undefined) !== 'string' && attempt(() => backends(root).includes('sandboxed'))
+  const isLost = typeof resolve() !== 'string' && attempt(() => backends(root).includes('sandboxed'))
   if (isLost) standAside("sandboxPolicy no longer tells a session's mode")
   return undefined
+}
+
+/**
+ * @param {Context} root
+ * @param {Execution} exec
+ * @returns {(session?: Session) => unknown}
+ */
+function resolverFor(root, exec) {
+  // A DSH with no sandbox keeps a mode for its sessions, but confines nothing.
+  if (attempt(() => backends(root).includes('open') && offersFields(root, exec) === false)) return () => 'danger-full-access'
+  const policy = attempt(() => root.get('sandboxPolicy'))
+  return (session) => attempt(() => policy?.resolve({ session }).mode)
 }
 
 /**

@@ -36,6 +36,8 @@ export function follow(host, converse, exec) {
   const asSent = () => ({ fields, mode: host.modeOf(exec) })
   // A signal of its own: many calls share the caller's, whose list of listeners is slow to grow.
   const signalNow = () => AbortSignal.any([exec.signal, callerSignal].filter((signal) => signal instanceof AbortSignal))
+  // At once, so that the worker thinks while we get into line.
+  const asked = forecast(converse(), exec, asSent(), signalNow()).catch(host.onError)
 
   /** @type {(visited: Visit | undefined, result: Result | undefined) => unknown} */
   function tell(visited, result) {
@@ -64,7 +66,7 @@ export function follow(host, converse, exec) {
     async beforeGates(next, dispatch) {
       const passGates = dispatch.hasLastWord() && wayThroughGates(host, exec, dispatch, next)
       if (!passGates) return next()
-      const plan = await forecast(converse(), exec, asSent(), signalNow()).catch(host.onError)
+      const plan = await asked
       // 1: gates step aside for a call with the fields, so they must judge the call without them.
       if (!plan || exec.arguments !== sent) course = 'gates-saw-fields'
       else course = assign(exec, corrected) ? plan : 'arguments-locked'
