@@ -120,6 +120,7 @@ READERS = [
 
 def main() -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
+    os.environ.pop("PYTHONUNBUFFERED", None)
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
         stock, helped = real_session(root / "stock"), real_session(root / "helped", dsh_patch())

@@ -19,8 +19,9 @@ from ._policy.rules import ALL_RULES, RULES, Rule
 from ._policy.settings import DEFAULT_TOOLS
 from ._shell import command
 from ._status.advice import Need, advise
+from ._status.reader import is_own
 from ._status.running import describe_pids, loaded_by
-from ._status.state import State, is_own, remedy_for
+from ._status.state import State, remedy_for
 from ._trial.dsh import DshError
 from ._trial.programs import Program, found_dshs, named_dsh
 from ._trial.proof import PROVABLE_TOOLS, PluginError, Proof, prove

@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from importlib import import_module
@@ -26,11 +27,21 @@ def pytest_collection_modifyitems(items):
             return False
         if item.get_closest_marker("second_next") and _harness().LATER_CORDIS:
             return False
+        if item.get_closest_marker("mounts") and not _may_mount():
+            return False
         if (mark := item.get_closest_marker("before")) and mark.args[0] <= _harness().DSH_VERSION:
             return False
         return all(mark.args[0] <= _harness().DSH_VERSION for mark in item.iter_markers("since"))
 
     items[:] = filter(applies, items)
+
+
+def _may_mount():
+    unshare = shutil.which("unshare")
+    return (
+        unshare
+        and subprocess.run([unshare, "--mount", "true"], capture_output=True).returncode == 0
+    )
 
 
 def _harness():

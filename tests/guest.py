@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from retry_noop._home import Home
-from retry_noop._status.state import read_state
+from retry_noop._status.reader import read_state
 
 from .harness import Dsh
 

@@ -14,7 +14,8 @@ from .._bridge.notes import Fault
 from .._errors import UserError
 from .._home import Home, is_home
 from .._status.advice import Need, advise
-from .._status.state import State, read_state
+from .._status.reader import read_state
+from .._status.state import State
 from .._trail.reader import TrailReader
 from .._window import Window
 from . import audit_views as views

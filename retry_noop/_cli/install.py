@@ -13,8 +13,9 @@ from .._install.row import Row
 from .._policy.rules import ALL_RULES, DEFAULT_RULES, RULES
 from .._policy.settings import DEFAULT_TOOLS, Settings, read_settings
 from .._status.advice import Need, advise
+from .._status.reader import read_state
 from .._status.running import await_reload, describe_pids
-from .._status.state import State, read_state
+from .._status.state import State
 from .options import home_option
 from .output import say
 from .status import name_the_other_home, notes_on, say_advice

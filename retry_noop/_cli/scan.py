@@ -13,8 +13,9 @@ from .._errors import UserError
 from .._scan.scan import Scan
 from .._scan.tally import Tally
 from .._status.advice import Advice, advise
+from .._status.reader import read_state
 from .._status.running import describe_pids, loaded_by
-from .._status.state import State, read_state
+from .._status.state import State
 from .options import (
     homes_named,
     homes_option,

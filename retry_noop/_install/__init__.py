@@ -1,1 +1,1 @@
-"""The row in a patch file that mounts the plugin, and the modules that it names."""
+"""The row in a patch file that mounts the plugin, and the relay that it names."""

@@ -1,6 +1,5 @@
 """The relay, as shipped in the package and as copied for a DSH home."""
 
-import hashlib
 import os
 import shutil
 from pathlib import Path
@@ -21,6 +20,8 @@ def modules_folder(home: Home) -> Path:
     folder = home.path / "retry-noop-plugin"
     if node_can_load(folder):
         return folder
+    import hashlib  # Both are slow, and rarely needed.
+
     from platformdirs import user_data_path
 
     folder = user_data_path("retry-noop") / hashlib.sha256(bytes(folder)).hexdigest()[:12]

@@ -5,11 +5,20 @@ import re
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+import msgspec
+
 from .._policy.calls import MODE
 
 Event = dict[str, Any]
 
 _YEAR_9999 = 253_370_764_800_000
+
+
+def parse_event(line: bytes) -> Any:
+    try:
+        return msgspec.json.decode(line)
+    except (msgspec.DecodeError, ValueError):
+        return json.loads(line)  # Slower, but it takes a BOM, Infinity and half a surrogate pair.
 
 
 def time_in(event: Event, key: str = "time") -> int | None:

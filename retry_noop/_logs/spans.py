@@ -1,12 +1,11 @@
 """When each call with the fields was under way, by one session's log."""
 
-import json
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from .._policy.calls import ToolCall
-from .events import Event, arguments_of, result_of, time_in
+from .events import Event, arguments_of, parse_event, result_of, time_in
 from .lines import LogError, Source, read_lines
 
 # Python's clock on Windows can lag DSH's by a tick.
@@ -32,7 +31,7 @@ def read_spans(source: Source, session_id: str) -> Iterator[Span]:
             if number and b'"tool/' not in line and b'"turn/' not in line:
                 continue
             with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-                event = json.loads(line)
+                event = parse_event(line)
                 if number == 0 and event["id"] != session_id:
                     return
                 yield from spans.see(event)

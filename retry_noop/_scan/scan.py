@@ -1,6 +1,5 @@
 """Sums up many sessions."""
 
-import json
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -9,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from .._home import PATCH, Home
-from .._logs.events import as_datetime
+from .._logs.events import as_datetime, parse_event
 from .._logs.find import DATABASE_NAME, IN_SQLITE, Log, find_logs
 from .._logs.lines import LogError, Source, read_lines
 from .._logs.paths import extended
@@ -75,7 +74,7 @@ class Scan:
         try:
             for number, line in enumerate(read_lines(log.source, advance), start=1):
                 try:
-                    session.see(json.loads(line))
+                    session.see(parse_event(line))
                 except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
                     # An unfinished last line is how any log looks while it is being written.
                     if line.endswith(b"\n") and line.strip():

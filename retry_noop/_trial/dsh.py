@@ -16,7 +16,7 @@ from .._bridge.notes import Fault
 from .._errors import UserError
 from .._home import Home
 from .._install.row import Row
-from .._status.state import read_state
+from .._status.reader import read_state
 from .._trail.reader import TrailReader
 from .._trail.record import Record
 from .model import ScriptedModel, one_by_one

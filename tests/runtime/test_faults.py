@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from retry_noop import dsh_patch
 from retry_noop._home import Home
-from retry_noop._status.state import read_state
+from retry_noop._status.reader import read_state
 from retry_noop._trial.dsh import DshError, bundled_dsh, run_task
 from retry_noop._trial.wire import Call
 
@@ -290,14 +290,13 @@ def test_the_package_is_upgraded_or_downgraded_under_the_installed_modules(guest
 def small_disk(tmp_path):
     home = tmp_path / "home"
     home.mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=256k", "tmpfs", home]).returncode:
-        pytest.skip("needs to mount a small disk")
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=256k", "tmpfs", home], check=True)
     yield home
     subprocess.run(["umount", "--lazy", home], check=True)
 
 
 @pytest.mark.any_dsh
-@pytest.mark.skipif(sys.platform != "linux", reason="mounts a small disk")
+@pytest.mark.mounts
 def test_a_disk_that_fills_up_during_a_retry(guest, small_disk):
     guest.start(dsh_patch())
     # To the end of a block, so that the next record needs a new one.

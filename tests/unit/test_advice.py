@@ -14,7 +14,7 @@ from retry_noop._install import installer
 from retry_noop._policy.decision import decide
 from retry_noop._policy.rejections import NO_SANDBOX, expected_rejection
 from retry_noop._policy.rules import RULES
-from retry_noop._status.state import read_state
+from retry_noop._status.reader import read_state
 from retry_noop._trail.record import opened
 
 from ..calls import BLANK, CONFINED, FULL, NARROWER, UNEXPLAINED, asking, not_wider

@@ -6,7 +6,7 @@
 
 import { attempt } from '../attempt.mjs'
 import { threwIn, watchForUnheard } from './checks.mjs'
-import { OURS, atEnd, hearLast, listenersInLine } from './line.mjs'
+import { atEnd, hearLast, listenLightly, listenersInLine } from './line.mjs'
 import { rehearse } from './rehearsal.mjs'
 import { agentsAtWork, isUnderAutoReview, modeOf, offersFields } from './services.mjs'
 
@@ -39,7 +39,7 @@ export function connect(ctx, standAside) {
     isUnderAutoReview: isUnderAutoReview.bind(undefined, root),
     ...watchForUnheard(agentsAtWork(root), standAside),
     /** By the public way, which lasts when the internal ones go. DSH contains a throw from here. */
-    onResult: (/** @type {(exec: Execution, result: Result) => void} */ hear) => root.on('tools/result', hear, OURS),
+    onResult: (/** @type {(exec: Execution, result: Result) => void} */ hear) => listenLightly(root, 'tools/result', hear),
   }
 }
 

@@ -84,7 +84,7 @@ export interface Context {
 /** The patch row's `config`. Any other key is a setting, which only the worker reads. */
 export interface Config {
   python?: unknown
-  /** The name of the folder that holds the modules. */
+  /** The name of the folder that holds the relay. */
   build?: unknown
   sdk?: unknown
   [setting: string]: unknown

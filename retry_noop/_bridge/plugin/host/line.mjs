@@ -47,7 +47,7 @@ export function hearLast(root, hearers, onError) {
         onError(error)
       }
     }
-    turn.stop = attempt(() => withoutProxies(root).on('internal/dispatch', listener, OURS)) ?? root.on('internal/dispatch', listener, OURS)
+    turn.stop = listenLightly(root, 'internal/dispatch', listener)
     return turn
   }
   function moveToTheBack() {
@@ -66,11 +66,15 @@ export function hearLast(root, hearers, onError) {
 }
 
 /**
- * That listener hears each piece of a streamed reply, and Cordis would call it through a slow proxy.
+ * For a listener that hears every call, or each piece of a streamed reply. Cordis would call it through a slow proxy.
  * @param {Context} root
+ * @param {string} event
+ * @param {(...given: any[]) => unknown} listener
  */
-function withoutProxies(root) {
-  return root.extend({ reflect: Object.create(root.reflect, { bind: { value: (/** @type {unknown} */ given) => given } }) })
+export function listenLightly(root, event, listener) {
+  const bind = { value: (/** @type {unknown} */ given) => given }
+  const withoutProxy = () => root.extend({ reflect: Object.create(root.reflect, { bind }) }).on(event, listener, OURS)
+  return attempt(withoutProxy) ?? root.on(event, listener, OURS)
 }
 
 /**
