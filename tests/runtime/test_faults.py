@@ -301,7 +301,7 @@ def test_a_disk_that_fills_up_during_a_retry(guest, small_disk):
     guest.start(dsh_patch())
     # To the end of a block, so that the next record needs a new one.
     pad = f"truncate -s %4096 {small_disk}/retry-noop/audit-000001.jsonl"
-    guest.run(bash(f"{pad}; cat /dev/zero > {small_disk}/filler", **NARROWER))
+    guest.run(bash(f"{pad}; head -c 1M /dev/zero > {small_disk}/filler", **NARROWER))
     reported_once(guest, "No space left")
     for command in ("audit", "scan"):
         assert "[trail-unwritable]" in guest.cli(command).words
