@@ -10,6 +10,8 @@ class Watchdog:
     """By the time it acts, DSH has given up on the worker or has gone, on any system."""
 
     def __init__(self, seconds: int) -> None:
+        self.replying = threading.Lock()
+        """Held while a reply is written, which waits for as long as DSH is too busy to read."""
         self._is_idle = False
         self._busy_seconds = 0
         threading.Thread(target=self._watch, args=(seconds,), daemon=True).start()
@@ -26,5 +28,5 @@ class Watchdog:
         # Ticks, not the clock, so that a machine that slept does not look stuck.
         while self._busy_seconds < seconds:
             time.sleep(1)
-            self._busy_seconds += not self._is_idle
+            self._busy_seconds += not (self._is_idle or self.replying.locked())
         os._exit(1)

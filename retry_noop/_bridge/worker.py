@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 
 import msgspec
 
@@ -24,10 +25,9 @@ async def _serve(server: Server, lines: Iterable[bytes]) -> None:
         await server.hear(decode(line))
 
 
-def _send(reply: Reply) -> None:
-    """In one write, since two threads reply."""
+def _send(watchdog: Watchdog, reply: Reply) -> None:
     # DSH may be gone, with the ends of other retries still waiting to be recorded.
-    with suppress(OSError):
+    with watchdog.replying, suppress(OSError):
         sys.stdout.buffer.write(msgspec.json.encode(reply) + b"\n")
         sys.stdout.buffer.flush()
 
@@ -42,7 +42,7 @@ def main() -> None:
     if (protocol := msgspec.json.decode(sys.argv[1])["protocol"]) > PROTOCOL:
         sys.exit(f"the installed relay speaks protocol {protocol}, the package {PROTOCOL}")
     try:
-        server = Server(msgspec.json.decode(sys.argv[1], type=Start), _send)
+        server = Server(msgspec.json.decode(sys.argv[1], type=Start), partial(_send, watchdog))
     except SettingsError as error:
         sys.exit(f"bad settings in the retry-noop row: {error}")
     # While a thread reads the trail, a call gets its turn back this soon after each system call.

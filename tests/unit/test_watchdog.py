@@ -1,20 +1,38 @@
+import json
 import subprocess
 import sys
-
-import pytest
-
-CODE = """
 import time
-from retry_noop._bridge.watchdog import Watchdog
-def lines():
-    time.sleep({waits})
-    yield b""
-for _ in Watchdog(2).idle_between(lines()):
-    time.sleep({works})"""
+
+WORKER = """
+import time
+from retry_noop._bridge import server, worker
+worker.PATIENCE_SECONDS = 0
+{change}
+worker.main()"""
 
 
-@pytest.mark.parametrize(("waits", "works", "code"), [(3, 0, 0), (0, 60, 1)])
-def test_it_ends_a_stuck_worker_whose_parent_lives_and_never_an_idle_one(waits, works, code):
-    command = [sys.executable, "-c", CODE.format(waits=waits, works=works)]
-    done = subprocess.run(command, capture_output=True)
-    assert (done.returncode, done.stderr) == (code, b"")
+REQUEST = b'{"id":1,"type":"report"}\n'
+
+
+def worker(trail, change=""):
+    """The real one, with a watchdog of two seconds."""
+    start = json.dumps({"protocol": 3, "trail": str(trail), "settings": {}})
+    command = [sys.executable, "-c", WORKER.format(change=change), start]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+
+
+def test_it_ends_a_stuck_worker_whose_parent_lives(tmp_path):
+    with worker(tmp_path, "server.Server._reply = lambda *_: time.sleep(60)") as stuck:
+        assert (stuck.communicate(REQUEST)[0], stuck.returncode) == (b"", 1)
+
+
+def test_it_spares_one_that_is_idle_or_waits_for_a_busy_dsh_to_read(tmp_path):
+    fills_the_pipe = "server.Server._reply = lambda self, _: self._send('x' * 1_000_000)"
+    with worker(tmp_path) as idle, worker(tmp_path, fills_the_pipe) as unread:
+        for process in (idle, unread):
+            process.stdin.write(REQUEST)
+            process.stdout.read(1)
+        time.sleep(3.5)
+        for process in (idle, unread):
+            process.communicate()
+    assert (idle.returncode, unread.returncode) == (0, 0)
