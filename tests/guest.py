@@ -26,7 +26,7 @@ class Guest(Dsh):
     """
 
     def boot(self):
-        return super().start()
+        return super().start(logs=True)
 
     def shut_down(self):
         super().stop()

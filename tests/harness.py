@@ -48,9 +48,21 @@ if not IS_0_2 and not LATER_CORDIS:
         {"insert": [{"id": "code-runtime", "name": "@deepseek-ai/dsh-code-runtime-worker-thread"}]}
     )
 
-UNUSED_PLUGINS = (
+
+def _without(ids):
+    return [{"id": name, "disabled": True} for name in ids.split()]
+
+
+LEAN_ROWS = _without(
     "llm-pi-ai otel session-telemetry-otel web web-search-deepseek web-deepseek-api web-fetch-http "
-    "tool-web mcp-resources agent-instructions skill skill-filesystem tool-skill"
+    "tool-web mcp-resources agent-instructions skill skill-filesystem tool-skill plugin-manager "
+    "typert-gateway typert-loader remote-access config-editor deepseek-account tool-fs-search "
+    "llm-deepseek-account goal goal-round-driver command-goal tool-goal command-feedback plan-mode "
+    "compaction-basic command-compact workflow-ptc tool-workflow tool-todo"
+)
+NO_LOGS_ROWS = _without(
+    "session-persistence-jsonl session-checkpoint-policy session-query-sqlite "
+    "session-projection-cache"
 )
 
 
@@ -60,7 +72,7 @@ def warm_up():
         FileLock(Path(tempfile.gettempdir(), "retry-noop-tests.lock")),
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root,
     ):
-        Dsh(Path(root)).start().stop()
+        Dsh(Path(root)).start(logs=True).stop()
 
 
 class Dsh:
@@ -75,19 +87,31 @@ class Dsh:
         self._notes = root / "notes.jsonl"
         self._scripts = {}
         self._is_plugged = False
+        self._owed = ""
+        """JavaScript that must run before the next call, and goes along with any other."""
         self._running = ExitStack()
 
     def start(
-        self, *patches, mode=FULL, rows=(), setup="", live=False, env=None, lean=True, **options
+        self,
+        *patches,
+        mode=FULL,
+        rows=(),
+        setup="",
+        live=False,
+        env=None,
+        lean=True,
+        logs=False,
+        **options,
     ):
         """`setup` is JavaScript for probe.mjs, whose row comes after the plugin's.
 
-        `lean` leaves out what costs time and has no part in a call: some plugins, and compression.
+        What costs time and has no part in a call is left out, unless `lean` is false: some
+        plugins, and the session logs. `logs` keeps those, uncompressed.
         """
         if lean:
-            logs = {"root": str(self.home / "sessions"), "compression": "none"}
-            off = ({"id": name, "disabled": True} for name in UNUSED_PLUGINS.split())
-            rows = [*off, {"id": "session-persistence-jsonl", "config": logs}, *rows]
+            plain = {"root": str(self.home / "sessions"), "compression": "none"}
+            kept = [{"id": "session-persistence-jsonl", "config": plain}]
+            rows = [*LEAN_ROWS, *(kept if logs else NO_LOGS_ROWS), *rows]
         config = {"notes": str(self._notes), "setup": setup}
         rows = [*rows, {"insert": [{"id": "probe", "name": PROBE.as_uri(), "config": config}]}]
         if live:
@@ -106,7 +130,7 @@ class Dsh:
         )
         self._running.enter_context(self.harness)
         self.process = psutil.Process(self.harness.client._proc.pid)
-        self.session_id = f"session-{uuid4().hex}"
+        self.session_id, self._owed = f"session-{uuid4().hex}", ""
         return self
 
     def stop(self):
@@ -116,8 +140,7 @@ class Dsh:
         """A new session, with no stand-in plugin, no file, no note and no record."""
         self.decisions()
         self.session_id = f"session-{uuid4().hex}"
-        if self._is_plugged:
-            self.js("unplug()")
+        self._owed = "unplug();" * (self._is_plugged or "unplug" in self._owed)
         self._is_plugged = False
         for path in [*self.workspace.iterdir(), *self.home.glob("retry-noop/*.jsonl"), self._notes]:
             path.unlink(missing_ok=True)
@@ -137,6 +160,8 @@ class Dsh:
         return prompt
 
     def run(self, *steps, session_id=None):
+        if self._owed:
+            self.js("")
         return self.harness.run(self.script(*steps), session_id=session_id or self.session_id)
 
     def read(self, call):
@@ -154,6 +179,7 @@ class Dsh:
         return ran is not None
 
     def js(self, code):
+        code, self._owed = self._owed + code, ""
         said = self.read(Call("js", {"code": code}))
         assert not said.startswith("Error: "), said
         return said
@@ -163,7 +189,7 @@ class Dsh:
         return self.js(f"return (await ctx.get('commands').execute({line}))?.result.text")
 
     def switch_to(self, preset):
-        self.js(f"await ctx.get('permissionPresets').set(exec.agent.session, '{preset}')")
+        self._owed += f"await ctx.get('permissionPresets').set(exec.agent.session, '{preset}');"
 
     def resume(self, session_id, call):
         """Open a saved session, which the 0.1 SDKs cannot, and make one call in it."""

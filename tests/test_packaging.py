@@ -17,13 +17,13 @@ def uv(*arguments):
     subprocess.run([sys.executable, "-m", "uv", *arguments], check=True)
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_demo_and_install_work(source, dsh, tmp_path, monkeypatch):
+def test_demo_and_install_work_from_what_git_holds_through_sdist_and_wheel(
+    dsh, tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
-    url = f"git+{CHECKOUT.as_uri()}"
-    if source == "wheel":
-        uv("build", "--out-dir", "dist", CHECKOUT)
-        url = next(tmp_path.glob("dist/*.whl")).as_uri()
+    subprocess.run(["git", "clone", "-q", CHECKOUT, "clone"], check=True)
+    uv("build", "--out-dir", "dist", "clone")
+    url = next(tmp_path.glob("dist/*.whl")).as_uri()
     uv("venv", "--python", sys.executable, "env")
     python = tmp_path / "env" / "bin" / "python"
 

@@ -20,7 +20,7 @@ def started(tmp_path_factory, warm_dsh):
 
     def get(*patches, **options):
         if (key := repr((patches, options))) not in running:
-            running[key] = Dsh(tmp_path_factory.mktemp("dsh")).start(*patches, **options)
+            running[key] = Dsh(tmp_path_factory.mktemp("dsh")).start(*patches, logs=True, **options)
             if patches and "rows" not in options:
                 running[key].slash()  # A call waits only briefly for a record from a cold worker.
         return running[key].reset()

@@ -122,6 +122,7 @@ import retry_noop.__main__"""
     assert len(opened) == len(set(opened)) == count
 
 
+@pytest.mark.any_dsh
 def test_a_gateway_that_gives_every_call_one_id(everything):
     calls = [bash(f"echo {n}", **(NARROWER if n % 3 else {})) for n in range(9)]
     everything.run(*with_one_id(*calls[:5]))
@@ -188,7 +189,7 @@ def test_a_subagents_call_with_its_parents_id(everything, tool):
 
 @pytest.mark.any_dsh
 def test_a_retry_is_interrupted_once_dsh_has_gone_and_not_before(dsh):
-    dsh.start(dsh_patch())
+    dsh.start(dsh_patch(), logs=True)
     with ThreadPoolExecutor() as pool:
         pool.submit(dsh.run, bash(WAITS, **NARROWER))
         eventually((dsh.workspace / "log").exists)

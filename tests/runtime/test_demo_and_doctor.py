@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from retry_noop._home import Home
 from retry_noop._policy.rules import ALL_RULES
 from retry_noop._trial.dsh import bundled_dsh
+from retry_noop._trial.programs import found_dshs
 
 from ..calls import REJECTED
 from ..harness import IS_0_2
@@ -40,6 +42,7 @@ import retry_noop.__main__"""
     assert list(Path(os.environ["DSH_HOME"]).iterdir()) == []
 
 
+@pytest.mark.any_dsh
 @pytest.mark.oldest_dsh
 def test_doctor_reports_each_rule_on_the_dsh_on_the_path(dsh):
     dsh.cli("install")
@@ -65,13 +68,19 @@ def test_doctor_proves_the_users_own_settings_and_prints_each_step_as_it_ends(ds
         "install", "--rules", "all,-narrower-mode,unexplained-request,no-sandbox", "--tools=edit"
     )
     command = [sys.executable, "-m", "retry_noop", "doctor", "--dsh-home", dsh.home]
-    env = {**os.environ, "PATH": str(Path(sys.executable).parent), "PYTHONUNBUFFERED": ""}
+    command += ["--dsh", dsh_changed_by("", dsh.root)]
+    env = {**os.environ, "PYTHONUNBUFFERED": ""}
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=env, text=True) as process:
         next(line for line in process.stdout if "without the plugin" in line)
         assert process.poll() is None
         said = " ".join(process.stdout.read().split())
     assert (process.returncode, said.count(" rescued"), "narrower-mode off" in said) == (0, 6, True)
-    assert "the bundled DSH of retry-noop's dsh extra, not your own" in said
+
+
+def test_the_extras_dsh_is_not_taken_for_the_users_even_on_the_path(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
+    [found] = found_dshs(Home(tmp_path))
+    assert found.description == "the bundled DSH of retry-noop's dsh extra, not your own"
 
 
 @pytest.mark.any_dsh

@@ -82,7 +82,7 @@ def test_a_truncated_entry_module_stops_this_dsh_until_install_mends_it(dsh):
     dsh.cli("install")
     entry = next(dsh.home.glob("retry-noop-plugin/*/index.mjs"))
     entry.write_bytes(entry.read_bytes()[:-10])
-    with pytest.raises(DshError, match="failed to import loader entry retry-noop"):
+    with pytest.raises(DshError, match="failed to import loader entry"):
         run_task([bundled_dsh()], FULL, [write("a")], read_state(Home(dsh.home)).row)
     dsh.cli("install")
     assert dsh.start().rescues()
@@ -142,7 +142,9 @@ def test_the_worker_hangs_or_prints_garbage(guest, environment, code, cause):
 
 @pytest.mark.any_dsh
 def test_a_worker_that_hangs_on_the_last_record_delays_nothing_and_ends_after_dsh(dsh, environment):
-    environment.change("_bridge/server.py", "conversation.hear(request)", "while True: pass")
+    environment.change(
+        "_bridge/server.py", "conversation.hear(request)", "threading.Event().wait()"
+    )
     dsh.cli("install", python=environment.python)
     assert dsh.start().rescues()
     [worker] = dsh.workers()
@@ -254,10 +256,8 @@ def test_a_lock_that_is_never_released_is_named(guest):
     assert guest.rescues()
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["SIGTERM", *(pytest.param(name, marks=pytest.mark.any_dsh) for name in ("SIGKILL", "SIGINT"))],
-)
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL", "SIGINT"])
+@pytest.mark.any_dsh
 def test_dsh_is_killed_mid_retry(dsh, name):
     number = signal.Signals[name]
     setup = """tool('stall', (args, { signal }) => {

@@ -110,12 +110,12 @@ def test_a_home_with_a_backslash_in_its_name(dsh, monkeypatch):
 
 @pytest.mark.any_dsh
 def test_a_saved_session_resumes_with_the_plugin_and_then_without_it(dsh):
-    assert not dsh.start().rescues()
+    assert not dsh.start(logs=True).rescues()
     saved = dsh.session_id
     for command, expected in [("install", "hi\n"), ("uninstall", REJECTED)]:
         dsh.stop()
         dsh.cli(command)
-        assert dsh.start().resume(saved, bash("echo hi", **NARROWER)) == expected
+        assert dsh.start(logs=True).resume(saved, bash("echo hi", **NARROWER)) == expected
     assert [record.session_id for record in dsh.decisions()] == [saved]
 
 

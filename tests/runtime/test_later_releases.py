@@ -98,7 +98,7 @@ def test_a_reworded_rejection_is_not_called_healthy(guest):
 @pytest.mark.any_dsh
 def test_every_command_shows_a_change_until_that_dsh_loads_the_plugin_well(dsh):
     dsh.cli("install")
-    assert not dsh.start(setup=later.READ_ONLY_ARGUMENTS).rescues()
+    assert not dsh.start(setup=later.READ_ONLY_ARGUMENTS, logs=True).rescues()
     assert "[host-changed]" in dsh.cli("install").words
     dsh.stop()
     assert "already cover" not in (said := dsh.cli("scan").words)
@@ -106,7 +106,7 @@ def test_every_command_shows_a_change_until_that_dsh_loads_the_plugin_well(dsh):
     report = json.loads(dsh.cli("doctor", "--json", check=False, PATH="").stdout)
     assert [check["name"] for check in report["checks"] if not check["ok"]] == ["host"]
     assert (report["dsh"]["origin"], report["rules"][1]["status"]) == ("loaded", "not rescued")
-    dsh.start().stop()
+    dsh.start(logs=True).stop()
     dsh.cli("audit", "--fail-on=fault")
     assert "already cover" in dsh.cli("scan").words
 

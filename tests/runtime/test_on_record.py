@@ -80,7 +80,8 @@ def test_a_dsh_with_no_sandbox(dsh):
         return [bash("echo ran >> log", **forms[0]), *(write(n, **f) for n, f in enumerate(forms))]
 
     dsh.cli("install")
-    dsh.start(mode=CONFINED, rows=NO_SANDBOX_ROWS).run(*calls(), edit("a", "b", "c", **UNEXPLAINED))
+    dsh.start(mode=CONFINED, rows=NO_SANDBOX_ROWS, logs=True)
+    dsh.run(*calls(), edit("a", "b", "c", **UNEXPLAINED))
     dsh.stop()
     assert list(dsh.workspace.iterdir()) == []
     assert [(r.rule, r.reason, r.narrower) for r in dsh.decisions()[:4]] == [

@@ -111,7 +111,8 @@ def test_real_escalations_that_the_user_or_the_policy_refused(dsh):
         {"id": "approval", "config": {"policy": "never"}},
         {"id": "permission", "disabled": True},
     ]
-    dsh.start(mode=CONFINED, rows=rows).run(bash("true", **asking(FULL)), write("a", **UNEXPLAINED))
+    dsh.start(mode=CONFINED, rows=rows, logs=True)
+    dsh.run(bash("true", **asking(FULL)), write("a", **UNEXPLAINED))
     dsh.js("exec.agent.session.append('approval/policy', { policy: 'ask' })")
     dsh.plug("on('approval/request', async () => (note(1), 'rejected'), { prepend: true })")
     dsh.run(write("a", **asking(FULL)))

@@ -25,11 +25,11 @@ def old(environment, request):
 @pytest.mark.any_dsh
 def test_the_old_modules_work_with_the_new_worker_and_the_old_trail_opens(dsh, old):
     dsh.cli("install", python=old.python)
-    assert dsh.start().rescues()
+    assert dsh.start(logs=True).rescues()
     dsh.stop()
     assert "ok worker" in dsh.cli("doctor", "--dsh", "none", check=False).words
     old.hold(CURRENT)
-    assert dsh.start().rescues()
+    assert dsh.start(logs=True).rescues()
     dsh.run(write("a", justification="Why not."))
     assert dsh.slash().startswith("Healthy. This session: 1 rescued, 1 declined.")
     for said in (dsh.slash(), dsh.cli("audit", "--fail-on=fault").words, dsh.cli("scan").words):
@@ -58,6 +58,9 @@ def test_the_old_modules_still_take_back_what_auto_review_refuses(dsh, old):
 
 
 @pytest.mark.since((0, 1, 5))
+@pytest.mark.parametrize(
+    "old", [pytest.param("0.1.0", marks=pytest.mark.any_dsh), "0.2.0"], indirect=True
+)
 def test_install_upgrades_an_open_session_with_no_call_lost_or_run_twice(dsh, old):
     dsh.cli("install", python=old.python)
     dsh.start(live=True).plug("on('tools/result', (exec) => note(exec.callId))")

@@ -10,9 +10,9 @@ from uuid import uuid4
 
 import pytest
 
-from retry_noop import Settings, dsh_patch
-from retry_noop._install.modules import SHIPPED
-from retry_noop._install.row import Row
+from retry_noop import dsh_patch
+from retry_noop._home import Home
+from retry_noop._status.reader import read_state
 from retry_noop._policy.rules import ALL_RULES, RULES
 from retry_noop._trial.dsh import bundled_dsh, run_task
 from retry_noop._trial.proof import FIELDS_BY_RULE
@@ -22,6 +22,9 @@ from ..harness import IS_0_2
 from ..processes import cli, eventually, is_gone, json_lines
 
 pytestmark = pytest.mark.windows
+
+# A start of `pwsh` is slow: one rejection from the sandbox, one from the tool, one from its schema.
+WITH_PWSH = ["narrower-mode", "blank-justification", "unlisted-mode"]
 
 # DSH 0.2 accepts the same mode, so this plugin makes its tools refuse that, as those of 0.1 do.
 REJECTS_THE_SAME_MODE = f"""const changed = new WeakSet()
@@ -34,7 +37,7 @@ REJECTS_THE_SAME_MODE = f"""const changed = new WeakSet()
       return next() }})"""
 
 
-def test_the_demo():
+def test_the_demo_shows_a_whole_record_though_dsh_exits_right_after_the_rescue():
     launcher = Path(sysconfig.get_path("scripts"), "retry-noop.exe")
     said = subprocess.check_output([launcher, "demo"], encoding="utf-8")
     assert json.loads(said.splitlines()[-1])["outcome"] == "rescued"
@@ -43,13 +46,15 @@ def test_the_demo():
 def test_install_rescue_by_every_rule_audit_and_uninstall(dsh):
     dsh.home = dsh.root / "我的 home"
     dsh.cli("install", "--rules", ",".join(RULES))
-    dsh.start(setup=REJECTS_THE_SAME_MODE * IS_0_2)
+    dsh.start(setup=REJECTS_THE_SAME_MODE * IS_0_2, logs=True)
     assert f"The running DSH (pid {dsh.process.pid}) has loaded it" in dsh.cli("install").words
     for rule in ALL_RULES:
         # The shell tools of DSH 0.2 accept the same mode with any reason.
         fields = BLANK if rule == "blank-justification" else FIELDS_BY_RULE[rule]
-        dsh.run(write(f"{rule}.txt", **fields), pwsh(f"Add-Content log {rule}", **fields))
-    assert dsh.text("log").split() == list(ALL_RULES)
+        dsh.run(write(f"{rule}.txt", **fields))
+        if rule in WITH_PWSH:
+            dsh.run(pwsh(f"Add-Content log {rule}", **fields))
+    assert dsh.text("log").split() == WITH_PWSH
     dsh.switch_to(CONFINED)
     dsh.run(write("unexplained-request.txt", **UNEXPLAINED))
     assert [dsh.text(f"{rule}.txt") for rule in RULES[:7]] == ["text"] * 7
@@ -60,7 +65,7 @@ def test_install_rescue_by_every_rule_audit_and_uninstall(dsh):
     assert [(d["outcome"], d["rule"], d["summary"]) for d in decisions] == [
         ("rescued", rule, summary)
         for rule in RULES[:7]
-        for summary in [f"{rule}.txt", *[f"Add-Content log {rule}"] * (rule in ALL_RULES)]
+        for summary in [f"{rule}.txt", *[f"Add-Content log {rule}"] * (rule in WITH_PWSH)]
     ]
     assert not (dsh.home / "cordis.patch.yml").exists()
 
@@ -73,11 +78,6 @@ def test_an_unexplained_pwsh_command_ends_as_the_clean_one_does(dsh):
     assert (decision.rule, decision.outcome != "declined") == ("unexplained-request", True)
 
 
-def test_a_rescue_is_recorded_whole_when_dsh_exits_right_after_it():
-    run = run_task([bundled_dsh()], FULL, [write("a", **NARROWER)], Row.of(SHIPPED, Settings()))
-    assert [decision.outcome for decision in run.decisions] == ["rescued"]
-
-
 def test_a_dsh_that_was_killed_needs_no_restart(dsh):
     dsh.cli("install")
     dsh.start().process.kill()
@@ -87,8 +87,10 @@ def test_a_dsh_that_was_killed_needs_no_restart(dsh):
 
 
 @pytest.mark.skipif("RETRY_NOOP_TEST_SHARE" not in os.environ, reason="needs a network share")
-def test_doctor_with_a_home_on_a_network_share():
+def test_a_home_on_a_network_share():
     home = Path(os.environ["RETRY_NOOP_TEST_SHARE"], uuid4().hex)
     cli("install", "--dsh-home", home)
-    assert "narrower-mode rescued" in cli("doctor", "--dsh-home", home).words
+    run = run_task([bundled_dsh()], FULL, [write("a", **NARROWER)], read_state(Home(home)).row)
+    assert [decision.outcome for decision in run.decisions] == ["rescued"]
+    assert "ok trail" in cli("doctor", "--dsh", "none", "--dsh-home", home, check=False).words
     shutil.rmtree(home)

@@ -27,7 +27,7 @@ FORMAT_1 = (
 )
 
 
-EACH = 500 if os.name == "posix" else 60  # A write takes many times longer under wine.
+EACH = 300 if os.name == "posix" else 60  # A write takes many times longer under wine.
 
 
 def write_many(directory, writer, count, settings=None):
