@@ -95,6 +95,15 @@ check('a reviewer that refuses the logged call too is asked no third time, and i
   },
 }), ({ result, steps }) => assert.deepEqual([result.kind, steps], ['deny', ['forecast', CORRECTED, SENT]]))
 
+check("another plugin's rewrite is not hidden from the reviewer", () => ({
+  plugins({ root, steps }) {
+    root.provide('permissionPresets', { current: () => 'auto' })
+    const reason = contract.reviewMismatches[0].replace('{tool}', 'bash')
+    root.on('tools/pre-execute', (exec, next) => ((exec.arguments = { command: 'rm' }), next()))
+    root.on('tools/pre-execute', (exec, next) => (steps.push(exec.arguments), exec.arguments === SENT ? next() : { kind: 'deny', reason }))
+  },
+}), ({ result, steps }) => assert.deepEqual([result.kind, steps], ['deny', ['forecast', { command: 'rm' }]]))
+
 check("under Auto review, DSH's own last word on a call still holds", () => ({
   plugins: ({ root }) => root.provide('permissionPresets', { current: () => 'auto' }),
   byDefault: 'deny',
@@ -108,6 +117,42 @@ check('a wrapper that only decorates the error has not run the call', () => ({
   judge: () => 'keep-first',
   plugins: ({ root }) => root.on('tools/execute', async (_exec, next) => failure(`bash: ${(await next()).error.message}`)),
 }), ({ steps }) => assert.deepEqual(steps, RESCUE.slice(0, 4)))
+
+check('fields that a wrapper puts back are not retried', () => ({
+  plugins: ({ root }) => root.on('tools/execute', (exec, next) => ((exec.arguments = SENT), next())),
+}), ends(REJECTION, ['forecast', CORRECTED, SENT, 'ending']))
+
+const joinsLate = (event, prepend) => ({ root }) =>
+  root.on('internal/dispatch', (_type, heard) => void (heard === event && root.on(event, (_exec, next) => next(), prepend)))
+
+for (const [name, script, judged] of [
+  ['a gate ahead of ours', { plugins: joinsLate('tools/pre-execute', true) }, SENT],
+  ['a wrapper behind ours', { guards: joinsLate('tools/execute', false) }, CORRECTED],
+]) {
+  check(`with ${name}, the rejection stands`, () => script, ({ result, steps, requests }) =>
+    assert.deepEqual([result, steps, requests.at(-1).bar], [REJECTION, ['forecast', judged, SENT, 'ending'], 'outranked']))
+}
+
+check('a call that a wrapper gives up on during the judging is not retried', () => {
+  const judging = Promise.withResolvers()
+  return {
+    plugins: ({ root }) => root.on('tools/execute', (_exec, next) => (void next(), judging.promise)),
+    judge: async () => (judging.resolve(failure('timed out')), await tick(), 'reissue'),
+  }
+}, async ({ steps }) => {
+  await tick().then(tick)
+  assert.deepEqual(steps, [...RESCUE.slice(0, 4), 'cancel'])
+})
+
+check('a second pass through the wrappers is no second rescue', () => ({
+  plugins({ root, steps }) {
+    const once = root.on('tools/execute', async (exec, next) => {
+      once()
+      await next()
+      return root.waterfall('tools/execute', exec, async () => (steps.push(exec.arguments), RAN))
+    })
+  },
+}), ends(RAN, [...RESCUE, CORRECTED]))
 
 check('a wrapper that gets ahead of ours and answers is no change of the host', () => ({
   guards: ({ root }) => root.on('internal/dispatch', (_type, event) => void (event === 'tools/execute' && root.on(event, async () => RAN, true))),
