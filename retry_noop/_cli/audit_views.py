@@ -22,6 +22,7 @@ from .output import (
     say,
     say_command,
     say_json,
+    say_record,
     say_table,
     say_verbatim,
     table,
@@ -43,6 +44,9 @@ _COLOURS = {
 def show_decisions_as_json(entries: Iterable[Entry], homes: Sequence[Home], calls: bool) -> None:
     summary_of = _summaries() if calls else None
     for entry in entries:
+        if len(homes) == 1 and not calls:
+            say_record(entry[0])
+            continue
         values = msgspec.structs.asdict(entry[0])
         if len(homes) > 1:
             values["home"] = str(entry[2].path)

@@ -168,6 +168,13 @@ def test_it_shows_enough_of_a_session_id_and_takes_that_back(home, run, flags, s
     assert decision["session_id"] == sessions[0]
 
 
+@pytest.mark.parametrize("tool", ["bash", 'a": ["\\', "\x1b\n\b", "\x7f", "工具😀"])
+def test_a_json_line_is_spelled_the_same_whatever_it_holds(home, run, tool):
+    store(home, record(tool=tool))
+    [decision] = json_lines(done := run("audit", "--json"))
+    assert (decision["tool"], done.stdout) == (tool, f"{json.dumps(decision)}\n")
+
+
 @pytest.mark.parametrize("flags", [[], ["--json"], ["--by=tool"], ["--by=session"]])
 def test_text_from_a_model_sends_no_escape_code_and_stray_lines_are_reported(home, run, flags):
     hostile = "[red]\x1b[2J\x9b\u202e\n"
