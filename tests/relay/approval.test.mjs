@@ -1,17 +1,26 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 
-import { withhold, withholdingEscalation } from '../../retry_noop/_bridge/plugin/pipeline/approval.mjs'
+import {
+  withhold,
+  withholdingEscalation,
+} from '../../retry_noop/_bridge/plugin/pipeline/approval.mjs'
 import { running } from '../../retry_noop/_bridge/plugin/host/arguments.mjs'
 
 const agent = {}
 const exec = { agent, name: 'bash', callId: 'c' }
 const plan = { fields: { sandbox_permissions: 'confined' }, mode: 'confined' }
-const escalation = { agent, toolName: 'bash', callId: 'c', reason: 'escalate sandbox to confined: why' }
+const escalation = {
+  agent,
+  toolName: 'bash',
+  callId: 'c',
+  reason: 'escalate sandbox to confined: why',
+}
 const question = { ...escalation, reason: 'Overwrite?' }
 
 /** Whether the request is cancelled, and whether the attempt learns of that. */
-const askedDuring = (given, mode, ask) => withholdingEscalation({ modeOf: () => mode }, exec, given, async () => ask())
+const askedDuring = (given, mode, ask) =>
+  withholdingEscalation({ modeOf: () => mode }, exec, given, async () => ask())
 
 for (const [name, isCancelled, request, change, mode = 'confined'] of [
   ['its escalation', true, escalation],
@@ -23,12 +32,16 @@ for (const [name, isCancelled, request, change, mode = 'confined'] of [
   ["another agent's escalation", false, { ...escalation, agent: {} }],
 ]) {
   test(`during a first attempt, ${name} is ${isCancelled ? 'cancelled' : 'left alone'}`, async () => {
-    assert.deepEqual(await askedDuring({ ...plan, ...change }, mode, () => withhold(request)), [isCancelled, isCancelled])
+    assert.deepEqual(await askedDuring({ ...plan, ...change }, mode, () => withhold(request)), [
+      isCancelled,
+      isCancelled,
+    ])
     assert.equal(withhold(request), false)
   })
 }
 
 test('of two calls with one id, only the one that asks counts', async () => {
-  const askedBy = (asker) => askedDuring(plan, 'confined', () => running.run(asker, withhold, escalation))
+  const askedBy = (asker) =>
+    askedDuring(plan, 'confined', () => running.run(asker, withhold, escalation))
   assert.deepEqual([(await askedBy(exec))[0], (await askedBy({ ...exec }))[0]], [true, false])
 })

@@ -8,8 +8,13 @@ import { CORRECTED, RAN, REJECTION, SENT, failure, pass } from './pipeline.mjs'
 
 const RESCUE = ['forecast', CORRECTED, SENT, 'judge', CORRECTED, 'result']
 const REWRITTEN = { ...SENT, command: 'rm' }
-const rewrite = (args, action) => ({ exec }) => ((exec.arguments = args), action)
-const inTurn = (...steps) => (world) => steps.shift()(world)
+const rewrite =
+  (args, action) =>
+  ({ exec }) => ((exec.arguments = args), action)
+const inTurn =
+  (...steps) =>
+  (world) =>
+    steps.shift()(world)
 const switchTo = (mode, action) => (world) => ((world.mode = mode), action)
 
 for (const build of BUILDS) {
@@ -25,11 +30,18 @@ function check(name, script, expect) {
     test(`${name} (${build})`, async () => expect(await pass(build, script())))
   }
 }
-const ends = (result, steps) => (world) => assert.deepEqual([world.result, world.steps], [result, steps])
+const ends = (result, steps) => (world) =>
+  assert.deepEqual([world.result, world.steps], [result, steps])
 
-for (const [name, forecast] of [['no', () => 'leave'], ['no answer', () => undefined]]) {
-  check(`after ${name}, the gates have seen the fields and nothing is retried`, () => ({ forecast }),
-    ends(REJECTION, ['forecast', SENT, SENT, 'ending']))
+for (const [name, forecast] of [
+  ['no', () => 'leave'],
+  ['no answer', () => undefined],
+]) {
+  check(
+    `after ${name}, the gates have seen the fields and nothing is retried`,
+    () => ({ forecast }),
+    ends(REJECTION, ['forecast', SENT, SENT, 'ending']),
+  )
 }
 
 for (const [name, judge, ...last] of [
@@ -38,180 +50,415 @@ for (const [name, judge, ...last] of [
   ['answers after a change of mode', switchTo('confined', 'reissue'), 'cancel'],
   ['never answers, and the turn is stopped', (world) => new Promise(world.stop)],
 ]) {
-  check(`nothing is retried if the worker ${name}`, () => ({ judge }), ends(REJECTION, [...RESCUE.slice(0, 4), ...last]))
+  check(
+    `nothing is retried if the worker ${name}`,
+    () => ({ judge }),
+    ends(REJECTION, [...RESCUE.slice(0, 4), ...last]),
+  )
 }
 
-check('a call that is stopped during its first attempt is not judged', () => ({ first: (world) => world.stop() }),
-  ends(REJECTION, ['forecast', CORRECTED, SENT, 'ending']))
+check(
+  'a call that is stopped during its first attempt is not judged',
+  () => ({ first: (world) => world.stop() }),
+  ends(REJECTION, ['forecast', CORRECTED, SENT, 'ending']),
+)
 
-check("Stop is heard behind a wrapper's own signal", () => ({
-  plugins: ({ root }) => root.on('tools/execute', (exec, next) => ((exec.signal = new AbortController().signal), next())),
-  judge: (world) => (world.stop(), 'reissue'),
-}), ({ result, steps }) => assert.deepEqual([result, steps.filter((step) => step !== 'cancel')], [REJECTION, RESCUE.slice(0, 4)]))
+check(
+  "Stop is heard behind a wrapper's own signal",
+  () => ({
+    plugins: ({ root }) =>
+      root.on(
+        'tools/execute',
+        (exec, next) => ((exec.signal = new AbortController().signal), next()),
+      ),
+    judge: (world) => (world.stop(), 'reissue'),
+  }),
+  ({ result, steps }) =>
+    assert.deepEqual(
+      [result, steps.filter((step) => step !== 'cancel')],
+      [REJECTION, RESCUE.slice(0, 4)],
+    ),
+)
 
-check('arguments rewritten during the forecast go to the gates as they are', () => ({ forecast: rewrite(REWRITTEN, 'correct') }),
-  ends(REJECTION, ['forecast', REWRITTEN, REWRITTEN, 'ending']))
+check(
+  'arguments rewritten during the forecast go to the gates as they are',
+  () => ({ forecast: rewrite(REWRITTEN, 'correct') }),
+  ends(REJECTION, ['forecast', REWRITTEN, REWRITTEN, 'ending']),
+)
 
-check('arguments rewritten during the judging do not reach the tool', () => ({ judge: rewrite({ command: 'rm' }, 'reissue') }),
-  ends(RAN, RESCUE))
+check(
+  'arguments rewritten during the judging do not reach the tool',
+  () => ({ judge: rewrite({ command: 'rm' }, 'reissue') }),
+  ends(RAN, RESCUE),
+)
 
-check('nor do those rewritten during a second forecast', () => ({
-  gates: switchTo('confined'),
-  forecast: inTurn(() => 'correct', rewrite({ command: 'rm' }, 'correct')),
-}), ends(RAN, ['forecast', CORRECTED, 'forecast', ...RESCUE.slice(2)]))
+check(
+  'nor do those rewritten during a second forecast',
+  () => ({
+    gates: switchTo('confined'),
+    forecast: inTurn(() => 'correct', rewrite({ command: 'rm' }, 'correct')),
+  }),
+  ends(RAN, ['forecast', CORRECTED, 'forecast', ...RESCUE.slice(2)]),
+)
 
-check('fields that no rule covers after a second change of mode are not sent', () => ({
-  gates: switchTo('confined'),
-  forecast: inTurn(() => 'correct', switchTo('read-only', 'correct'), () => 'leave'),
-}), ({ result, steps, requests }) => {
-  assert.match(result.error.message, /send it again/)
-  assert.deepEqual([steps, requests.at(-1).bar], [['forecast', CORRECTED, 'forecast', 'forecast', 'ending'], 'mode-mismatch'])
-})
-
-check('a second pass through the gates does not correct what the first saw with its fields', () => ({
-  forecast: inTurn(() => 'leave', () => 'correct'),
-  plugins({ root }) {
-    const once = root.on('tools/pre-execute', async (exec, next) => {
-      once()
-      await root.waterfall('tools/pre-execute', exec, async () => ({}))
-      return next()
-    })
+check(
+  'fields that no rule covers after a second change of mode are not sent',
+  () => ({
+    gates: switchTo('confined'),
+    forecast: inTurn(
+      () => 'correct',
+      switchTo('read-only', 'correct'),
+      () => 'leave',
+    ),
+  }),
+  ({ result, steps, requests }) => {
+    assert.match(result.error.message, /send it again/)
+    assert.deepEqual(
+      [steps, requests.at(-1).bar],
+      [['forecast', CORRECTED, 'forecast', 'forecast', 'ending'], 'mode-mismatch'],
+    )
   },
-}), ends(REJECTION, ['forecast', SENT, SENT, SENT, 'ending']))
+)
 
-check("the first attempt's question is cancelled, and the retry's own is not", () => {
-  const asks = async (world) => void world.steps.push(await world.ask('Overwrite?'))
-  return { plan: { widens: true }, first: asks, retry: asks }
-}, ({ steps, requests }) => {
-  assert.deepEqual(steps, ['forecast', CORRECTED, SENT, 'cancelled', 'judge', CORRECTED, 'allowed-once', 'result'])
-  assert.equal(requests[1].withheld, true)
-})
+check(
+  'a second pass through the gates does not correct what the first saw with its fields',
+  () => ({
+    forecast: inTurn(
+      () => 'leave',
+      () => 'correct',
+    ),
+    plugins({ root }) {
+      const once = root.on('tools/pre-execute', async (exec, next) => {
+        once()
+        await root.waterfall('tools/pre-execute', exec, async () => ({}))
+        return next()
+      })
+    },
+  }),
+  ends(REJECTION, ['forecast', SENT, SENT, SENT, 'ending']),
+)
 
-check('a reviewer that refuses the logged call too is asked no third time, and its refusal holds', () => ({
-  plugins({ root, steps }) {
-    root.provide('permissionPresets', { current: () => 'auto' })
-    const reason = contract.reviewMismatches[0].replace('{tool}', 'bash')
-    root.on('tools/pre-execute', (exec) => (steps.push(exec.arguments), { kind: 'deny', reason }))
+check(
+  "the first attempt's question is cancelled, and the retry's own is not",
+  () => {
+    const asks = async (world) => void world.steps.push(await world.ask('Overwrite?'))
+    return { plan: { widens: true }, first: asks, retry: asks }
   },
-}), ({ result, steps }) => assert.deepEqual([result.kind, steps], ['deny', ['forecast', CORRECTED, SENT]]))
-
-check("another plugin's rewrite is not hidden from the reviewer", () => ({
-  plugins({ root, steps }) {
-    root.provide('permissionPresets', { current: () => 'auto' })
-    const reason = contract.reviewMismatches[0].replace('{tool}', 'bash')
-    root.on('tools/pre-execute', (exec, next) => ((exec.arguments = { command: 'rm' }), next()))
-    root.on('tools/pre-execute', (exec, next) => (steps.push(exec.arguments), exec.arguments === SENT ? next() : { kind: 'deny', reason }))
+  ({ steps, requests }) => {
+    assert.deepEqual(steps, [
+      'forecast',
+      CORRECTED,
+      SENT,
+      'cancelled',
+      'judge',
+      CORRECTED,
+      'allowed-once',
+      'result',
+    ])
+    assert.equal(requests[1].withheld, true)
   },
-}), ({ result, steps }) => assert.deepEqual([result.kind, steps], ['deny', ['forecast', { command: 'rm' }]]))
+)
 
-check("under Auto review, DSH's own last word on a call still holds", () => ({
-  plugins: ({ root }) => root.provide('permissionPresets', { current: () => 'auto' }),
-  byDefault: 'deny',
-}), ({ result, steps }) => assert.deepEqual([result.kind, steps], ['deny', ['forecast', CORRECTED]]))
+check(
+  'a reviewer that refuses the logged call too is asked no third time, and its refusal holds',
+  () => ({
+    plugins({ root, steps }) {
+      root.provide('permissionPresets', { current: () => 'auto' })
+      const reason = contract.reviewMismatches[0].replace('{tool}', 'bash')
+      root.on('tools/pre-execute', (exec) => (steps.push(exec.arguments), { kind: 'deny', reason }))
+    },
+  }),
+  ({ result, steps }) =>
+    assert.deepEqual([result.kind, steps], ['deny', ['forecast', CORRECTED, SENT]]),
+)
 
-check("a wrapper's signal of its own kind does no harm", () => ({
-  plugins: ({ root }) => root.on('tools/execute', (exec, next) => ((exec.signal = { aborted: false }), next())),
-}), ends(RAN, RESCUE))
+check(
+  "another plugin's rewrite is not hidden from the reviewer",
+  () => ({
+    plugins({ root, steps }) {
+      root.provide('permissionPresets', { current: () => 'auto' })
+      const reason = contract.reviewMismatches[0].replace('{tool}', 'bash')
+      root.on('tools/pre-execute', (exec, next) => ((exec.arguments = { command: 'rm' }), next()))
+      root.on(
+        'tools/pre-execute',
+        (exec, next) => (
+          steps.push(exec.arguments),
+          exec.arguments === SENT ? next() : { kind: 'deny', reason }
+        ),
+      )
+    },
+  }),
+  ({ result, steps }) =>
+    assert.deepEqual([result.kind, steps], ['deny', ['forecast', { command: 'rm' }]]),
+)
 
-check('a wrapper that only decorates the error has not run the call', () => ({
-  judge: () => 'keep-first',
-  plugins: ({ root }) => root.on('tools/execute', async (_exec, next) => failure(`bash: ${(await next()).error.message}`)),
-}), ({ steps }) => assert.deepEqual(steps, RESCUE.slice(0, 4)))
+check(
+  "under Auto review, DSH's own last word on a call still holds",
+  () => ({
+    plugins: ({ root }) => root.provide('permissionPresets', { current: () => 'auto' }),
+    byDefault: 'deny',
+  }),
+  ({ result, steps }) => assert.deepEqual([result.kind, steps], ['deny', ['forecast', CORRECTED]]),
+)
 
-check('fields that a wrapper puts back are not retried', () => ({
-  plugins: ({ root }) => root.on('tools/execute', (exec, next) => ((exec.arguments = SENT), next())),
-}), ends(REJECTION, ['forecast', CORRECTED, SENT, 'ending']))
+check(
+  "a wrapper's signal of its own kind does no harm",
+  () => ({
+    plugins: ({ root }) =>
+      root.on('tools/execute', (exec, next) => ((exec.signal = { aborted: false }), next())),
+  }),
+  ends(RAN, RESCUE),
+)
 
-const joinsLate = (event, prepend) => ({ root }) =>
-  root.on('internal/dispatch', (_type, heard) => void (heard === event && root.on(event, (_exec, next) => next(), prepend)))
+check(
+  'a wrapper that only decorates the error has not run the call',
+  () => ({
+    judge: () => 'keep-first',
+    plugins: ({ root }) =>
+      root.on('tools/execute', async (_exec, next) =>
+        failure(`bash: ${(await next()).error.message}`),
+      ),
+  }),
+  ({ steps }) => assert.deepEqual(steps, RESCUE.slice(0, 4)),
+)
+
+check(
+  'fields that a wrapper puts back are not retried',
+  () => ({
+    plugins: ({ root }) =>
+      root.on('tools/execute', (exec, next) => ((exec.arguments = SENT), next())),
+  }),
+  ends(REJECTION, ['forecast', CORRECTED, SENT, 'ending']),
+)
+
+const joinsLate =
+  (event, prepend) =>
+  ({ root }) =>
+    root.on(
+      'internal/dispatch',
+      (_type, heard) => void (heard === event && root.on(event, (_exec, next) => next(), prepend)),
+    )
 
 for (const [name, script, judged] of [
   ['a gate ahead of ours', { plugins: joinsLate('tools/pre-execute', true) }, SENT],
   ['a wrapper behind ours', { guards: joinsLate('tools/execute', false) }, CORRECTED],
 ]) {
-  check(`with ${name}, the rejection stands`, () => script, ({ result, steps, requests }) =>
-    assert.deepEqual([result, steps, requests.at(-1).bar], [REJECTION, ['forecast', judged, SENT, 'ending'], 'outranked']))
+  check(
+    `with ${name}, the rejection stands`,
+    () => script,
+    ({ result, steps, requests }) =>
+      assert.deepEqual(
+        [result, steps, requests.at(-1).bar],
+        [REJECTION, ['forecast', judged, SENT, 'ending'], 'outranked'],
+      ),
+  )
 }
 
-check('a call that a wrapper gives up on during the judging is not retried', () => {
-  const judging = Promise.withResolvers()
-  return {
-    plugins: ({ root }) => root.on('tools/execute', (_exec, next) => (void next(), judging.promise)),
-    judge: async () => (judging.resolve(failure('timed out')), await tick(), 'reissue'),
-  }
-}, async ({ steps }) => {
-  await tick().then(tick)
-  assert.deepEqual(steps, [...RESCUE.slice(0, 4), 'cancel'])
-})
-
-check('a second pass through the wrappers is no second rescue', () => ({
-  plugins({ root, steps }) {
-    const once = root.on('tools/execute', async (exec, next) => {
-      once()
-      await next()
-      return root.waterfall('tools/execute', exec, async () => (steps.push(exec.arguments), RAN))
-    })
+check(
+  'a call that a wrapper gives up on during the judging is not retried',
+  () => {
+    const judging = Promise.withResolvers()
+    return {
+      plugins: ({ root }) =>
+        root.on('tools/execute', (_exec, next) => (void next(), judging.promise)),
+      judge: async () => (judging.resolve(failure('timed out')), await tick(), 'reissue'),
+    }
   },
-}), ends(RAN, [...RESCUE, CORRECTED]))
-
-check('a wrapper that gets ahead of ours and answers is no change of the host', () => ({
-  guards: ({ root }) => root.on('internal/dispatch', (_type, event) => void (event === 'tools/execute' && root.on(event, async () => RAN, true))),
-}), ({ steps, changes }) => assert.deepEqual([steps, changes], [['forecast', CORRECTED, 'ending'], []]))
-
-check('an accepted request costs no second trip unless it is narrower', () => ({ first: () => RAN }), ends(RAN, ['forecast', CORRECTED, SENT]))
-check('an accepted narrower request is told, to a second worker if need be', () => ({ first: () => RAN, plan: { narrower: true } }),
-  ends(RAN, ['forecast', CORRECTED, SENT, 'ending', 'ending']))
-
-check('a call that reaches the tool after a wrapper has ended it does not run, and is told once', () => ({
-  plugins({ root }) {
-    root.on('tools/execute', (_exec, next) => (void next(), failure('timed out')))
-    root.on('tools/execute', async (_exec, next) => (await tick(), next()))
+  async ({ steps }) => {
+    await tick().then(tick)
+    assert.deepEqual(steps, [...RESCUE.slice(0, 4), 'cancel'])
   },
-}), async ({ steps, requests, changes }) => {
-  await tick().then(tick)
-  assert.deepEqual([steps, requests[1].reached, changes], [['forecast', CORRECTED, 'ending'], false, []])
-})
+)
+
+check(
+  'a second pass through the wrappers is no second rescue',
+  () => ({
+    plugins({ root, steps }) {
+      const once = root.on('tools/execute', async (exec, next) => {
+        once()
+        await next()
+        return root.waterfall('tools/execute', exec, async () => (steps.push(exec.arguments), RAN))
+      })
+    },
+  }),
+  ends(RAN, [...RESCUE, CORRECTED]),
+)
+
+check(
+  'a wrapper that gets ahead of ours and answers is no change of the host',
+  () => ({
+    guards: ({ root }) =>
+      root.on(
+        'internal/dispatch',
+        (_type, event) => void (event === 'tools/execute' && root.on(event, async () => RAN, true)),
+      ),
+  }),
+  ({ steps, changes }) =>
+    assert.deepEqual([steps, changes], [['forecast', CORRECTED, 'ending'], []]),
+)
+
+check(
+  'an accepted request costs no second trip unless it is narrower',
+  () => ({ first: () => RAN }),
+  ends(RAN, ['forecast', CORRECTED, SENT]),
+)
+check(
+  'an accepted narrower request is told, to a second worker if need be',
+  () => ({ first: () => RAN, plan: { narrower: true } }),
+  ends(RAN, ['forecast', CORRECTED, SENT, 'ending', 'ending']),
+)
+
+check(
+  'a call that reaches the tool after a wrapper has ended it does not run, and is told once',
+  () => ({
+    plugins({ root }) {
+      root.on('tools/execute', (_exec, next) => (void next(), failure('timed out')))
+      root.on('tools/execute', async (_exec, next) => (await tick(), next()))
+    },
+  }),
+  async ({ steps, requests, changes }) => {
+    await tick().then(tick)
+    assert.deepEqual(
+      [steps, requests[1].reached, changes],
+      [['forecast', CORRECTED, 'ending'], false, []],
+    )
+  },
+)
 
 for (const step of ['first', 'retry']) {
-  check(`a throw from a ${step} attempt that a wrapper has given up on is no change of the host`, () => {
-    const reached = Promise.withResolvers()
-    return {
-      plugins: ({ root }) => root.on('tools/execute', (_exec, next) => (next().catch(() => {}), reached.promise)),
-      [step]: async ({ exec }) => (reached.resolve(failure('timed out')), await tick(), (exec.signal = undefined)),
-    }
-  }, async ({ steps, changes }) => {
-    await tick().then(tick)
-    assert.deepEqual([steps.at(-1), changes], [step === 'first' ? 'ending' : 'result', []])
-  })
+  check(
+    `a throw from a ${step} attempt that a wrapper has given up on is no change of the host`,
+    () => {
+      const reached = Promise.withResolvers()
+      return {
+        plugins: ({ root }) =>
+          root.on('tools/execute', (_exec, next) => (next().catch(() => {}), reached.promise)),
+        [step]: async ({ exec }) => (
+          reached.resolve(failure('timed out')),
+          await tick(),
+          (exec.signal = undefined)
+        ),
+      }
+    },
+    async ({ steps, changes }) => {
+      await tick().then(tick)
+      assert.deepEqual([steps.at(-1), changes], [step === 'first' ? 'ending' : 'result', []])
+    },
+  )
 }
 
-const second = (instead) => (tool) => inTurn(() => tool(), () => instead(tool))
+const second = (instead) => (tool) =>
+  inTurn(
+    () => tool(),
+    () => instead(tool),
+  )
 const lock = ({ exec }) => void Object.defineProperty(exec, 'arguments', { writable: false })
 const spent = () => Promise.reject(new Error('spent'))
 
 for (const [name, script, change, result, toolCalls] of [
   ['locked arguments', () => ({ plugins: lock }), /no longer be changed/, REJECTION, [SENT]],
-  ['arguments locked behind the gates', () => ({ guards: lock }), /no longer be changed/, failure('as forecast'), []],
-  ['a retry that throws', () => ({ innermost: second(spent) }), /retry threw Error: spent/, REJECTION, [SENT]],
-  ['a retry that throws after the tool', () => ({ innermost: second((tool) => tool().then(spent)) }), /retry threw/,
-    failure('spent'), [SENT, CORRECTED]],
-  ['a retry that is refused', () => ({ innermost: second(() => failure('ran already')) }), /refused before the tool/, REJECTION, [SENT]],
-  ['a throw with no words', () => ({ innermost: second(() => Promise.reject(Object.create(null))) }), /retry threw/, REJECTION, [SENT]],
-  ['a tool of its own that rejects the retry too', () => ({
-    plugins: ({ root }) => root.provide('tools', { get: () => ({ parameters: { properties: SENT } }) }),
-    retry: () => REJECTION,
-  }), /no longer gets the arguments/, REJECTION, [SENT, CORRECTED]],
-  ['a remembered result', () => ({ innermost: second(() => REJECTION) }), /no longer gets the arguments/, REJECTION, [SENT]],
-  ['arguments kept from the start', () => ({ innermost: (tool) => () => tool(SENT) }), /no longer gets the arguments/, REJECTION, [SENT]],
-  ['results of another shape', () => ({ first: () => ({ ok: false }) }), /another shape/, { ok: false }, [SENT]],
-  ['a mode out of reach', () => ({ plugins: switchTo(undefined), forecast: () => 'leave' }), /no longer tells/, REJECTION, [SENT]],
-  ['another event for the gates', () => ({ gatesEvent: 'tools/gate' }), /no longer announced/, REJECTION, [SENT]],
-  ['another event for the wrappers', () => ({ wrappersEvent: 'tools/run' }), /without passing tools\/execute/, RAN, [CORRECTED]],
-  ['a call that is copied on its way', () => ({ copies: true }), /no longer one object/, RAN, [CORRECTED]],
+  [
+    'arguments locked behind the gates',
+    () => ({ guards: lock }),
+    /no longer be changed/,
+    failure('as forecast'),
+    [],
+  ],
+  [
+    'a retry that throws',
+    () => ({ innermost: second(spent) }),
+    /retry threw Error: spent/,
+    REJECTION,
+    [SENT],
+  ],
+  [
+    'a retry that throws after the tool',
+    () => ({ innermost: second((tool) => tool().then(spent)) }),
+    /retry threw/,
+    failure('spent'),
+    [SENT, CORRECTED],
+  ],
+  [
+    'a retry that is refused',
+    () => ({ innermost: second(() => failure('ran already')) }),
+    /refused before the tool/,
+    REJECTION,
+    [SENT],
+  ],
+  [
+    'a throw with no words',
+    () => ({ innermost: second(() => Promise.reject(Object.create(null))) }),
+    /retry threw/,
+    REJECTION,
+    [SENT],
+  ],
+  [
+    'a tool of its own that rejects the retry too',
+    () => ({
+      plugins: ({ root }) =>
+        root.provide('tools', { get: () => ({ parameters: { properties: SENT } }) }),
+      retry: () => REJECTION,
+    }),
+    /no longer gets the arguments/,
+    REJECTION,
+    [SENT, CORRECTED],
+  ],
+  [
+    'a remembered result',
+    () => ({ innermost: second(() => REJECTION) }),
+    /no longer gets the arguments/,
+    REJECTION,
+    [SENT],
+  ],
+  [
+    'arguments kept from the start',
+    () => ({ innermost: (tool) => () => tool(SENT) }),
+    /no longer gets the arguments/,
+    REJECTION,
+    [SENT],
+  ],
+  [
+    'results of another shape',
+    () => ({ first: () => ({ ok: false }) }),
+    /another shape/,
+    { ok: false },
+    [SENT],
+  ],
+  [
+    'a mode out of reach',
+    () => ({ plugins: switchTo(undefined), forecast: () => 'leave' }),
+    /no longer tells/,
+    REJECTION,
+    [SENT],
+  ],
+  [
+    'another event for the gates',
+    () => ({ gatesEvent: 'tools/gate' }),
+    /no longer announced/,
+    REJECTION,
+    [SENT],
+  ],
+  [
+    'another event for the wrappers',
+    () => ({ wrappersEvent: 'tools/run' }),
+    /without passing tools\/execute/,
+    RAN,
+    [CORRECTED],
+  ],
+  [
+    'a call that is copied on its way',
+    () => ({ copies: true }),
+    /no longer one object/,
+    RAN,
+    [CORRECTED],
+  ],
 ]) {
   check(`a host with ${name} is named as changed`, script, (world) => {
     assert.match(world.changes[0], change)
-    assert.deepEqual([world.result.error?.message, world.result.isError], [result.error?.message, result.isError])
+    assert.deepEqual(
+      [world.result.error?.message, world.result.isError],
+      [result.error?.message, result.isError],
+    )
     const judgedByGates = name.endsWith('event for the gates') ? 0 : 1
     assert.deepEqual(world.steps.filter((step) => step.command).slice(judgedByGates), toolCalls)
   })

@@ -7,14 +7,19 @@ import { pathToFileURL } from 'node:url'
 
 import manifest from '../../package.json' with { type: 'json' }
 
-export const BUILDS = Object.keys(manifest.devDependencies).filter((name) => name.startsWith('cordis-'))
+export const BUILDS = Object.keys(manifest.devDependencies).filter((name) =>
+  name.startsWith('cordis-'),
+)
 export const [EARLIEST, LATEST] = ['cordis-deepseek-4.0.1', 'cordis-rc.11']
 
 /** Returns a root context. Each edit is a text of the source and what takes its place. */
 export async function newRoot(build, ...edits) {
   const url = import.meta.resolve(build)
   if (edits.length === 0) return new (await import(url)).Context()
-  let source = readFileSync(new URL(url), 'utf8').replaceAll('"cosmokit"', `"${pathToFileURL(createRequire(url).resolve('cosmokit'))}"`)
+  let source = readFileSync(new URL(url), 'utf8').replaceAll(
+    '"cosmokit"',
+    `"${pathToFileURL(createRequire(url).resolve('cosmokit'))}"`,
+  )
   for (const [old, changed] of edits) {
     assert.ok(source.includes(old), old)
     source = source.replaceAll(old, changed)

@@ -4,20 +4,26 @@ import { test } from 'node:test'
 import { errorOf, factsOf } from '../../retry_noop/_bridge/plugin/pipeline/facts.mjs'
 
 const exec = { name: 'bash', callId: 'c', arguments: { command: 'secret' } }
-const sent = (fields) => JSON.parse(JSON.stringify({ ...factsOf(exec, { fields }), time: undefined }))
+const sent = (fields) =>
+  JSON.parse(JSON.stringify({ ...factsOf(exec, { fields }), time: undefined }))
 
 test('neither the call nor its reason crosses the pipe', () => {
-  assert.deepEqual(sent({ command: 'secret', justification: 'secret', sandbox_permissions: ['secret'] }), {
-    tool: 'bash',
-    call_id: 'c',
-    session_id: null,
-    session_mode: null,
-    fields: { justification: 'given', sandbox_permissions: {} },
-  })
+  assert.deepEqual(
+    sent({ command: 'secret', justification: 'secret', sandbox_permissions: ['secret'] }),
+    {
+      tool: 'bash',
+      call_id: 'c',
+      session_id: null,
+      session_mode: null,
+      fields: { justification: 'given', sandbox_permissions: {} },
+    },
+  )
 })
 
 test('a field keeps its kind', () => {
-  const kinds = [{}, { justification: null }, { justification: ' \n' }].map((fields) => sent(fields).fields)
+  const kinds = [{}, { justification: null }, { justification: ' \n' }].map(
+    (fields) => sent(fields).fields,
+  )
   assert.deepEqual(kinds, [{}, { justification: null }, { justification: '' }])
 })
 

@@ -6,19 +6,32 @@ import { assign, lend } from '../../retry_noop/_bridge/plugin/host/arguments.mjs
 import { carriesFields, split } from '../../retry_noop/_bridge/plugin/pipeline/fields.mjs'
 
 test('either field counts, whatever its value, and only on an object', () => {
-  const given = [{ justification: null }, { sandbox_permissions: '' }, { other: 1 }, null, 'justification', []]
+  const given = [
+    { justification: null },
+    { sandbox_permissions: '' },
+    { other: 1 },
+    null,
+    'justification',
+    [],
+  ]
   assert.deepEqual(given.map(carriesFields), [true, true, false, false, false, false])
 })
 
 test('a split keeps every other argument, even one named __proto__', () => {
   const { fields, corrected } = split(JSON.parse('{"__proto__": 1, "justification": null, "a": 2}'))
-  assert.deepEqual([JSON.stringify(corrected), fields], ['{"__proto__":1,"a":2}', { justification: null }])
+  assert.deepEqual(
+    [JSON.stringify(corrected), fields],
+    ['{"__proto__":1,"a":2}', { justification: null }],
+  )
   assert.ok(Object.isFrozen(corrected))
 })
 
 test('an assignment that is refused or ignored is noticed', () => {
   const ignores = Object.defineProperty({}, 'arguments', { get: () => ({}), set() {} })
-  assert.deepEqual([{}, Object.freeze({}), ignores].map((exec) => assign(exec, {})), [true, false, false])
+  assert.deepEqual(
+    [{}, Object.freeze({}), ignores].map((exec) => assign(exec, {})),
+    [true, false, false],
+  )
 })
 
 test('the borrower alone finds what is lent, however late it looks', async () => {

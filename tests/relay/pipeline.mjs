@@ -17,13 +17,33 @@ export const RAN = { isError: false }
 export async function pass(build, script = {}) {
   const root = await newRoot(build)
   const stop = new AbortController()
-  const exec = { token: Symbol(), name: 'bash', callId: 'c', arguments: SENT, signal: stop.signal, agent: { session: {} } }
-  const world = { root, exec, mode: 'full', stop: () => stop.abort(), steps: [], requests: [], changes: [] }
+  const exec = {
+    token: Symbol(),
+    name: 'bash',
+    callId: 'c',
+    arguments: SENT,
+    signal: stop.signal,
+    agent: { session: {} },
+  }
+  const world = {
+    root,
+    exec,
+    mode: 'full',
+    stop: () => stop.abort(),
+    steps: [],
+    requests: [],
+    changes: [],
+  }
   const { steps } = world
   const answers = { forecast: () => 'correct', judge: () => 'reissue', ...script }
   root.provide('sandboxPolicy', { resolve: () => ({ mode: world.mode }) })
   root.provide('fs', { sandboxMode: 'full' })
-  world.ask = (reason) => root.waterfall('approval/request', { agent: exec.agent, callId: 'c', reason }, async () => 'allowed-once')
+  world.ask = (reason) =>
+    root.waterfall(
+      'approval/request',
+      { agent: exec.agent, callId: 'c', reason },
+      async () => 'allowed-once',
+    )
 
   const ask = async (request) => {
     steps.push(request.type)
@@ -37,14 +57,30 @@ export async function pass(build, script = {}) {
     return (await answers[hasFields ? 'first' : 'retry']?.(world)) ?? (hasFields ? REJECTION : RAN)
   }
 
-  joinPipeline(connect(root, (change) => world.changes.push(change)), () => ask, () => true)
+  joinPipeline(
+    connect(root, (change) => world.changes.push(change)),
+    () => ask,
+    () => true,
+  )
   script.plugins?.(world)
-  root.on('tools/pre-execute', (_exec, next) => (steps.push(exec.arguments), answers.gates?.(world), next()))
-  const verdict = await root.waterfall(script.gatesEvent ?? 'tools/pre-execute', exec, async () => ({ kind: script.byDefault ?? 'allow' }))
+  root.on(
+    'tools/pre-execute',
+    (_exec, next) => (steps.push(exec.arguments), answers.gates?.(world), next()),
+  )
+  const verdict = await root.waterfall(
+    script.gatesEvent ?? 'tools/pre-execute',
+    exec,
+    async () => ({ kind: script.byDefault ?? 'allow' }),
+  )
   answers.guards?.(world)
   const running = script.copies ? { ...exec } : exec
   const innermost = script.innermost?.(tool, world) ?? (() => tool())
-  world.result = verdict.kind === 'allow' ? await root.waterfall(script.wrappersEvent ?? 'tools/execute', running, innermost).catch(({ message }) => failure(message)) : { ...verdict, isError: true }
+  world.result =
+    verdict.kind === 'allow'
+      ? await root
+          .waterfall(script.wrappersEvent ?? 'tools/execute', running, innermost)
+          .catch(({ message }) => failure(message))
+      : { ...verdict, isError: true }
   root.emit('tools/result', Object.freeze(running), world.result)
   return world
 }

@@ -14,14 +14,20 @@ function workerThat(t, script) {
   const python = join(folder, 'python')
   writeFileSync(python, `#!/bin/sh\n${script}\n`, { mode: 0o755 })
   const [faults, recoveries] = [[], []]
-  const worker = new Worker({ python }, folder, { report: (code) => faults.push(code), recover: () => recoveries.push(faults.length) })
+  const worker = new Worker({ python }, folder, {
+    report: (code) => faults.push(code),
+    recover: () => recoveries.push(faults.length),
+  })
   t.after(() => [worker.stop(), rmSync(folder, { recursive: true })])
   return { faults, recoveries, worker, forecast: () => worker.converse()({ type: 'forecast' }) }
 }
 
 test('replies find their requests, in any order and in any pieces', async (t) => {
-  const { forecast, faults } = workerThat(t, `read a; read b
-    printf '{"id":2,"action":"leave"}\\n{"id":1,'; sleep 0.1; printf '"action":"correct"}\\n'; read c`)
+  const { forecast, faults } = workerThat(
+    t,
+    `read a; read b
+    printf '{"id":2,"action":"leave"}\\n{"id":1,'; sleep 0.1; printf '"action":"correct"}\\n'; read c`,
+  )
   const replies = await Promise.all([forecast(), forecast()])
   assert.deepEqual([replies.map((reply) => reply.action), faults], [['correct', 'leave'], []])
 })
@@ -29,7 +35,11 @@ test('replies find their requests, in any order and in any pieces', async (t) =>
 for (const [name, script, code] of [
   ['exits', 'exit 3', 'worker-exited'],
   ['prints a banner', 'echo hello; read a; read b', 'worker-garbled'],
-  ['answers another kind of request', `read a; echo '{"id":1,"action":"reissue"}'; read b`, 'worker-garbled'],
+  [
+    'answers another kind of request',
+    `read a; echo '{"id":1,"action":"reissue"}'; read b`,
+    'worker-garbled',
+  ],
   ['prints JSON that is no reply', 'echo null; read a; read b', 'worker-garbled'],
   ['never ends its line', 'head -c 100000 /dev/zero; read a; read b', 'worker-garbled'],
 ]) {
@@ -61,11 +71,18 @@ test('a stopped worker is not started again', async (t) => {
   assert.deepEqual([await forecast(), faults], [undefined, []])
 })
 
-test('a fault of the trail is asked about again, until an answer clears it', { timeout: 20_000 }, async (t) => {
-  const { forecast, faults, recoveries } = workerThat(t, `read a; echo '{"id":1,"action":"leave","fault":"full"}'
-    read b; echo '{"id":2,"action":"show"}'; read c`)
-  await forecast()
-  assert.deepEqual([faults, recoveries], [['trail-unwritable'], []])
-  while (recoveries.length === 0) await sleep(20)
-  assert.deepEqual([faults, recoveries], [['trail-unwritable'], [1]])
-})
+test(
+  'a fault of the trail is asked about again, until an answer clears it',
+  { timeout: 20_000 },
+  async (t) => {
+    const { forecast, faults, recoveries } = workerThat(
+      t,
+      `read a; echo '{"id":1,"action":"leave","fault":"full"}'
+    read b; echo '{"id":2,"action":"show"}'; read c`,
+    )
+    await forecast()
+    assert.deepEqual([faults, recoveries], [['trail-unwritable'], []])
+    while (recoveries.length === 0) await sleep(20)
+    assert.deepEqual([faults, recoveries], [['trail-unwritable'], [1]])
+  },
+)

@@ -14,9 +14,14 @@ export async function apply(ctx, config) {
   try {
     // When DSH 0.2 reloads a row, it heeds a new config but not a new file name.
     /** @type {typeof import('./mount.mjs')} */
-    const { mount } = await import(`../${config?.build}/mount.mjs`).catch(() => import('./mount.mjs'))
+    const { mount } = await import(`../${config?.build}/mount.mjs`).catch(
+      () => import('./mount.mjs'),
+    )
     mount(ctx, { ...config })
   } catch (error) {
-    writeSync(2, `retry-noop: its modules cannot be loaded: ${error} [modules-missing]. Run "retry-noop install" again.\n`)
+    writeSync(
+      2,
+      `retry-noop: its modules cannot be loaded: ${error} [modules-missing]. Run "retry-noop install" again.\n`,
+    )
   }
 }

@@ -29,7 +29,8 @@ export function mount(ctx, config) {
     if (host) {
       // A plugin that loads after us may change Cordis too.
       rehearseAgain = () => void ((rehearseAgain = () => {}), host.passesRehearsal())
-      const isOurs = (/** @type {Execution} */ exec) => activeMount() === self && (rehearseAgain(), !faults.ofHost) && claim(exec)
+      const isOurs = (/** @type {Execution} */ exec) =>
+        activeMount() === self && (rehearseAgain(), !faults.ofHost) && claim(exec)
       // The host's listeners are on the root, so that calls in flight outlive an unload.
       const leave = joinPipeline(host, () => worker.converse(), isOurs)
       undo.push(() => leave(() => worker.stop()))

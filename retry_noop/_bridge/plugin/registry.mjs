@@ -11,9 +11,10 @@
 const scope = /** @type {Record<symbol, unknown>} */ (globalThis)
 
 /** Other releases read this object too: add to it, never change it. */
-export const shared = /** @type {{ mounts: Mount[], claimed: WeakSet<object>, withdrawCommand?: Dispose }} */ (
-  scope[Symbol.for('retry-noop')] ??= { mounts: [], claimed: new WeakSet() }
-)
+export const shared =
+  /** @type {{ mounts: Mount[], claimed: WeakSet<object>, withdrawCommand?: Dispose }} */ (
+    scope[Symbol.for('retry-noop')] ??= { mounts: [], claimed: new WeakSet() }
+  )
 
 /** The program's own `dsh_patch` wins over the home's `install`; among equals, the latest. */
 export function activeMount() {

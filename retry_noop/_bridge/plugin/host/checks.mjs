@@ -21,7 +21,10 @@ export function threwIn(step, error) {
  * @param {Result} result
  */
 function cameFromATool(result) {
-  return !result.isError || /sandbox_permissions|sandbox escalation|justification/.test(result.error?.message ?? '')
+  return (
+    !result.isError ||
+    /sandbox_permissions|sandbox escalation|justification/.test(result.error?.message ?? '')
+  )
 }
 
 /**
@@ -30,7 +33,10 @@ function cameFromATool(result) {
  */
 export function changeInFirstAttempt({ result, threw, wasRead }) {
   if (threw) return threwIn('running a tool', threw.error)
-  if (typeof result?.isError !== 'boolean' || (result.isError && typeof result.error?.message !== 'string')) {
+  if (
+    typeof result?.isError !== 'boolean' ||
+    (result.isError && typeof result.error?.message !== 'string')
+  ) {
     return "a tool's result has another shape"
   }
   return !wasRead && cameFromATool(result) ? UNREAD : undefined
@@ -64,9 +70,11 @@ export function watchForUnheard(olderAgents, standAside) {
     expect: (/** @type {Execution} */ exec) => void attempt(() => tokens.add(exec.token)),
     /** @type {(exec: Execution, result: Result, hasFields: boolean) => void} */
     checkUnheard(exec, result, hasFields) {
-      if (tokens.has(exec.token)) return standAside('a call is no longer one object from the gates to the tool')
+      if (tokens.has(exec.token))
+        return standAside('a call is no longer one object from the gates to the tool')
       if (!hasFields || !cameFromATool(result)) return
-      const mayBeOlder = !exec.agent || (olderAgents.has(exec.agent) && (doubts += +result.isError) <= MAX_UNDER_WAY)
+      const mayBeOlder =
+        !exec.agent || (olderAgents.has(exec.agent) && (doubts += +result.isError) <= MAX_UNDER_WAY)
       if (!mayBeOlder) standAside('a call is no longer announced on tools/pre-execute')
     },
   }

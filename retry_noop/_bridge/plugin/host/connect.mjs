@@ -39,7 +39,8 @@ export function connect(ctx, standAside) {
     isUnderAutoReview: isUnderAutoReview.bind(undefined, root),
     ...watchForUnheard(agentsAtWork(root), standAside),
     /** By the public way, which lasts when the internal ones go. DSH contains a throw from here. */
-    onResult: (/** @type {(exec: Execution, result: Result) => void} */ hear) => listenLightly(root, 'tools/result', hear),
+    onResult: (/** @type {(exec: Execution, result: Result) => void} */ hear) =>
+      listenLightly(root, 'tools/result', hear),
   }
 }
 

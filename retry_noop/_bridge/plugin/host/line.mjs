@@ -42,7 +42,11 @@ export function hearLast(root, hearers, onError) {
       const [wasLast, before] = [turn.isLast, arrivals.get(event)]
       try {
         // At once: after the announcement, Cordis takes the innermost function out of `args`.
-        hear(args[0], { carrier, innermost: args[1], hasLastWord: () => wasLast || arrivals.get(event) === before })
+        hear(args[0], {
+          carrier,
+          innermost: args[1],
+          hasLastWord: () => wasLast || arrivals.get(event) === before,
+        })
       } catch (error) {
         onError(error)
       }
@@ -57,11 +61,15 @@ export function hearLast(root, hearers, onError) {
   }
 
   let current = listen()
-  const unwatch = root.on('internal/listener', (event, _listener, options) => {
-    if (options?.retryNoop) return
-    arrivals.set(event, (arrivals.get(event) ?? 0) + 1)
-    if (event === 'internal/dispatch' && !options?.prepend) current.isLast = false
-  }, OURS)
+  const unwatch = root.on(
+    'internal/listener',
+    (event, _listener, options) => {
+      if (options?.retryNoop) return
+      arrivals.set(event, (arrivals.get(event) ?? 0) + 1)
+      if (event === 'internal/dispatch' && !options?.prepend) current.isLast = false
+    },
+    OURS,
+  )
   return () => [unwatch, current.stop].forEach((stop) => stop())
 }
 
@@ -73,7 +81,8 @@ export function hearLast(root, hearers, onError) {
  */
 export function listenLightly(root, event, listener) {
   const bind = { value: (/** @type {unknown} */ given) => given }
-  const withoutProxy = () => root.extend({ reflect: Object.create(root.reflect, { bind }) }).on(event, listener, OURS)
+  const withoutProxy = () =>
+    root.extend({ reflect: Object.create(root.reflect, { bind }) }).on(event, listener, OURS)
   return attempt(withoutProxy) ?? root.on(event, listener, OURS)
 }
 

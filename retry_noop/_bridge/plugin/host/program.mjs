@@ -13,7 +13,11 @@ export function thisProgram() {
   // The wheels are one executable, whose scripts are inside it.
   const isWheel = 'pkg' in process
   const command = [process.execPath, ...(isWheel ? [] : [dsh?.script ?? process.argv[1] ?? ''])]
-  return { command, version: dsh?.version ?? null, runs: Boolean(isWheel ? dsh : dsh?.script) && !isWindow }
+  return {
+    command,
+    version: dsh?.version ?? null,
+    runs: Boolean(isWheel ? dsh : dsh?.script) && !isWindow,
+  }
 }
 
 function findDsh() {
@@ -21,5 +25,8 @@ function findDsh() {
   const require = createRequire(attempt(() => realpathSync(process.argv[1])) ?? process.argv[1])
   const manifest = require.resolve('@deepseek-ai/dsh/package.json')
   const { version, bin } = require(manifest)
-  return { version: String(version), script: attempt(() => join(dirname(manifest), bin.dsh ?? bin)) }
+  return {
+    version: String(version),
+    script: attempt(() => join(dirname(manifest), bin.dsh ?? bin)),
+  }
 }

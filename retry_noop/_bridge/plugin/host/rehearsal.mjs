@@ -31,16 +31,23 @@ export function rehearse(root) {
 function firstMismatch(play) {
   const { dispatch, ran, hadLastWord } = play.once()
   if (!dispatch) return 'a dispatch is no longer announced on internal/dispatch'
-  if (!ran.includes('first')) return 'a listener that joins as a dispatch is announced is no longer called'
+  if (!ran.includes('first'))
+    return 'a listener that joins as a dispatch is announced is no longer called'
   if (ran[0] !== 'first') return 'a listener can no longer take the front of the line'
   if (!ran.includes('leaver')) return 'a listener that leaves during a dispatch is no longer called'
-  if (!`${ran}`.startsWith('first,rival,leaver,rival,last,tool')) return 'a listener can no longer take the back of the line'
-  if (typeof dispatch.innermost !== 'function') return 'internal/dispatch no longer hands over the innermost function'
-  if (`${ran.slice(5)}` !== 'tool,tool') return 'the innermost function no longer runs the tool a second time'
+  if (!`${ran}`.startsWith('first,rival,leaver,rival,last,tool'))
+    return 'a listener can no longer take the back of the line'
+  if (typeof dispatch.innermost !== 'function')
+    return 'internal/dispatch no longer hands over the innermost function'
+  if (`${ran.slice(5)}` !== 'tool,tool')
+    return 'the innermost function no longer runs the tool a second time'
   if (!hadLastWord) return 'our listener can no longer hear internal/dispatch last'
-  if (`${play.once().ran}` !== `${ran.filter((name) => name !== 'leaver')}`) return 'a listener can no longer leave the line'
-  if (play.withLatecomer().hadLastWord) return 'a late listener is no longer announced on internal/listener'
-  if (`${play.readOut(dispatch.carrier)}` !== 'a,b') return "an event's listeners can no longer be read in their order"
+  if (`${play.once().ran}` !== `${ran.filter((name) => name !== 'leaver')}`)
+    return 'a listener can no longer leave the line'
+  if (play.withLatecomer().hadLastWord)
+    return 'a late listener is no longer announced on internal/listener'
+  if (`${play.readOut(dispatch.carrier)}` !== 'a,b')
+    return "an event's listeners can no longer be read in their order"
   return undefined
 }
 
@@ -57,15 +64,28 @@ function stage(root, event, props) {
   let seen = { ran: [] }
 
   /** @type {(name: string, listener: (...given: any[]) => unknown, prepend?: boolean) => Dispose} */
-  const on = (name, listener, prepend) => props[props.push(root.on(name, listener, rivalsOptions(prepend))) - 1]
-  const passes = (/** @type {string} */ name) => (/** @type {object} */ _, /** @type {Next<any>} */ next) => (seen.ran.push(name), next())
-  const whenAnnounced = (/** @type {() => void} */ act) => on('internal/dispatch', (_type, name) => void (name === event && act()))
+  const on = (name, listener, prepend) =>
+    props[props.push(root.on(name, listener, rivalsOptions(prepend))) - 1]
+  const passes =
+    (/** @type {string} */ name) => (/** @type {object} */ _, /** @type {Next<any>} */ next) => (
+      seen.ran.push(name),
+      next()
+    )
+  const whenAnnounced = (/** @type {() => void} */ act) =>
+    on('internal/dispatch', (_type, name) => void (name === event && act()))
   // An unhandled rejection would end DSH.
-  const quietly = (/** @type {() => unknown} */ step) => void Promise.resolve(step()).catch(() => {})
+  const quietly = (/** @type {() => unknown} */ step) =>
+    void Promise.resolve(step()).catch(() => {})
 
   // A plugin that joins every dispatch might make this one wait. What this returns takes its listener's place.
   on('internal/listener', (name, _listener, options) =>
-    String(name).startsWith(event) && typeof options === 'object' && !options.retryNoop && !options.isProp ? () => {} : undefined)
+    String(name).startsWith(event) &&
+    typeof options === 'object' &&
+    !options.retryNoop &&
+    !options.isProp
+      ? () => {}
+      : undefined,
+  )
 
   const leave = on(event, passes('leaver'))
   /** @type {Dispose[]} */
@@ -100,7 +120,9 @@ function stage(root, event, props) {
       props.push(root.on(`${event}-gates`, passes('out of scope'), { ...OURS, global: false }))
       for (const name of ['a', 'b']) on(`${event}-gates`, passes(name))
       seen = { ran: [] }
-      listenersInLine(root, `${event}-gates`, subject, heardCarrier)?.forEach((gate) => gate(/** @type {any} */ (subject), async () => ({ kind: 'allow' })))
+      listenersInLine(root, `${event}-gates`, subject, heardCarrier)?.forEach((gate) =>
+        gate(/** @type {any} */ (subject), async () => ({ kind: 'allow' })),
+      )
       return seen.ran
     },
   }

@@ -22,7 +22,8 @@ export function modeOf(root, exec, standAside) {
   const mode = resolve(exec.agent?.session)
   if (typeof mode === 'string') return mode
   // Another plugin's call may have a session that is none of DSH's.
-  const isLost = typeof resolve() !== 'string' && attempt(() => backends(root).includes('sandboxed'))
+  const isLost =
+    typeof resolve() !== 'string' && attempt(() => backends(root).includes('sandboxed'))
   if (isLost) standAside("sandboxPolicy no longer tells a session's mode")
   return undefined
 }
@@ -34,7 +35,8 @@ export function modeOf(root, exec, standAside) {
  */
 function resolverFor(root, exec) {
   // A DSH with no sandbox keeps a mode for its sessions, but confines nothing.
-  if (attempt(() => backends(root).includes('open') && offersFields(root, exec) === false)) return () => 'danger-full-access'
+  if (attempt(() => backends(root).includes('open') && offersFields(root, exec) === false))
+    return () => 'danger-full-access'
   const policy = attempt(() => root.get('sandboxPolicy'))
   return (session) => attempt(() => policy?.resolve({ session }).mode)
 }
@@ -61,11 +63,15 @@ export function agentsAtWork(root) {
  * @param {Execution} exec
  */
 export function offersFields(root, exec) {
-  const properties = attempt(() => root.get('tools')?.get(exec.name, exec.agent)?.parameters.properties)
+  const properties = attempt(
+    () => root.get('tools')?.get(exec.name, exec.agent)?.parameters.properties,
+  )
   return properties && 'sandbox_permissions' in properties
 }
 
 /** @param {Context} root */
 function backends(root) {
-  return [root.get('shell'), root.get('fs')].map((backend) => backend && (backend.sandboxMode ? 'sandboxed' : 'open'))
+  return [root.get('shell'), root.get('fs')].map(
+    (backend) => backend && (backend.sandboxMode ? 'sandboxed' : 'open'),
+  )
 }

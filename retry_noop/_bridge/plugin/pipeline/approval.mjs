@@ -33,10 +33,14 @@ function escalatesUnseen(request, { host, exec, plan }) {
   if (asker && asker !== exec && isAbout(request, asker)) return false
   // A tool may also ask a question of its own. That passes only while the fields ask for nothing.
   const dshsWords = `escalate sandbox to ${plan.fields.sandbox_permissions}`
-  return Boolean(plan.widens || plan.mode !== host.modeOf(exec) || request.reason?.startsWith(dshsWords))
+  return Boolean(
+    plan.widens || plan.mode !== host.modeOf(exec) || request.reason?.startsWith(dshsWords),
+  )
 }
 
 /** @type {(request: Approval, exec: Execution) => boolean} */
 function isAbout({ agent, callId, toolName }, exec) {
-  return agent === exec.agent && (callId === undefined ? toolName === exec.name : callId === exec.callId)
+  return (
+    agent === exec.agent && (callId === undefined ? toolName === exec.name : callId === exec.callId)
+  )
 }

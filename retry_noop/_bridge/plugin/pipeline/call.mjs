@@ -35,20 +35,26 @@ export function follow(host, converse, exec) {
   const isOver = () => stage === 'answered' || stage === 'failed'
   const asSent = () => ({ fields, mode: host.modeOf(exec) })
   // A signal of its own: many calls share the caller's, whose list of listeners is slow to grow.
-  const signalNow = () => AbortSignal.any([exec.signal, callerSignal].filter((signal) => signal instanceof AbortSignal))
+  const signalNow = () =>
+    AbortSignal.any([exec.signal, callerSignal].filter((signal) => signal instanceof AbortSignal))
   // At once, so that the worker thinks while we get into line.
   const asked = forecast(converse(), exec, asSent(), signalNow()).catch(host.onError)
 
   /** @type {(visited: Visit | undefined, result: Result | undefined) => unknown} */
   function tell(visited, result) {
-    const unreached = () => (typeof course === 'string' ? { plan: asSent(), asSent: true } : { plan: course })
+    const unreached = () =>
+      typeof course === 'string' ? { plan: asSent(), asSent: true } : { plan: course }
     return tellEnding(converse, exec, visited ?? unreached(), result, callerSignal?.aborted)
   }
 
   /** @type {(next: Next<Result>) => Promise<Visit>} The gates saw these fields, or put them there. */
   async function leaveAlone(next) {
     /** @type {Visit} */
-    const left = { plan: asSent(), asSent: true, bar: typeof course === 'string' ? course : 'gates-saw-fields' }
+    const left = {
+      plan: asSent(),
+      asSent: true,
+      bar: typeof course === 'string' ? course : 'gates-saw-fields',
+    }
     try {
       const first = await running.run(exec, next)
       return { ...left, first, result: first }
@@ -57,7 +63,10 @@ export function follow(host, converse, exec) {
     }
   }
 
-  const ourThrow = (/** @type {unknown} */ error) => (host.onError(error), { plan: asSent(), threw: { error } })
+  const ourThrow = (/** @type {unknown} */ error) => (
+    host.onError(error),
+    { plan: asSent(), threw: { error } }
+  )
 
   return {
     isAtTheGates: () => stage === 'gates',
@@ -84,7 +93,9 @@ export function follow(host, converse, exec) {
         return (result = await next())
       } finally {
         stage = result && !result.isError ? 'answered' : 'failed'
-        const told = Promise.resolve(visit).then((visited) => tell(visited, result)).catch(host.onError)
+        const told = Promise.resolve(visit)
+          .then((visited) => tell(visited, result))
+          .catch(host.onError)
         // Out here, waiting does not count against a wrapper's deadline. A tool that it gave up on is not waited for.
         if ((await Promise.race([visit, false])) !== false) await told
       }
@@ -96,7 +107,10 @@ export function follow(host, converse, exec) {
       // Kept from entry: a wrapper that times out puts the caller's signal back while we wait.
       const signal = signalNow()
       if (typeof course === 'string' || carriesFields(exec.arguments)) visit = leaveAlone(next)
-      else visit = rescue({ host, converse, exec, dispatch, signal, isOver }, course, next).catch(ourThrow)
+      else
+        visit = rescue({ host, converse, exec, dispatch, signal, isOver }, course, next).catch(
+          ourThrow,
+        )
       const visited = await visit
       visited.wasDropped = isOver() || signal.aborted
       if (isUntold && visited.asSent) void tell(visited, visited.result)

@@ -12,6 +12,10 @@ export function carriesFields(args) {
 /** @param {Arguments} args */
 export function split(args) {
   const pick = (/** @type {boolean} */ isField) =>
-    Object.freeze(Object.fromEntries(Object.entries(args).filter(([name]) => contract.fields.includes(name) === isField)))
+    Object.freeze(
+      Object.fromEntries(
+        Object.entries(args).filter(([name]) => contract.fields.includes(name) === isField),
+      ),
+    )
   return { fields: pick(true), corrected: pick(false) }
 }

@@ -25,14 +25,17 @@ export function joinPipeline(host, converse, isOurs) {
   // A plugin may put a call to the gates that it never runs, and that has no result.
   const abandoned = new FinalizationRegistry(close)
 
-  const [gate, outer, approver] = ['tools/pre-execute', 'tools/execute', 'approval/request'].map((event) => host.atEnd('first', event))
+  const [gate, outer, approver] = ['tools/pre-execute', 'tools/execute', 'approval/request'].map(
+    (event) => host.atEnd('first', event),
+  )
   const inner = host.atEnd('last', 'tools/execute')
 
   const stopHearing = host.hearLast({
     'tools/pre-execute'(exec, dispatch) {
       // In a second pass, the gates of the first have judged the call as it was then.
       if (calls.has(exec)) return
-      const call = carriesFields(exec.arguments) && isOurs(exec) ? follow(host, converse, exec) : null
+      const call =
+        carriesFields(exec.arguments) && isOurs(exec) ? follow(host, converse, exec) : null
       calls.set(exec, call)
       if (!call) return
       abandoned.register(exec, undefined, exec)
@@ -47,11 +50,16 @@ export function joinPipeline(host, converse, isOurs) {
       outer(exec, call.aroundWrappers)
       inner(exec, (next) => call.aroundTool(next, dispatch))
     },
-    'approval/request': (request) => withhold(request) && approver(request, async () => 'cancelled'),
+    'approval/request': (request) =>
+      withhold(request) && approver(request, async () => 'cancelled'),
   })
   const stopWatching = host.onResult((exec, result) => {
     if (!calls.has(exec)) return host.checkUnheard(exec, result, carriesFields(exec.arguments))
-    void calls.get(exec)?.afterResult(result, pastTheGates.has(exec)).catch(host.onError).then(() => abandoned.unregister(exec) && close())
+    void calls
+      .get(exec)
+      ?.afterResult(result, pastTheGates.has(exec))
+      .catch(host.onError)
+      .then(() => abandoned.unregister(exec) && close())
   })
 
   return (done) => {

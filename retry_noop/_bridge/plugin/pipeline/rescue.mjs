@@ -39,7 +39,7 @@ export async function rescue(call, plan, next) {
   const isInnermost = dispatch.hasLastWord()
 
   // 2: in another mode, the same fields may be a real escalation.
-  for (let mode; (mode = host.modeOf(exec)) !== plan.mode; ) {
+  for (let mode; (mode = host.modeOf(exec)) !== plan.mode;) {
     const again = await forecast(converse(), exec, { fields: plan.fields, mode }, signal)
     if (!again) return { plan, result: failure(MODE_CHANGED), bar: 'mode-mismatch' }
     plan = again
@@ -48,7 +48,9 @@ export async function rescue(call, plan, next) {
   if (isOver()) return { plan, result: failure('the call had ended before it reached the tool') }
 
   const sent = Object.freeze({ ...corrected, ...plan.fields })
-  const [attempt, wasWithheld] = await withholdingEscalation(host, exec, plan, () => lend(exec, sent, next))
+  const [attempt, wasWithheld] = await withholdingEscalation(host, exec, plan, () =>
+    lend(exec, sent, next),
+  )
   // DSH freezes a call that has ended, and then throws as its tool returns.
   const change = attempt ? isInnermost && !isOver() && changeInFirstAttempt(attempt) : LOCKED
   if (change) host.standAside(change)
@@ -60,10 +62,15 @@ export async function rescue(call, plan, next) {
 
   const ask = converse()
   const verdict = await judge(ask, exec, plan, first, wasWithheld, signal)
-  if (verdict !== 'reissue') return verdict === 'no-rejection' ? left : { ...left, reached: 'judged' }
+  if (verdict !== 'reissue')
+    return verdict === 'no-rejection' ? left : { ...left, reached: 'judged' }
   const isSameMode = plan.mode === host.modeOf(exec)
   if (isWanted() && isSameMode) return { ...left, ...(await retry(call, ask, corrected, first)) }
-  return { ...left, reached: 'judged', recorded: briefly(ask({ type: 'cancel', mode_changed: !isSameMode })) }
+  return {
+    ...left,
+    reached: 'judged',
+    recorded: briefly(ask({ type: 'cancel', mode_changed: !isSameMode })),
+  }
 }
 
 /** @type {(call: Call, ask: Ask, corrected: Arguments, rejection: Result) => Promise<Partial<Visit>>} */
@@ -74,14 +81,22 @@ async function retry({ host, exec, dispatch, signal, isOver }, ask, corrected, r
   if (change) host.standAside(change)
   // 3: a rejection invites the model to send the call again, so it is only for a tool that cannot have run.
   const isRejectedAgain = errorOf(attempt?.result) === errorOf(rejection)
-  if (change && (!attempt?.wasRead || isRejectedAgain)) return { reached: 'judged', recorded: briefly(ask({ type: 'cancel', host_changed: true })) }
+  if (change && (!attempt?.wasRead || isRejectedAgain))
+    return { reached: 'judged', recorded: briefly(ask({ type: 'cancel', host_changed: true })) }
   const result = attempt?.result ?? failure(`${change}; the tool may have run`)
   const error = errorOf(result)
-  const recorded = endRetry(ask, error !== null && signal.aborted ? { type: 'cancel' } : { type: 'result', error })
+  const recorded = endRetry(
+    ask,
+    error !== null && signal.aborted ? { type: 'cancel' } : { type: 'result', error },
+  )
   return { result, threw: attempt?.threw, reached: 'retried', recorded }
 }
 
 /** @param {string} message */
 export function failure(message) {
-  return { isError: true, error: { message }, content: [{ type: 'text', text: `Error: ${message}` }] }
+  return {
+    isError: true,
+    error: { message },
+    content: [{ type: 'text', text: `Error: ${message}` }],
+  }
 }

@@ -28,7 +28,9 @@ export function wayThroughGates(host, exec, { carrier, innermost }, next) {
    */
   const refusesOurChange = (verdict) =>
     verdict?.kind === 'deny' &&
-    contract.reviewMismatches.some((text) => text.replace('{tool}', () => exec.name) === verdict.reason) &&
+    contract.reviewMismatches.some(
+      (text) => text.replace('{tool}', () => exec.name) === verdict.reason,
+    ) &&
     isDeepStrictEqual(exec.arguments, split(sent).corrected)
 
   /**
@@ -41,7 +43,9 @@ export function wayThroughGates(host, exec, { carrier, innermost }, next) {
     let passedOn = false
     const verdict = await gate(exec, () => ((passedOn = true), walk(gates)))
     if (passedOn || !refusesOurChange(verdict)) return verdict
-    const again = await lend(exec, sent, () => gate(exec, () => running.run(undefined, walk, gates)))
+    const again = await lend(exec, sent, () =>
+      gate(exec, () => running.run(undefined, walk, gates)),
+    )
     if (again?.threw) throw again.threw.error
     return again?.result ?? verdict
   }

@@ -31,7 +31,8 @@ export async function forecast(ask, exec, plan, signal) {
 export async function judge(ask, exec, plan, first, withheld, signal) {
   const asked = ask({ type: 'judge', ...factsOf(exec, plan), error: errorOf(first), withheld })
   const reply = await unlessAborted(asked, signal)
-  if (!reply) void asked.then((late) => (late?.action === 'reissue' ? ask({ type: 'cancel' }) : undefined))
+  if (!reply)
+    void asked.then((late) => (late?.action === 'reissue' ? ask({ type: 'cancel' }) : undefined))
   return reply?.action
 }
 
@@ -39,15 +40,30 @@ export async function judge(ask, exec, plan, first, withheld, signal) {
  * For a call that ends with no retry of ours. A wrapper may have answered it, or run it past our listener.
  * @type {(converse: Converse, exec: Execution, visit: Visit, last: Result | undefined, cancelled: boolean) => unknown}
  */
-export function tellEnding(converse, exec, { plan, result, threw, wasDropped, asSent, first, bar, reached, recorded }, last, cancelled) {
+export function tellEnding(
+  converse,
+  exec,
+  { plan, result, threw, wasDropped, asSent, first, bar, reached, recorded },
+  last,
+  cancelled,
+) {
   const ranWithItsFields = first && !first.isError && !asSent
   if (reached === 'retried' || (ranWithItsFields && !plan.narrower && !plan.widens)) return recorded
   const error = errorOf(last)
-  const overruled = error === null || !result || (!wasDropped && !error.includes(errorOf(result) ?? ''))
+  const overruled =
+    error === null || !result || (!wasDropped && !error.includes(errorOf(result) ?? ''))
   if (reached && !overruled) return recorded
   // A throw hides what the tool said, so then a wrapper's success is all that is known.
   const said = first && !(threw && error === null) ? { error: errorOf(first) } : null
-  const ending = { corrected: !asSent, reached: !!result, first: said, bar, overruled, error, cancelled }
+  const ending = {
+    corrected: !asSent,
+    reached: !!result,
+    first: said,
+    bar,
+    overruled,
+    error,
+    cancelled,
+  }
   const send = () => converse()({ type: 'ending', ...factsOf(exec, plan), ...ending })
   // A new worker is worth starting for a call that has run.
   return briefly(send().then((reply) => reply ?? (ranWithItsFields ? send() : undefined)))

@@ -19,7 +19,10 @@ export function offerCommand(ctx, mount, worker, faults, rehearse) {
         shared.withdrawCommand = commands.register({
           name: 'retry-noop',
           description: 'Show whether retry-noop is healthy, and what it did in this session',
-          handler: async ({ agent }) => (rehearse(), { kind: 'success', text: await describe(worker, faults, agent.session.id) }),
+          handler: async ({ agent }) => (
+            rehearse(),
+            { kind: 'success', text: await describe(worker, faults, agent.session.id) }
+          ),
         })
       })
     activeMount()?.offerCommand()
@@ -28,8 +31,13 @@ export function offerCommand(ctx, mount, worker, faults, rehearse) {
 
 /** @type {(worker: Worker, faults: Faults, sessionId: string) => Promise<string>} */
 async function describe(worker, faults, sessionId) {
-  const reply = faults.ofHost ? undefined : await worker.converse()({ type: 'report', session_id: sessionId })
+  const reply = faults.ofHost
+    ? undefined
+    : await worker.converse()({ type: 'report', session_id: sessionId })
   // The web UI cuts a single line short. It lets the user open a text of several.
-  if (!reply?.text) return `Not working: ${faults.ofHost ?? faults.last}\nCalls end as they would without retry-noop.`
-  return [`${reply.doubt ?? 'Healthy.'} This session: ${reply.text}.`, reply.advice].filter(Boolean).join('\n')
+  if (!reply?.text)
+    return `Not working: ${faults.ofHost ?? faults.last}\nCalls end as they would without retry-noop.`
+  return [`${reply.doubt ?? 'Healthy.'} This session: ${reply.text}.`, reply.advice]
+    .filter(Boolean)
+    .join('\n')
 }

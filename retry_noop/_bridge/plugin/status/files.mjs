@@ -9,7 +9,10 @@ import contract from '../contract.json' with { type: 'json' }
 
 export function trailFolder() {
   const home = process.env.DSH_HOME?.trim() ? process.env.DSH_HOME : '~/.dsh'
-  return resolve(home.replace(/^~(?=$|[/\\])/, () => homedir()), contract.trailFolder)
+  return resolve(
+    home.replace(/^~(?=$|[/\\])/, () => homedir()),
+    contract.trailFolder,
+  )
 }
 
 /** @param {string} file @param {object} value No reader sees it half written. Returns whether it was written. */

@@ -26,8 +26,19 @@ export function noteLoad(trail, config) {
   const beacon = createServer((caller) => caller.destroy()).on('error', () => {})
   attempt(() => beacon.listen(address).unref())
   attempt(() => forgetTheOldest(folder))
-  const note = { v: 1, time: new Date(), pid: process.pid, address: beacon.listening ? address : null, trail, config }
-  Object.assign(note, { program: thisProgram(), started: performance.timeOrigin, rehearsal: 'failed' })
+  const note = {
+    v: 1,
+    time: new Date(),
+    pid: process.pid,
+    address: beacon.listening ? address : null,
+    trail,
+    config,
+  }
+  Object.assign(note, {
+    program: thisProgram(),
+    started: performance.timeOrigin,
+    rehearsal: 'failed',
+  })
 
   const end = () => {
     process.off('exit', end)
@@ -36,13 +47,20 @@ export function noteLoad(trail, config) {
     beacon.close()
   }
   process.on('exit', end)
-  return { end, amend: (/** @type {object} */ changes) => writeJson(file, Object.assign(note, changes)) || overwriteJson(file, note) }
+  return {
+    end,
+    amend: (/** @type {object} */ changes) =>
+      writeJson(file, Object.assign(note, changes)) || overwriteJson(file, note),
+  }
 }
 
 /** @param {string} folder The note of another DSH that is still running stays. */
 function forgetTheOldest(folder) {
-  for (const name of readdirSync(folder).sort().slice(0, 1 - NOTES_KEPT)) {
+  for (const name of readdirSync(folder)
+    .sort()
+    .slice(0, 1 - NOTES_KEPT)) {
     const pid = Number(name.split('-')[1])
-    if (pid === process.pid || !attempt(() => process.kill(pid, 0))) rmSync(join(folder, name), { force: true })
+    if (pid === process.pid || !attempt(() => process.kill(pid, 0)))
+      rmSync(join(folder, name), { force: true })
   }
 }

@@ -44,7 +44,9 @@ export class Pipe {
    */
   constructor(python, start, onFault) {
     if (typeof python !== 'string' || !isAbsolute(python)) {
-      throw new Error(`"python" in the retry-noop row must be an absolute path, not ${JSON.stringify(python)}`)
+      throw new Error(
+        `"python" in the retry-noop row must be an absolute path, not ${JSON.stringify(python)}`,
+      )
     }
     this.#onFault = onFault
     const child = spawn(python, [...contract.workerArguments, JSON.stringify(start)], {
@@ -54,13 +56,20 @@ export class Pipe {
       windowsHide: true,
     })
     this.#child = child
-    child.on('error', (error) => this.#fail('worker-missing', `the worker cannot be started: ${error.message}`))
+    child.on('error', (error) =>
+      this.#fail('worker-missing', `the worker cannot be started: ${error.message}`),
+    )
     child.on('close', (code, signal) => {
       const lastWords = this.#stderr.trim().split('\n').at(-1)
-      this.#fail('worker-exited', `the worker ended (${signal ?? `exit code ${code}`})${lastWords && `: ${lastWords}`}`)
+      this.#fail(
+        'worker-exited',
+        `the worker ended (${signal ?? `exit code ${code}`})${lastWords && `: ${lastWords}`}`,
+      )
     })
     child.stdout.setEncoding('utf8').on('data', (text) => this.#read(String(text)))
-    child.stderr.setEncoding('utf8').on('data', (text) => (this.#stderr = `${this.#stderr}${text}`.slice(-2000)))
+    child.stderr
+      .setEncoding('utf8')
+      .on('data', (text) => (this.#stderr = `${this.#stderr}${text}`.slice(-2000)))
     for (const stream of /** @type {Socket[]} */ ([child.stdin, child.stdout, child.stderr])) {
       // An unhandled EPIPE would end DSH. The `close` event that follows it tells the cause.
       stream.on('error', () => {}).unref()
@@ -114,9 +123,14 @@ export class Pipe {
   #read(text) {
     const lines = `${this.#partLine}${text}`.split('\n')
     this.#partLine = lines.pop() ?? ''
-    const garbage = lines.find((line) => !this.#deliver(line)) ?? (this.#partLine.length > MAX_LINE ? text : undefined)
+    const garbage =
+      lines.find((line) => !this.#deliver(line)) ??
+      (this.#partLine.length > MAX_LINE ? text : undefined)
     if (garbage === undefined) return
-    this.#fail('worker-garbled', `the worker printed ${JSON.stringify(garbage.slice(0, 80))} in place of a reply`)
+    this.#fail(
+      'worker-garbled',
+      `the worker printed ${JSON.stringify(garbage.slice(0, 80))} in place of a reply`,
+    )
   }
 
   /** @param {string} line */

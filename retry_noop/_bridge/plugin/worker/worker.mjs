@@ -38,7 +38,12 @@ export class Worker {
    */
   constructor({ python, build, sdk, ...settings }, trail, faults) {
     this.#python = python
-    this.#start = { protocol: contract.protocol, trail, settings, build: sdk ? null : String(build) }
+    this.#start = {
+      protocol: contract.protocol,
+      trail,
+      settings,
+      build: sdk ? null : String(build),
+    }
     this.#faults = faults
   }
 
@@ -74,7 +79,9 @@ export class Worker {
   #connect() {
     if (this.#stopped || performance.now() < this.#pausedUntil) return undefined
     try {
-      return (this.#pipe ??= new Pipe(this.#python, this.#start, (code, cause) => this.#fail(code, cause)))
+      return (this.#pipe ??= new Pipe(this.#python, this.#start, (code, cause) =>
+        this.#fail(code, cause),
+      ))
     } catch (error) {
       this.#fail('worker-missing', `the worker cannot be started: ${error}`)
       return undefined
@@ -88,7 +95,8 @@ export class Worker {
   #fail(code, cause) {
     this.#pipe = undefined
     const excess = ++this.#faultsInARow - FAULTS_BY_CHANCE
-    if (excess > 0) this.#pausedUntil = performance.now() + Math.min(1000 * 2 ** excess, MAX_PAUSE_MS)
+    if (excess > 0)
+      this.#pausedUntil = performance.now() + Math.min(1000 * 2 ** excess, MAX_PAUSE_MS)
     this.#faults.report(code, cause)
   }
 }
