@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 
 import {
-  withhold,
+  mustCancel,
   withholdingEscalation,
 } from '../../retry_noop/_bridge/plugin/pipeline/approval.mjs'
 import { running } from '../../retry_noop/_bridge/plugin/host/arguments.mjs'
@@ -19,8 +19,11 @@ const escalation = {
 const question = { ...escalation, reason: 'Overwrite?' }
 
 /** Whether the request is cancelled, and whether the attempt learns of that. */
-const askedDuring = (given, mode, ask) =>
-  withholdingEscalation({ modeOf: () => mode }, exec, given, async () => ask())
+async function askedDuring(given, mode, ask) {
+  const host = { modeOf: () => mode }
+  const ended = await withholdingEscalation(host, exec, given, async () => ask())
+  return [ended.first, ended.wasEscalationCancelled]
+}
 
 for (const [name, isCancelled, request, change, mode = 'confined'] of [
   ['its escalation', true, escalation],
@@ -32,16 +35,16 @@ for (const [name, isCancelled, request, change, mode = 'confined'] of [
   ["another agent's escalation", false, { ...escalation, agent: {} }],
 ]) {
   test(`during a first attempt, ${name} is ${isCancelled ? 'cancelled' : 'left alone'}`, async () => {
-    assert.deepEqual(await askedDuring({ ...plan, ...change }, mode, () => withhold(request)), [
+    assert.deepEqual(await askedDuring({ ...plan, ...change }, mode, () => mustCancel(request)), [
       isCancelled,
       isCancelled,
     ])
-    assert.equal(withhold(request), false)
+    assert.equal(mustCancel(request), false)
   })
 }
 
 test('of two calls with one id, only the one that asks counts', async () => {
   const askedBy = (asker) =>
-    askedDuring(plan, 'confined', () => running.run(asker, withhold, escalation))
+    askedDuring(plan, 'confined', () => running.run(asker, mustCancel, escalation))
   assert.deepEqual([(await askedBy(exec))[0], (await askedBy({ ...exec }))[0]], [true, false])
 })

@@ -6,6 +6,12 @@ import { AsyncLocalStorage } from 'node:async_hooks'
 
 import { attempt } from '../attempt.mjs'
 
+/**
+ * How a step ended: with a result, or with a throw.
+ * @template T
+ * @typedef {{ result?: T, threw?: { error: unknown } }} Outcome
+ */
+
 export const LOCKED = "a call's arguments can no longer be changed"
 
 /**
@@ -17,35 +23,59 @@ export const running = new AsyncLocalStorage()
 /**
  * @param {Execution} exec
  * @param {Arguments} args
+ * @returns {boolean} whether the call has them now
  */
 export function assign(exec, args) {
-  return attempt(() => ((exec.arguments = args), exec.arguments === args)) === true
+  attempt(() => Reflect.set(exec, 'arguments', args))
+  return exec.arguments === args
 }
 
 /**
- * The borrower finds `lent` however late it looks, so a tool never runs the corrected call unnoticed.
- * Nobody else finds it: no gate steps aside, and a wrapper that tries again does not send the fields.
+ * Runs a step as part of this call.
+ * @template T
+ * @param {Execution} exec
+ * @param {() => T | Promise<T>} step
+ * @returns {Promise<Outcome<T>>}
+ */
+export async function runAs(exec, step) {
+  try {
+    return { result: await running.run(exec, step) }
+  } catch (error) {
+    return { threw: { error } }
+  }
+}
+
+/**
+ * Runs the borrower with `lent` as the call's arguments.
+ *
+ * It finds them however late it looks, so a tool never runs the corrected call unnoticed. Nobody
+ * else finds them: no gate steps aside, and a wrapper that tries again does not send the fields.
  * @template T
  * @param {Execution} exec
  * @param {Arguments} lent
  * @param {() => T | Promise<T>} borrower
- * @returns {Promise<{ wasRead: boolean, result?: T, threw?: { error: unknown } } | undefined>}
- *   nothing if `exec` cannot be changed; the borrower has not run then
+ * @returns {Promise<(Outcome<T> & { wasRead: boolean }) | undefined>} `wasRead` says whether the
+ *   borrower looked. Nothing means that the arguments are read-only, and the borrower has not run.
  */
 export async function lend(exec, lent, borrower) {
-  let args = exec.arguments
+  const plainProperty = Object.getOwnPropertyDescriptor(exec, 'arguments')
+  if (!plainProperty?.writable) return undefined
+
+  let ownArguments = exec.arguments
   let wasRead = false
-  const plain = Object.getOwnPropertyDescriptor(exec, 'arguments')
-  const view = {
-    get: () => (running.getStore() === exec ? ((wasRead = true), lent) : args),
-    set: (/** @type {Arguments} */ value) => void (args = value),
-  }
-  if (!plain?.writable || !Reflect.defineProperty(exec, 'arguments', view)) return undefined
-  try {
-    return { result: await running.run(exec, borrower), wasRead }
-  } catch (error) {
-    return { threw: { error }, wasRead }
-  } finally {
-    Reflect.defineProperty(exec, 'arguments', { ...plain, value: args })
-  }
+  const isLent = Reflect.defineProperty(exec, 'arguments', {
+    get() {
+      if (running.getStore() !== exec) return ownArguments
+      wasRead = true
+      return lent
+    },
+    set(value) {
+      ownArguments = value
+    },
+  })
+  if (!isLent) return undefined
+
+  const outcome = await runAs(exec, borrower)
+  Reflect.defineProperty(exec, 'arguments', { ...plainProperty, value: ownArguments })
+  return { ...outcome, wasRead }
 }

@@ -1,8 +1,9 @@
 // All that the relay asks of Cordis and of DSH's services. Nothing outside this folder holds a context.
 
-/** @import { Commands, Context, Dispose, Execution, Result } from './dsh.js' */
+/** @import { Arguments, Commands, Context, Dispose, Execution, Result } from './dsh.js' */
 /** @import { Hearers } from './line.mjs' */
-/** @typedef {NonNullable<ReturnType<typeof connect>>} Host */
+/** @import { SandboxRequest } from './services.mjs' */
+/** @typedef {ReturnType<typeof hostAt>} Host */
 
 import { attempt } from '../attempt.mjs'
 import { threwIn, watchForUnheard } from './checks.mjs'
@@ -17,30 +18,65 @@ import { agentsAtWork, isUnderAutoReview, modeOf, offersFields } from './service
  */
 export function connect(ctx, standAside) {
   const root = attempt(() => ctx[Symbol.for('cordis.root')]) ?? attempt(() => ctx.root)
-  if (!root) return void standAside('the root context is out of reach')
-
-  const passesRehearsal = () => {
-    const change = rehearse(root)
-    if (change) standAside(change)
-    return !change
+  if (!root) {
+    standAside('the root context is out of reach')
+    return undefined
   }
-  if (!passesRehearsal()) return undefined
-  const onError = (/** @type {unknown} */ error) => standAside(threwIn('following a call', error))
+  const host = hostAt(root, standAside)
+  return host.passesRehearsal() ? host : undefined
+}
+
+/**
+ * @param {Context} root
+ * @param {(change: string) => void} standAside
+ */
+function hostAt(root, standAside) {
+  /** @param {unknown} error */
+  function onError(error) {
+    standAside(threwIn('following a call', error))
+  }
 
   return {
     standAside,
     onError,
-    passesRehearsal,
-    hearLast: (/** @type {Hearers} */ hearers) => hearLast(root, hearers, onError),
     atEnd: atEnd.bind(undefined, root),
     gatesInLine: listenersInLine.bind(undefined, root, 'tools/pre-execute'),
-    modeOf: (/** @type {Execution} */ exec) => modeOf(root, exec, standAside),
     offersFields: offersFields.bind(undefined, root),
     isUnderAutoReview: isUnderAutoReview.bind(undefined, root),
     ...watchForUnheard(agentsAtWork(root), standAside),
-    /** By the public way, which lasts when the internal ones go. DSH contains a throw from here. */
-    onResult: (/** @type {(exec: Execution, result: Result) => void} */ hear) =>
-      listenLightly(root, 'tools/result', hear),
+
+    passesRehearsal() {
+      const change = rehearse(root)
+      if (change) standAside(change)
+      return !change
+    },
+
+    /** @param {Hearers} hearers */
+    hearLast(hearers) {
+      return hearLast(root, hearers, onError)
+    },
+
+    /**
+     * By the public way, which lasts when the internal ones go. DSH contains a throw from here.
+     * @param {(exec: Execution, result: Result) => void} hear
+     */
+    onResult(hear) {
+      return listenLightly(root, 'tools/result', hear)
+    },
+
+    /** @param {Execution} exec */
+    modeOf(exec) {
+      return modeOf(root, exec, standAside)
+    },
+
+    /**
+     * @param {Execution} exec
+     * @param {Arguments} fields
+     * @returns {SandboxRequest}
+     */
+    describeRequest(exec, fields) {
+      return { fields, mode: modeOf(root, exec, standAside) }
+    },
   }
 }
 

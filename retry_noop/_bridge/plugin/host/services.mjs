@@ -1,8 +1,13 @@
 // What DSH's services know of a call.
 
-/** @import { Context, Execution, Session } from './dsh.js' */
+/** @import { Arguments, Context, Execution, Session } from './dsh.js' */
 
 import { attempt } from '../attempt.mjs'
+
+/**
+ * A call's fields, and the mode that it would run in.
+ * @typedef {{ fields: Arguments, mode?: string }} SandboxRequest
+ */
 
 /**
  * Each look-up of a service goes through Cordis's slow proxies, so a call makes them once.

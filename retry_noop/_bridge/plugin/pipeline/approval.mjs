@@ -1,46 +1,82 @@
 // No gate saw the fields of a first attempt, so that attempt may never win an escalation.
+// The invariants are listed in call.mjs.
 
 /** @import { Host } from '../host/connect.mjs' */
 /** @import { Approval, Execution } from '../host/dsh.js' */
 /** @import { Plan } from './trips.mjs' */
-/** @typedef {{ host: Host, exec: Execution, plan: Plan, wasWithheld: boolean }} Attempt */
 
 import { running } from '../host/arguments.mjs'
 
-/** @type {Set<Attempt>} */
+/** @typedef {{ host: Host, exec: Execution, plan: Plan, wasEscalationCancelled: boolean }} Attempt */
+
+/** @type {Set<Attempt>} the first attempts whose tool has not returned yet */
 const underWay = new Set()
 
-/** @type {<T>(host: Host, exec: Execution, plan: Plan, run: () => Promise<T>) => Promise<[T, boolean]>} */
-export async function withholdingEscalation(host, exec, plan, run) {
-  const attempt = { host, exec, plan, wasWithheld: false }
+/**
+ * Runs a first attempt. Until it returns, `mustCancel` says yes to its requests to escalate.
+ * @template T
+ * @param {Host} host
+ * @param {Execution} exec
+ * @param {Plan} plan
+ * @param {() => Promise<T>} runTool
+ */
+export async function withholdingEscalation(host, exec, plan, runTool) {
+  const attempt = { host, exec, plan, wasEscalationCancelled: false }
   underWay.add(attempt)
-  return [await run().finally(() => underWay.delete(attempt)), attempt.wasWithheld]
+  try {
+    const first = await runTool()
+    return { first, wasEscalationCancelled: attempt.wasEscalationCancelled }
+  } finally {
+    underWay.delete(attempt)
+  }
 }
 
-/** @param {Approval} request */
-export function withhold(request) {
-  const askers = [...underWay].filter((attempt) => escalatesUnseen(request, attempt))
-  for (const attempt of askers) attempt.wasWithheld = true
+/**
+ * join.mjs asks this of every request for approval. On a yes it answers `cancelled`, ahead of the
+ * user and of every other plugin.
+ * @param {Approval} request
+ */
+export function mustCancel(request) {
+  // Invariant 2: a first attempt's request to escalate reaches nobody who could grant it.
+  const askers = [...underWay].filter(
+    (attempt) => comesFrom(request, attempt.exec) && mayEscalate(request, attempt),
+  )
+  for (const attempt of askers) attempt.wasEscalationCancelled = true
   return askers.length > 0
 }
 
-/** @type {(request: Approval, attempt: Attempt) => boolean} */
-function escalatesUnseen(request, { host, exec, plan }) {
-  const asker = running.getStore()
-  const asksAsItsRoot = asker === exec && request.callId === exec.rootCallId
-  if (!asksAsItsRoot && !isAbout(request, exec)) return false
-  // Gateways repeat call ids, so it may be the real escalation of another call.
-  if (asker && asker !== exec && isAbout(request, asker)) return false
-  // A tool may also ask a question of its own. That passes only while the fields ask for nothing.
-  const dshsWords = `escalate sandbox to ${plan.fields.sandbox_permissions}`
-  return Boolean(
-    plan.widens || plan.mode !== host.modeOf(exec) || request.reason?.startsWith(dshsWords),
-  )
+/**
+ * @param {Approval} request
+ * @param {Execution} exec
+ */
+function comesFrom(request, exec) {
+  const runningCall = running.getStore()
+  // A call inside a program may ask under the id of that program's own call.
+  if (runningCall === exec && request.callId === exec.rootCallId) return true
+  // Gateways repeat call ids, so this may be the real escalation of another call with our id.
+  if (runningCall && runningCall !== exec && names(request, runningCall)) return false
+  return names(request, exec)
 }
 
-/** @type {(request: Approval, exec: Execution) => boolean} */
-function isAbout({ agent, callId, toolName }, exec) {
-  return (
-    agent === exec.agent && (callId === undefined ? toolName === exec.name : callId === exec.callId)
-  )
+/**
+ * A tool may also ask a question of its own. That passes only while the fields ask for nothing.
+ * @param {Approval} request
+ * @param {Attempt} attempt
+ */
+function mayEscalate(request, { host, exec, plan }) {
+  const fieldsAskForMore = Boolean(plan.widens)
+  const modeHasChanged = host.modeOf(exec) !== plan.mode
+  const dshsWords = `escalate sandbox to ${plan.fields.sandbox_permissions}`
+  const isWordedAsEscalation = Boolean(request.reason?.startsWith(dshsWords))
+  return fieldsAskForMore || modeHasChanged || isWordedAsEscalation
+}
+
+/**
+ * @param {Approval} request
+ * @param {Execution} exec
+ */
+function names(request, exec) {
+  if (request.agent !== exec.agent) return false
+  if (request.callId === undefined) return request.toolName === exec.name
+  return request.callId === exec.callId
 }

@@ -1,131 +1,147 @@
-// One call's single pass through DSH. It holds no rule: every yes and no is the worker's.
-// Each guard here and in rescue.mjs serves one of three invariants:
-//   1. The gates judge the call that will run.
-//   2. The first attempt can win nothing that the gates did not see.
-//   3. The tool acts at most once, and never before its record.
+// Decides what the gates see of one call, and whether that call may be rescued.
+//
+// Three invariants keep a rescue safe. Each line that enforces one, here, in rescue.mjs and in
+// approval.mjs, is labelled with its number.
+//   Invariant 1. The gates judge the call that will run.
+//   Invariant 2. The first attempt can win nothing that the gates did not see.
+//   Invariant 3. The tool acts at most once, and never before its record.
+//
+// "The fields" are sandbox_permissions and justification, and "the corrected call" is the call
+// without them. The rules are the Python worker's, which gives every yes and no. What happens is
+// reported to the `account`, which works out the record. Nothing here depends on the account.
 
+/** @import { Outcome } from '../host/arguments.mjs' */
 /** @import { Host } from '../host/connect.mjs' */
 /** @import { Execution, Next, Result, Verdict } from '../host/dsh.js' */
 /** @import { Dispatch } from '../host/line.mjs' */
 /** @import { Converse } from '../worker/worker.mjs' */
-/** @import { Bar, Visit } from './rescue.mjs' */
 /** @import { Plan } from './trips.mjs' */
 
-import { LOCKED, assign, running } from '../host/arguments.mjs'
+import { assign, runAs } from '../host/arguments.mjs'
+import { Account } from './account.mjs'
 import { carriesFields, split } from './fields.mjs'
-import { failure, rescue } from './rescue.mjs'
+import { rescue } from './rescue.mjs'
 import { wayThroughGates } from './review.mjs'
-import { forecast, tellEnding } from './trips.mjs'
+import { forecast } from './trips.mjs'
 
 /**
+ * Returns the steps that join.mjs puts into DSH's pipeline for this call, in their order.
  * @param {Host} host
- * @param {Converse} converse
- * @param {Execution} exec
+ * @param {Converse} converse opens a conversation with the worker
+ * @param {Execution} exec DSH's object for the call
  */
 export function follow(host, converse, exec) {
-  const { arguments: sent, signal: callerSignal } = exec
-  const { fields, corrected } = split(sent)
-  /** @type {Plan | Bar} a plan once the gates are shown the corrected call; until then, why they are not */
-  let course = 'outranked'
-  /** @type {'gates' | 'wrappers' | 'answered' | 'failed'} */
-  let stage = 'gates'
-  /** @type {Promise<Visit> | undefined} */
-  let visit
+  const sentArguments = exec.arguments
+  const callerSignal = exec.signal
+  const { fields, corrected } = split(sentArguments)
+  const account = new Account(host, converse, exec, fields)
+  /** @type {Plan | undefined} set only as the gates are shown the corrected call */
+  let plan
+  let wrappersHaveReturned = false
 
-  const isOver = () => stage === 'answered' || stage === 'failed'
-  const asSent = () => ({ fields, mode: host.modeOf(exec) })
-  // A signal of its own: many calls share the caller's, whose list of listeners is slow to grow.
-  const signalNow = () =>
-    AbortSignal.any([exec.signal, callerSignal].filter((signal) => signal instanceof AbortSignal))
-  // At once, so that the worker thinks while we get into line.
-  const asked = forecast(converse(), exec, asSent(), signalNow()).catch(host.onError)
+  // Asked at once, so that the worker thinks while we get into line.
+  const request = host.describeRequest(exec, fields)
+  const planIfCovered = forecast(converse(), exec, request, stopSignal()).catch(host.onError)
 
-  /** @type {(visited: Visit | undefined, result: Result | undefined) => unknown} */
-  function tell(visited, result) {
-    const unreached = () =>
-      typeof course === 'string' ? { plan: asSent(), asSent: true } : { plan: course }
-    return tellEnding(converse, exec, visited ?? unreached(), result, callerSignal?.aborted)
+  /** Aborts when the caller or a wrapper stops the call. A wrapper may have replaced the signal. */
+  function stopSignal() {
+    const signals = [exec.signal, callerSignal].filter((signal) => signal instanceof AbortSignal)
+    return AbortSignal.any(signals)
   }
 
-  /** @type {(next: Next<Result>) => Promise<Visit>} The gates saw these fields, or put them there. */
-  async function leaveAlone(next) {
-    /** @type {Visit} */
-    const left = {
-      plan: asSent(),
-      asSent: true,
-      bar: typeof course === 'string' ? course : 'gates-saw-fields',
+  /**
+   * Runs ahead of every gate.
+   * @param {Next<Verdict>} next
+   * @param {Dispatch} dispatch
+   */
+  async function beforeGates(next, dispatch) {
+    // Invariant 1: a gate that is ahead of ours has seen the fields, so they stay on the call.
+    const passGates = dispatch.hasLastWord() && wayThroughGates(host, exec, dispatch, next)
+    if (!passGates) {
+      account.cannotRetry('outranked')
+      return next()
     }
+
+    const offeredPlan = await planIfCovered
+    // Invariant 1: the plan is for the arguments as sent, and another plugin may have changed them.
+    if (!offeredPlan || exec.arguments !== sentArguments) {
+      account.cannotRetry('gates-saw-fields')
+      return next()
+    }
+
+    // Invariant 1: gates skip calls that carry the fields, so they must judge the call without them.
+    const isCorrected = assign(exec, corrected)
+    if (!isCorrected) {
+      account.cannotRetry('arguments-locked')
+      return next()
+    }
+    plan = offeredPlan
+    account.correctedUnder(plan)
+    return passGates()
+  }
+
+  /**
+   * Runs around every wrapper.
+   * @param {Next<Result>} next
+   */
+  async function aroundWrappers(next) {
+    account.wrappersBegan()
+    /** @type {Result | undefined} nothing if a wrapper throws */
+    let result
     try {
-      const first = await running.run(exec, next)
-      return { ...left, first, result: first }
-    } catch (error) {
-      return { ...left, first: failure(''), result: failure(''), threw: { error } }
+      result = await next()
+      return result
+    } finally {
+      wrappersHaveReturned = true
+      // Out here, the wait for the record does not count against a wrapper's deadline.
+      await account.wrappersReturned(result)
     }
   }
 
-  const ourThrow = (/** @type {unknown} */ error) => (
-    host.onError(error),
-    { plan: asSent(), threw: { error } }
-  )
+  /**
+   * Runs behind every wrapper, so `next` is the tool.
+   * @param {Next<Result>} next
+   * @param {Dispatch} dispatch
+   */
+  async function aroundTool(next, dispatch) {
+    // Taken now, since a wrapper that times out puts the caller's signal back while we wait.
+    const signal = stopSignal()
+    const hasEnded = () => wrappersHaveReturned
+    const call = { host, converse, exec, account, dispatch, signal, hasEnded }
 
-  return {
-    isAtTheGates: () => stage === 'gates',
+    // Invariant 1: a call whose gates saw the fields, or put them back, is never retried.
+    const outcome =
+      plan && !carriesFields(exec.arguments)
+        ? rescue(call, plan, next).catch(reportOurOwnThrow)
+        : leaveAlone(next)
+    account.toolBegan(outcome, signal)
 
-    /** @type {(next: Next<Verdict>, dispatch: Dispatch) => Promise<Verdict>} */
-    async beforeGates(next, dispatch) {
-      const passGates = dispatch.hasLastWord() && wayThroughGates(host, exec, dispatch, next)
-      if (!passGates) return next()
-      const plan = await asked
-      // 1: gates step aside for a call with the fields, so they must judge the call without them.
-      if (!plan || exec.arguments !== sent) course = 'gates-saw-fields'
-      else course = assign(exec, corrected) ? plan : 'arguments-locked'
-      return course === plan ? passGates() : next()
-    },
-
-    /** @type {(next: Next<Result>) => Promise<Result>} */
-    async aroundWrappers(next) {
-      stage = 'wrappers'
-      // Not at the gates, to which a plugin may put a frozen call of its own.
-      if (course === 'arguments-locked') host.standAside(LOCKED)
-      /** @type {Result | undefined} */
-      let result
-      try {
-        return (result = await next())
-      } finally {
-        stage = result && !result.isError ? 'answered' : 'failed'
-        const told = Promise.resolve(visit)
-          .then((visited) => tell(visited, result))
-          .catch(host.onError)
-        // Out here, waiting does not count against a wrapper's deadline. A tool that it gave up on is not waited for.
-        if ((await Promise.race([visit, false])) !== false) await told
-      }
-    },
-
-    /** @type {(next: Next<Result>, dispatch: Dispatch) => Promise<Result>} */
-    async aroundTool(next, dispatch) {
-      const isUntold = stage === 'failed'
-      // Kept from entry: a wrapper that times out puts the caller's signal back while we wait.
-      const signal = signalNow()
-      if (typeof course === 'string' || carriesFields(exec.arguments)) visit = leaveAlone(next)
-      else
-        visit = rescue({ host, converse, exec, dispatch, signal, isOver }, course, next).catch(
-          ourThrow,
-        )
-      const visited = await visit
-      visited.wasDropped = isOver() || signal.aborted
-      if (isUntold && visited.asSent) void tell(visited, visited.result)
-      if (visited.threw) throw visited.threw.error
-      return /** @type {Result} */ (visited.result)
-    },
-
-    /** @type {(result: Result, wasAnnounced: boolean) => Promise<unknown>} */
-    async afterResult(result, wasAnnounced) {
-      if (stage === 'gates' && !result.isError) {
-        if (!wasAnnounced) host.standAside('a call ran without passing tools/execute')
-        await tell(undefined, result)
-      }
-      // A wrapper may have given up on an attempt that still has to be watched.
-      return visit
-    },
+    const { result, threw } = await outcome
+    if (threw) throw threw.error
+    return result
   }
+
+  /** @param {Next<Result>} next */
+  async function leaveAlone(next) {
+    account.leftAlone()
+    const outcome = await runAs(exec, next)
+    account.toolAnsweredFields(outcome)
+    return outcome
+  }
+
+  /**
+   * @param {unknown} error
+   * @returns {Outcome<Result>}
+   */
+  function reportOurOwnThrow(error) {
+    host.onError(error)
+    return { threw: { error } }
+  }
+
+  /** @param {Result} result the call's last, after every hook */
+  function afterResult(result) {
+    return account.callEnded(result)
+  }
+
+  return { beforeGates, aroundWrappers, aroundTool, afterResult }
 }

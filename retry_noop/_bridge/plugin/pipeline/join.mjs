@@ -1,10 +1,11 @@
-// Follows each call that carries the fields, and steps in at the right places.
+// Hears each call that carries the fields, and puts the steps of call.mjs in line for it.
 
 /** @import { Host } from '../host/connect.mjs' */
-/** @import { Execution } from '../host/dsh.js' */
+/** @import { Approval, Execution, Result } from '../host/dsh.js' */
+/** @import { Dispatch } from '../host/line.mjs' */
 /** @import { Converse } from '../worker/worker.mjs' */
 
-import { withhold } from './approval.mjs'
+import { mustCancel } from './approval.mjs'
 import { follow } from './call.mjs'
 import { carriesFields } from './fields.mjs'
 
@@ -15,55 +16,94 @@ import { carriesFields } from './fields.mjs'
  * @returns {(done: () => void) => void} leaves the pipeline once the calls in flight have ended
  */
 export function joinPipeline(host, converse, isOurs) {
-  /** @type {WeakMap<Execution, ReturnType<typeof follow> | null>} null for one that was heard, but is not ours */
-  const calls = new WeakMap()
+  /** @type {WeakSet<Execution>} */
+  const heard = new WeakSet()
+  /** @type {WeakMap<Execution, ReturnType<typeof follow>>} */
+  const followed = new WeakMap()
+  /** @type {WeakSet<Execution>} */
   const pastTheGates = new WeakSet()
-  let open = 0
+  let callsInFlight = 0
   /** @type {(() => void) | undefined} */
-  let whenNoneIsOpen
-  const close = () => --open === 0 && whenNoneIsOpen?.()
+  let whenNoneIsInFlight
   // A plugin may put a call to the gates that it never runs, and that has no result.
-  const abandoned = new FinalizationRegistry(close)
+  const abandoned = new FinalizationRegistry(countEnd)
 
-  const [gate, outer, approver] = ['tools/pre-execute', 'tools/execute', 'approval/request'].map(
-    (event) => host.atEnd('first', event),
-  )
-  const inner = host.atEnd('last', 'tools/execute')
+  const asFirstGate = host.atEnd('first', 'tools/pre-execute')
+  const asOutermostWrapper = host.atEnd('first', 'tools/execute')
+  const asInnermostWrapper = host.atEnd('last', 'tools/execute')
+  const asFirstApprover = host.atEnd('first', 'approval/request')
+
+  /**
+   * @param {Execution} exec
+   * @param {Dispatch} dispatch
+   */
+  function hearGates(exec, dispatch) {
+    // In a second pass, the gates of the first have judged the call as it was then.
+    if (heard.has(exec)) return
+    heard.add(exec)
+    if (!carriesFields(exec.arguments) || !isOurs(exec)) return
+
+    const call = follow(host, converse, exec)
+    followed.set(exec, call)
+    abandoned.register(exec, undefined, exec)
+    callsInFlight += 1
+    host.expect(exec)
+    asFirstGate(exec, (next) => call.beforeGates(next, dispatch))
+  }
+
+  /**
+   * @param {Execution} exec
+   * @param {Dispatch} dispatch
+   */
+  function hearWrappers(exec, dispatch) {
+    const call = followed.get(exec)
+    // A second pass through the wrappers is no second rescue.
+    if (!call || pastTheGates.has(exec)) return
+    pastTheGates.add(exec)
+    asOutermostWrapper(exec, call.aroundWrappers)
+    asInnermostWrapper(exec, (next) => call.aroundTool(next, dispatch))
+  }
+
+  /** @param {Approval} request */
+  function hearApproval(request) {
+    if (mustCancel(request)) asFirstApprover(request, async () => 'cancelled')
+  }
+
+  /**
+   * @param {Execution} exec
+   * @param {Result} result
+   */
+  function hearResult(exec, result) {
+    if (!heard.has(exec)) host.checkUnheard(exec, result, carriesFields(exec.arguments))
+    const call = followed.get(exec)
+    if (!call) return
+    if (!pastTheGates.has(exec) && !result.isError) {
+      host.standAside('a call ran without passing tools/execute')
+    }
+    const isSettled = call.afterResult(result).catch(host.onError)
+    void isSettled.then(() => {
+      if (abandoned.unregister(exec)) countEnd()
+    })
+  }
+
+  function countEnd() {
+    callsInFlight -= 1
+    if (callsInFlight === 0) whenNoneIsInFlight?.()
+  }
 
   const stopHearing = host.hearLast({
-    'tools/pre-execute'(exec, dispatch) {
-      // In a second pass, the gates of the first have judged the call as it was then.
-      if (calls.has(exec)) return
-      const call =
-        carriesFields(exec.arguments) && isOurs(exec) ? follow(host, converse, exec) : null
-      calls.set(exec, call)
-      if (!call) return
-      abandoned.register(exec, undefined, exec)
-      open += 1
-      host.expect(exec)
-      gate(exec, (next) => call.beforeGates(next, dispatch))
-    },
-    'tools/execute'(exec, dispatch) {
-      const call = calls.get(exec)
-      if (!call?.isAtTheGates()) return
-      pastTheGates.add(exec)
-      outer(exec, call.aroundWrappers)
-      inner(exec, (next) => call.aroundTool(next, dispatch))
-    },
-    'approval/request': (request) =>
-      withhold(request) && approver(request, async () => 'cancelled'),
+    'tools/pre-execute': hearGates,
+    'tools/execute': hearWrappers,
+    'approval/request': hearApproval,
   })
-  const stopWatching = host.onResult((exec, result) => {
-    if (!calls.has(exec)) return host.checkUnheard(exec, result, carriesFields(exec.arguments))
-    void calls
-      .get(exec)
-      ?.afterResult(result, pastTheGates.has(exec))
-      .catch(host.onError)
-      .then(() => abandoned.unregister(exec) && close())
-  })
+  const stopHearingResults = host.onResult(hearResult)
 
-  return (done) => {
-    whenNoneIsOpen = () => [stopHearing, stopWatching, done].forEach((step) => step())
-    if (open === 0) whenNoneIsOpen()
+  return function leave(done) {
+    whenNoneIsInFlight = () => {
+      stopHearing()
+      stopHearingResults()
+      done()
+    }
+    if (callsInFlight === 0) whenNoneIsInFlight()
   }
 }

@@ -1,102 +1,159 @@
-// The two attempts at a call that the gates have judged without its fields. The numbers are call.mjs's.
+// Runs the tool for a call that the gates have judged without its fields. The first attempt gets
+// the fields back, so that DSH can reject them. The retry gets the corrected call.
+// The invariants are listed in call.mjs.
 
+/** @import { Outcome } from '../host/arguments.mjs' */
 /** @import { Host } from '../host/connect.mjs' */
 /** @import { Arguments, Execution, Next, Result } from '../host/dsh.js' */
 /** @import { Dispatch } from '../host/line.mjs' */
-/** @import { Ask, Converse } from '../worker/worker.mjs' */
+/** @import { Converse } from '../worker/worker.mjs' */
+/** @import { Account } from './account.mjs' */
 /** @import { Plan } from './trips.mjs' */
-/** @typedef {{ host: Host, converse: Converse, exec: Execution, dispatch: Dispatch, signal: AbortSignal, isOver: () => boolean }} Call */
-/** @typedef {'gates-saw-fields' | 'outranked' | 'arguments-locked' | 'mode-mismatch' | 'host-changed'} Bar */
-/**
- * @typedef {object} Visit what became of a call at the tool
- * @property {Plan} plan
- * @property {Result} [result] what the wrappers got, if the call came this far
- * @property {{ error: unknown }} [threw] what they get in its place
- * @property {boolean} [wasDropped] they had stopped waiting for it
- * @property {boolean} [asSent] the gates saw the fields
- * @property {Result} [first] the tool's answer to the fields
- * @property {Bar} [bar] why a rejection was not put to the worker
- * @property {'judged' | 'retried'} [reached]
- * @property {Promise<unknown>} [recorded]
- */
 
 import { LOCKED, lend } from '../host/arguments.mjs'
 import { changeInFirstAttempt, changeInRetry } from '../host/checks.mjs'
 import { withholdingEscalation } from './approval.mjs'
 import { errorOf } from './facts.mjs'
-import { briefly, endRetry, forecast, judge } from './trips.mjs'
+import { forecast, judge } from './trips.mjs'
+
+/**
+ * @typedef {object} Call
+ * @property {Host} host
+ * @property {Converse} converse opens a conversation with the worker
+ * @property {Execution} exec DSH's object for the call
+ * @property {Account} account is told what happens, and is never asked
+ * @property {Dispatch} dispatch this call's pass through the wrappers
+ * @property {AbortSignal} signal aborts when the caller or a wrapper stops the call
+ * @property {() => boolean} hasEnded whether the wrappers have returned without waiting for us
+ */
 
 const MODE_CHANGED =
   'the sandbox mode changed while this call waited, so it did not run; send it again, and if this repeats, without sandbox_permissions and justification'
 
-/** @type {(call: Call, plan: Plan, next: Next<Result>) => Promise<Visit>} */
+/**
+ * @param {Call} call
+ * @param {Plan} plan
+ * @param {Next<Result>} next runs the tool
+ * @returns {Promise<Outcome<Result>>} what the wrappers get
+ */
 export async function rescue(call, plan, next) {
-  const { host, converse, exec, dispatch, signal, isOver } = call
-  const isWanted = () => !isOver() && !signal.aborted
-  // 1: both attempts get these, as the clean call would have, whatever is assigned while we wait.
+  const { host, converse, exec, account, dispatch, signal } = call
+  // Invariant 1: both attempts use these arguments, whatever is assigned while we wait.
   const corrected = exec.arguments
-  // 1: a retry would skip a wrapper that is behind ours.
-  const isInnermost = dispatch.hasLastWord()
+  // Invariant 1: a retry would skip a wrapper that is behind ours.
+  const isBehindEveryWrapper = dispatch.hasLastWord()
 
-  // 2: in another mode, the same fields may be a real escalation.
-  for (let mode; (mode = host.modeOf(exec)) !== plan.mode;) {
-    const again = await forecast(converse(), exec, { fields: plan.fields, mode }, signal)
-    if (!again) return { plan, result: failure(MODE_CHANGED), bar: 'mode-mismatch' }
-    plan = again
+  // Invariant 2: in another mode, the same fields may be a real escalation. So we ask again.
+  while (host.modeOf(exec) !== plan.mode) {
+    const request = host.describeRequest(exec, plan.fields)
+    const newPlan = await forecast(converse(), exec, request, signal)
+    if (!newPlan) {
+      account.cannotRetry('mode-mismatch')
+      return failure(MODE_CHANGED)
+    }
+    plan = newPlan
+    account.correctedUnder(plan)
   }
-  // 3: the record may say already that the tool was not reached.
-  if (isOver()) return { plan, result: failure('the call had ended before it reached the tool') }
+  // Invariant 3: the record may say already that the tool was not reached.
+  if (call.hasEnded()) return failure('the call had ended before it reached the tool')
 
-  const sent = Object.freeze({ ...corrected, ...plan.fields })
-  const [attempt, wasWithheld] = await withholdingEscalation(host, exec, plan, () =>
-    lend(exec, sent, next),
-  )
-  // DSH freezes a call that has ended, and then throws as its tool returns.
-  const change = attempt ? isInnermost && !isOver() && changeInFirstAttempt(attempt) : LOCKED
-  if (change) host.standAside(change)
-  if (!attempt) return { plan, result: failure(plan.rejection ?? LOCKED), bar: 'arguments-locked' }
-  const first = attempt.result ?? failure('')
-  const left = { plan, first, result: first, threw: attempt.threw }
-  if (change || !isInnermost) return { ...left, bar: change ? 'host-changed' : 'outranked' }
-  if (!first.isError || !isWanted()) return left
+  const withFields = Object.freeze({ ...corrected, ...plan.fields })
+  // Invariant 2: only the tool is lent the fields, and its request to escalate is cancelled.
+  const runTool = () => lend(exec, withFields, next)
+  const { first, wasEscalationCancelled } = await withholdingEscalation(host, exec, plan, runTool)
+  if (!first) {
+    host.standAside(LOCKED)
+    account.cannotRetry('arguments-locked')
+    return failure(plan.rejection ?? LOCKED)
+  }
+  account.toolAnsweredFields(first)
 
+  if (!isBehindEveryWrapper) {
+    account.cannotRetry('outranked')
+    return first
+  }
+  // DSH freezes a call that has ended, and then throws as its tool returns. That is no change.
+  if (call.hasEnded()) return first
+  const change = changeInFirstAttempt(first)
+  if (change) {
+    host.standAside(change)
+    account.cannotRetry('host-changed')
+    return first
+  }
+  // Invariant 3: a tool that has succeeded does not run again.
+  if (!first.result?.isError || signal.aborted) return first
+
+  const error = errorOf(first.result)
+  if (!(await recordRetry(call, plan, error, wasEscalationCancelled))) return first
+  return retry(call, corrected, first.result)
+}
+
+/**
+ * Puts an error to the worker. True means that the retry is on record, and may run now.
+ * @param {Call} call
+ * @param {Plan} plan
+ * @param {string | null} error
+ * @param {boolean} wasEscalationCancelled
+ */
+async function recordRetry(call, plan, error, wasEscalationCancelled) {
+  const { host, converse, exec, account, signal } = call
   const ask = converse()
-  const verdict = await judge(ask, exec, plan, first, wasWithheld, signal)
-  if (verdict !== 'reissue')
-    return verdict === 'no-rejection' ? left : { ...left, reached: 'judged' }
-  const isSameMode = plan.mode === host.modeOf(exec)
-  if (isWanted() && isSameMode) return { ...left, ...(await retry(call, ask, corrected, first)) }
-  return {
-    ...left,
-    reached: 'judged',
-    recorded: briefly(ask({ type: 'cancel', mode_changed: !isSameMode })),
+  const verdict = await judge(ask, exec, plan, { error, withheld: wasEscalationCancelled }, signal)
+  account.workerJudged(verdict, ask)
+
+  // Invariant 3, at most once: the worker says `reissue` only to DSH's exact rejection, which
+  // comes before the tool does anything.
+  // Invariant 3, never before its record: it says so only after it has written that record.
+  if (verdict !== 'reissue') return false
+
+  // Invariant 3: the record names a mode, so the retry runs in that mode or not at all.
+  if (host.modeOf(exec) !== plan.mode) {
+    account.retryCalledOff('mode-mismatch')
+    return false
   }
+  // Invariant 3: a wrapper that has stopped waiting may run the call again by itself.
+  if (call.hasEnded() || signal.aborted) {
+    account.retryCalledOff('cancelled')
+    return false
+  }
+  return true
 }
 
-/** @type {(call: Call, ask: Ask, corrected: Arguments, rejection: Result) => Promise<Partial<Visit>>} */
-async function retry({ host, exec, dispatch, signal, isOver }, ask, corrected, rejection) {
-  // Not `next`, which works only once on a later Cordis.
-  const attempt = await lend(exec, corrected, () => dispatch.innermost(exec))
-  const change = !isOver() && changeInRetry(attempt, rejection, () => host.offersFields(exec))
-  if (change) host.standAside(change)
-  // 3: a rejection invites the model to send the call again, so it is only for a tool that cannot have run.
-  const isRejectedAgain = errorOf(attempt?.result) === errorOf(rejection)
-  if (change && (!attempt?.wasRead || isRejectedAgain))
-    return { reached: 'judged', recorded: briefly(ask({ type: 'cancel', host_changed: true })) }
-  const result = attempt?.result ?? failure(`${change}; the tool may have run`)
-  const error = errorOf(result)
-  const recorded = endRetry(
-    ask,
-    error !== null && signal.aborted ? { type: 'cancel' } : { type: 'result', error },
-  )
-  return { result, threw: attempt?.threw, reached: 'retried', recorded }
+/**
+ * @param {Call} call
+ * @param {Arguments} corrected
+ * @param {Result} rejection
+ * @returns {Promise<Outcome<Result>>}
+ */
+async function retry(call, corrected, rejection) {
+  const { host, exec, account, dispatch, signal } = call
+  // Invariant 3: this is the only retry. It cannot use `next`, which a later Cordis runs only once.
+  const second = await lend(exec, corrected, () => dispatch.innermost(exec))
+
+  const isDshsTool = () => host.offersFields(exec)
+  const change = call.hasEnded() ? undefined : changeInRetry(second, rejection, isDshsTool)
+  if (change) {
+    host.standAside(change)
+    // Invariant 3: the model answers a rejection by sending the call again. So it gets the
+    // rejection only if the tool cannot have acted.
+    const isRejectedAgain = errorOf(second?.result) === errorOf(rejection)
+    if (!second?.wasRead || isRejectedAgain) {
+      account.retryCalledOff('host-changed')
+      return { result: rejection }
+    }
+  }
+
+  const outcome =
+    second?.result || second?.threw ? second : failure(`${change}; the tool may have run`)
+  account.retryEnded(outcome, signal.aborted)
+  return outcome
 }
 
-/** @param {string} message */
-export function failure(message) {
-  return {
-    isError: true,
-    error: { message },
-    content: [{ type: 'text', text: `Error: ${message}` }],
-  }
+/**
+ * @param {string} message
+ * @returns {Outcome<Result>}
+ */
+function failure(message) {
+  const content = [{ type: 'text', text: `Error: ${message}` }]
+  return { result: { isError: true, error: { message }, content } }
 }
