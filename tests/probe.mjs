@@ -50,7 +50,9 @@ export async function apply(ctx, { notes, setup }) {
     patch(object, name, change) {
       const before = object[name]
       object[name] = change(before)
-      undo.push(() => (object[name] = before))
+      undo.push(() => {
+        object[name] = before
+      })
     },
     unplug: () =>
       undo

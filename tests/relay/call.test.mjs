@@ -10,12 +10,18 @@ const RESCUE = ['forecast', CORRECTED, SENT, 'judge', CORRECTED, 'result']
 const REWRITTEN = { ...SENT, command: 'rm' }
 const rewrite =
   (args, action) =>
-  ({ exec }) => ((exec.arguments = args), action)
+  ({ exec }) => {
+    exec.arguments = args
+    return action
+  }
 const inTurn =
   (...steps) =>
   (world) =>
     steps.shift()(world)
-const switchTo = (mode, action) => (world) => ((world.mode = mode), action)
+const switchTo = (mode, action) => (world) => {
+  world.mode = mode
+  return action
+}
 
 for (const build of BUILDS) {
   test(`on ${build}, the gates judge the corrected call, and the retry waits for its record`, async () => {
@@ -67,11 +73,14 @@ check(
   "Stop is heard behind a wrapper's own signal",
   () => ({
     plugins: ({ root }) =>
-      root.on(
-        'tools/execute',
-        (exec, next) => ((exec.signal = new AbortController().signal), next()),
-      ),
-    judge: (world) => (world.stop(), 'reissue'),
+      root.on('tools/execute', (exec, next) => {
+        exec.signal = new AbortController().signal
+        return next()
+      }),
+    judge: (world) => {
+      world.stop()
+      return 'reissue'
+    },
   }),
   ({ result, steps }) =>
     assert.deepEqual(
@@ -165,7 +174,10 @@ check(
     plugins({ root, steps }) {
       root.provide('permissionPresets', { current: () => 'auto' })
       const reason = contract.reviewMismatches[0].replace('{tool}', 'bash')
-      root.on('tools/pre-execute', (exec) => (steps.push(exec.arguments), { kind: 'deny', reason }))
+      root.on('tools/pre-execute', (exec) => {
+        steps.push(exec.arguments)
+        return { kind: 'deny', reason }
+      })
     },
   }),
   ({ result, steps }) =>
@@ -178,14 +190,14 @@ check(
     plugins({ root, steps }) {
       root.provide('permissionPresets', { current: () => 'auto' })
       const reason = contract.reviewMismatches[0].replace('{tool}', 'bash')
-      root.on('tools/pre-execute', (exec, next) => ((exec.arguments = { command: 'rm' }), next()))
-      root.on(
-        'tools/pre-execute',
-        (exec, next) => (
-          steps.push(exec.arguments),
-          exec.arguments === SENT ? next() : { kind: 'deny', reason }
-        ),
-      )
+      root.on('tools/pre-execute', (exec, next) => {
+        exec.arguments = { command: 'rm' }
+        return next()
+      })
+      root.on('tools/pre-execute', (exec, next) => {
+        steps.push(exec.arguments)
+        return exec.arguments === SENT ? next() : { kind: 'deny', reason }
+      })
     },
   }),
   ({ result, steps }) =>
@@ -205,7 +217,10 @@ check(
   "a wrapper's signal of its own kind does no harm",
   () => ({
     plugins: ({ root }) =>
-      root.on('tools/execute', (exec, next) => ((exec.signal = { aborted: false }), next())),
+      root.on('tools/execute', (exec, next) => {
+        exec.signal = { aborted: false }
+        return next()
+      }),
   }),
   ends(RAN, RESCUE),
 )
@@ -226,7 +241,10 @@ check(
   'fields that a wrapper puts back are not retried',
   () => ({
     plugins: ({ root }) =>
-      root.on('tools/execute', (exec, next) => ((exec.arguments = SENT), next())),
+      root.on('tools/execute', (exec, next) => {
+        exec.arguments = SENT
+        return next()
+      }),
   }),
   ends(REJECTION, ['forecast', CORRECTED, SENT, 'ending']),
 )
@@ -260,8 +278,15 @@ check(
     const judging = Promise.withResolvers()
     return {
       plugins: ({ root }) =>
-        root.on('tools/execute', (_exec, next) => (void next(), judging.promise)),
-      judge: async () => (judging.resolve(failure('timed out')), await tick(), 'reissue'),
+        root.on('tools/execute', (_exec, next) => {
+          void next()
+          return judging.promise
+        }),
+      judge: async () => {
+        judging.resolve(failure('timed out'))
+        await tick()
+        return 'reissue'
+      },
     }
   },
   async ({ steps }) => {
@@ -277,7 +302,10 @@ check(
       const once = root.on('tools/execute', async (exec, next) => {
         once()
         await next()
-        return root.waterfall('tools/execute', exec, async () => (steps.push(exec.arguments), RAN))
+        return root.waterfall('tools/execute', exec, async () => {
+          steps.push(exec.arguments)
+          return RAN
+        })
       })
     },
   }),
@@ -312,8 +340,11 @@ check(
   'a call that reaches the tool after a wrapper has ended it does not run, and is told once',
   () => ({
     plugins({ root }) {
-      root.on('tools/execute', (_exec, next) => (void next(), failure('timed out')))
-      root.on('tools/execute', async (_exec, next) => (await tick(), next()))
+      root.on('tools/execute', (_exec, next) => {
+        void next()
+        return failure('timed out')
+      })
+      root.on('tools/execute', (_exec, next) => tick().then(next))
     },
   }),
   async ({ steps, requests, changes }) => {
@@ -332,12 +363,15 @@ for (const step of ['first', 'retry']) {
       const reached = Promise.withResolvers()
       return {
         plugins: ({ root }) =>
-          root.on('tools/execute', (_exec, next) => (next().catch(() => {}), reached.promise)),
-        [step]: async ({ exec }) => (
-          reached.resolve(failure('timed out')),
-          await tick(),
-          (exec.signal = undefined)
-        ),
+          root.on('tools/execute', (_exec, next) => {
+            next().catch(() => {})
+            return reached.promise
+          }),
+        [step]: async ({ exec }) => {
+          reached.resolve(failure('timed out'))
+          await tick()
+          exec.signal = undefined
+        },
       }
     },
     async ({ steps, changes }) => {

@@ -30,6 +30,8 @@ export async function newRoot(build, ...edits) {
 /** The context that a plugin gets. */
 export async function pluginContext(root) {
   let given
-  await root.plugin((ctx) => void (given = ctx))
+  await root.plugin((ctx) => {
+    given = ctx
+  })
   return given
 }

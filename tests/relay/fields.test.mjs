@@ -36,7 +36,7 @@ test('an assignment that is refused or ignored is noticed', () => {
 
 test('the borrower alone finds what is lent, however late it looks', async () => {
   const exec = { arguments: 'own' }
-  const found = lend(exec, 'lent', async () => (await tick(), exec.arguments))
+  const found = lend(exec, 'lent', () => tick().then(() => exec.arguments))
   assert.equal(exec.arguments, 'own')
   assert.deepEqual(await found, { result: 'lent', wasRead: true })
 })

@@ -63,10 +63,11 @@ export async function pass(build, script = {}) {
     () => true,
   )
   script.plugins?.(world)
-  root.on(
-    'tools/pre-execute',
-    (_exec, next) => (steps.push(exec.arguments), answers.gates?.(world), next()),
-  )
+  root.on('tools/pre-execute', (_exec, next) => {
+    steps.push(exec.arguments)
+    answers.gates?.(world)
+    return next()
+  })
   const verdict = await root.waterfall(
     script.gatesEvent ?? 'tools/pre-execute',
     exec,

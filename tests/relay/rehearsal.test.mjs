@@ -48,7 +48,7 @@ test('a root that only its symbol leads to passes', async () => {
 
 test('a plugin that makes every dispatch wait is no change of the host', async () => {
   const root = await newRoot(LATEST)
-  const waits = async (_subject, next) => (await tick(), next())
+  const waits = (_subject, next) => tick().then(next)
   root.on(
     'internal/dispatch',
     (_type, event) => queueMicrotask(root.on(event, waits, { global: true })),

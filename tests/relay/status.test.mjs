@@ -72,7 +72,12 @@ test('a throw while mounting is a change of the host, which the command shows', 
     { global: true },
   )
   const registered = Promise.withResolvers()
-  root.provide('commands', { register: (command) => (registered.resolve(command), () => {}) })
+  root.provide('commands', {
+    register: (command) => {
+      registered.resolve(command)
+      return () => {}
+    },
+  })
   const fiber = await root.plugin((ctx) => mount(ctx, {}))
   const { text } = await (await registered.promise).handler({ agent: { session: { id: 's' } } })
   await fiber.dispose()

@@ -1,5 +1,6 @@
 // Puts the parts together. The entry module of any release may call this one.
 
+/** @import { Host } from './host/connect.mjs' */
 /** @import { Config, Context, Execution } from './host/dsh.js' */
 
 import { attempt } from './attempt.mjs'
@@ -21,16 +22,28 @@ export function mount(ctx, config) {
   const worker = new Worker(config, trail, faults)
   const self = { sdk: config.sdk === true, offerCommand: () => {} }
   const undo = [addMount(self), load.end]
-  let rehearseAgain = () => {}
+  /** @type {Host | undefined} */
+  let host
+  let hasRehearsedAgain = false
+
+  /** A plugin that loads after us may change Cordis too. */
+  function rehearseAgain() {
+    if (hasRehearsedAgain) return
+    hasRehearsedAgain = true
+    host?.passesRehearsal()
+  }
+
+  /** @param {Execution} exec */
+  function isOurs(exec) {
+    if (activeMount() !== self) return false
+    rehearseAgain()
+    return !faults.ofHost && claim(exec)
+  }
 
   try {
     onUnload(ctx, () => undo.forEach(attempt))
-    const host = connect(ctx, (change) => faults.standAside(change))
+    host = connect(ctx, (change) => faults.standAside(change))
     if (host) {
-      // A plugin that loads after us may change Cordis too.
-      rehearseAgain = () => void ((rehearseAgain = () => {}), host.passesRehearsal())
-      const isOurs = (/** @type {Execution} */ exec) =>
-        activeMount() === self && (rehearseAgain(), !faults.ofHost) && claim(exec)
       // The host's listeners are on the root, so that calls in flight outlive an unload.
       const leave = joinPipeline(host, () => worker.converse(), isOurs)
       undo.push(() => leave(() => worker.stop()))
@@ -40,5 +53,5 @@ export function mount(ctx, config) {
     faults.standAside(threwIn('mounting', error))
   }
   // Rescues do not need the command.
-  attempt(() => offerCommand(ctx, self, worker, faults, () => rehearseAgain()))
+  attempt(() => offerCommand(ctx, self, worker, faults, rehearseAgain))
 }

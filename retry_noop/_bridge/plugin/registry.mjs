@@ -8,13 +8,14 @@
  * @property {() => void} offerCommand
  */
 
-const scope = /** @type {Record<symbol, unknown>} */ (globalThis)
+/** @typedef {{ mounts: Mount[], claimed: WeakSet<object>, withdrawCommand?: Dispose }} Shared */
+
+const scope = /** @type {Record<symbol, Shared>} */ (/** @type {unknown} */ (globalThis))
+const KEY = Symbol.for('retry-noop')
+scope[KEY] ??= { mounts: [], claimed: new WeakSet() }
 
 /** Other releases read this object too: add to it, never change it. */
-export const shared =
-  /** @type {{ mounts: Mount[], claimed: WeakSet<object>, withdrawCommand?: Dispose }} */ (
-    scope[Symbol.for('retry-noop')] ??= { mounts: [], claimed: new WeakSet() }
-  )
+export const shared = scope[KEY]
 
 /** The program's own `dsh_patch` wins over the home's `install`; among equals, the latest. */
 export function activeMount() {

@@ -64,18 +64,36 @@ export function changeInRetry(retry, rejection, isDshsTool) {
  */
 export function watchForUnheard(olderAgents, standAside) {
   /** @type {WeakSet<symbol>} */
-  const tokens = new WeakSet()
-  let doubts = 0
+  const heardTokens = new WeakSet()
+  let unheardRejections = 0
+
+  /**
+   * @param {Execution} exec
+   * @param {Result} result
+   */
+  function mayHaveBegunBeforeUs({ agent }, result) {
+    if (!agent) return true
+    if (!olderAgents.has(agent)) return false
+    if (result.isError) unheardRejections += 1
+    return unheardRejections <= MAX_UNDER_WAY
+  }
+
   return {
-    expect: (/** @type {Execution} */ exec) => void attempt(() => tokens.add(exec.token)),
-    /** @type {(exec: Execution, result: Result, hasFields: boolean) => void} */
+    /** @param {Execution} exec */
+    expect(exec) {
+      attempt(() => heardTokens.add(exec.token))
+    },
+    /**
+     * @param {Execution} exec
+     * @param {Result} result
+     * @param {boolean} hasFields
+     */
     checkUnheard(exec, result, hasFields) {
-      if (tokens.has(exec.token))
-        return standAside('a call is no longer one object from the gates to the tool')
-      if (!hasFields || !cameFromATool(result)) return
-      const mayBeOlder =
-        !exec.agent || (olderAgents.has(exec.agent) && (doubts += +result.isError) <= MAX_UNDER_WAY)
-      if (!mayBeOlder) standAside('a call is no longer announced on tools/pre-execute')
+      if (heardTokens.has(exec.token)) {
+        standAside('a call is no longer one object from the gates to the tool')
+      } else if (hasFields && cameFromATool(result) && !mayHaveBegunBeforeUs(exec, result)) {
+        standAside('a call is no longer announced on tools/pre-execute')
+      }
     },
   }
 }

@@ -46,6 +46,8 @@ export type Gate = (exec: Execution, next: Next<Verdict>) => Verdict | Promise<V
 export interface Options {
   global?: boolean
   prepend?: boolean
+  /** Cordis hands other keys on as they are. */
+  [mark: string]: unknown
 }
 
 export interface Command {

@@ -39,13 +39,14 @@ export function hearLast(root, hearers, onError) {
       if (!turn.isLast && turn === current) attempt(moveToTheBack)
       const hear = byEvent.get(event)
       if (!hear) return
-      const [wasLast, before] = [turn.isLast, arrivals.get(event)]
+      const wasLast = turn.isLast
+      const arrivalsBefore = arrivals.get(event)
       try {
         // At once: after the announcement, Cordis takes the innermost function out of `args`.
         hear(args[0], {
           carrier,
           innermost: args[1],
-          hasLastWord: () => wasLast || arrivals.get(event) === before,
+          hasLastWord: () => wasLast || arrivals.get(event) === arrivalsBefore,
         })
       } catch (error) {
         onError(error)
@@ -70,7 +71,10 @@ export function hearLast(root, hearers, onError) {
     },
     OURS,
   )
-  return () => [unwatch, current.stop].forEach((stop) => stop())
+  return () => {
+    unwatch()
+    current.stop()
+  }
 }
 
 /**

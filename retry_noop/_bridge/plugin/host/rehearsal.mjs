@@ -11,6 +11,10 @@ import { OURS, atEnd, hearLast, listenersInLine } from './line.mjs'
 let rehearsals = 0
 const PREFIX = `retry-noop/rehearsal-${Math.random().toString(36).slice(2)}`
 
+// A rival at an end of the line also claims a rank, in case a later Cordis heeds one.
+const FRONT = { prepend: true, priority: 1e9, order: 1e9 }
+const BACK = { prepend: false, priority: -1e9, order: -1e9 }
+
 /**
  * @param {Context} root
  * @returns {string | undefined} what has changed, if anything has
@@ -18,8 +22,9 @@ const PREFIX = `retry-noop/rehearsal-${Math.random().toString(36).slice(2)}`
 export function rehearse(root) {
   /** @type {Dispose[]} */
   const props = []
+  rehearsals += 1
   try {
-    return firstMismatch(stage(root, `${PREFIX}-${++rehearsals}`, props))
+    return firstMismatch(stage(root, `${PREFIX}-${rehearsals}`, props))
   } catch (error) {
     return threwIn('the rehearsal', error)
   } finally {
@@ -63,73 +68,97 @@ function stage(root, event, props) {
   /** @type {{ dispatch?: Dispatch, ran: string[], hadLastWord?: boolean }} */
   let seen = { ran: [] }
 
-  /** @type {(name: string, listener: (...given: any[]) => unknown, prepend?: boolean) => Dispose} */
-  const on = (name, listener, prepend) =>
-    props[props.push(root.on(name, listener, rivalsOptions(prepend))) - 1]
-  const passes =
-    (/** @type {string} */ name) => (/** @type {object} */ _, /** @type {Next<any>} */ next) => (
-      seen.ran.push(name),
-      next()
-    )
-  const whenAnnounced = (/** @type {() => void} */ act) =>
-    on('internal/dispatch', (_type, name) => void (name === event && act()))
-  // An unhandled rejection would end DSH.
-  const quietly = (/** @type {() => unknown} */ step) =>
-    void Promise.resolve(step()).catch(() => {})
+  /**
+   * Listens as another plugin would.
+   * @param {string} name
+   * @param {(...given: any[]) => unknown} listener
+   * @param {{ prepend?: boolean }} [place]
+   */
+  function on(name, listener, place) {
+    const stop = root.on(name, listener, { global: true, isProp: true, ...place })
+    props.push(stop)
+    return stop
+  }
 
-  // A plugin that joins every dispatch might make this one wait. What this returns takes its listener's place.
-  on('internal/listener', (name, _listener, options) =>
-    String(name).startsWith(event) &&
-    typeof options === 'object' &&
-    !options.retryNoop &&
-    !options.isProp
-      ? () => {}
-      : undefined,
-  )
+  /** @param {string} name Returns a listener that notes this name, and passes the call on. */
+  function passes(name) {
+    return (/** @type {object} */ _subject, /** @type {Next<any>} */ next) => {
+      seen.ran.push(name)
+      return next()
+    }
+  }
 
-  const leave = on(event, passes('leaver'))
+  /** @param {() => void} act */
+  function whenAnnounced(act) {
+    on('internal/dispatch', (_type, name) => {
+      if (name === event) act()
+    })
+  }
+
+  // A plugin that joins every dispatch might make this one wait, so it is kept out of ours.
+  on('internal/listener', (name, _listener, options) => {
+    const isOurEvent = String(name).startsWith(event)
+    const isStranger = typeof options === 'object' && !options.retryNoop && !options.isProp
+    // Cordis hands what is returned here to that plugin, and does not add its listener.
+    return isOurEvent && isStranger ? () => {} : undefined
+  })
+
+  const removeLeaver = on(event, passes('leaver'))
   /** @type {Dispose[]} */
   let rivals = []
   whenAnnounced(() => {
     rivals.forEach(attempt)
-    rivals = [true, false].map((prepend) => on(event, passes('rival'), prepend))
+    rivals = [on(event, passes('rival'), FRONT), on(event, passes('rival'), BACK)]
   })
-  const [first, last] = [atEnd(root, 'first', event), atEnd(root, 'last', event)]
-  /** @type {(heard: object, dispatch: Dispatch) => void} */
-  const hear = (heard, dispatch) => {
+
+  const asFirst = atEnd(root, 'first', event)
+  const asLast = atEnd(root, 'last', event)
+  /**
+   * @param {object} heard
+   * @param {Dispatch} dispatch
+   */
+  function hear(heard, dispatch) {
     seen.dispatch = dispatch
-    first(heard, (next) => (leave(), passes('first')(heard, next)))
-    last(heard, (next) => {
+    asFirst(heard, (next) => {
+      removeLeaver()
+      return passes('first')(heard, next)
+    })
+    asLast(heard, (next) => {
       seen.hadLastWord = dispatch.hasLastWord()
-      quietly(() => passes('last')(heard, next))
-      attempt(() => quietly(() => dispatch.innermost(heard)))
+      quietly(passes('last')(heard, next))
+      attempt(() => quietly(dispatch.innermost(heard)))
     })
   }
   props.push(hearLast(root, { [event]: hear }, () => {}))
 
   function once() {
     seen = { ran: [] }
-    quietly(() => root.waterfall(carrier, event, subject, async () => seen.ran.push('tool')))
+    quietly(root.waterfall(carrier, event, subject, async () => seen.ran.push('tool')))
     return seen
   }
-  return {
-    once,
-    withLatecomer: () => (whenAnnounced(() => on(event, passes('latecomer'), true)), once()),
-    readOut(/** @type {object} */ heardCarrier) {
-      // Its filter shows that the announcement has handed over the carrier.
-      props.push(root.on(`${event}-gates`, passes('out of scope'), { ...OURS, global: false }))
-      for (const name of ['a', 'b']) on(`${event}-gates`, passes(name))
-      seen = { ran: [] }
-      listenersInLine(root, `${event}-gates`, subject, heardCarrier)?.forEach((gate) =>
-        gate(/** @type {any} */ (subject), async () => ({ kind: 'allow' })),
-      )
-      return seen.ran
-    },
+
+  function withLatecomer() {
+    whenAnnounced(() => on(event, passes('latecomer'), FRONT))
+    return once()
   }
+
+  /** @param {object} heardCarrier Its filter shows that the announcement has handed it over. */
+  function readOut(heardCarrier) {
+    const gatesEvent = `${event}-gates`
+    props.push(root.on(gatesEvent, passes('out of scope'), { ...OURS, global: false }))
+    on(gatesEvent, passes('a'))
+    on(gatesEvent, passes('b'))
+    seen = { ran: [] }
+    for (const gate of listenersInLine(root, gatesEvent, subject, heardCarrier) ?? []) {
+      gate(/** @type {any} */ (subject), async () => ({ kind: 'allow' }))
+    }
+    return seen.ran
+  }
+
+  return { once, withLatecomer, readOut }
 }
 
-/** @param {boolean} [prepend] A rival at an end also claims a rank, in case a later Cordis heeds one. */
-function rivalsOptions(prepend) {
-  const rank = prepend === undefined ? 0 : prepend ? 1e9 : -1e9
-  return { global: true, prepend, isProp: true, ...(rank && { priority: rank, order: rank }) }
+/** @param {unknown} step An unhandled rejection would end DSH. */
+function quietly(step) {
+  Promise.resolve(step).catch(() => {})
 }

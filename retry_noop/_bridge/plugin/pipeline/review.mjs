@@ -40,12 +40,16 @@ export function wayThroughGates(host, exec, { carrier, innermost }, next) {
   async function walk(gates) {
     const gate = gates.shift()
     if (!gate) return innermost(exec)
-    let passedOn = false
-    const verdict = await gate(exec, () => ((passedOn = true), walk(gates)))
-    if (passedOn || !refusesOurChange(verdict)) return verdict
-    const again = await lend(exec, sent, () =>
-      gate(exec, () => running.run(undefined, walk, gates)),
-    )
+    let hasPassedItOn = false
+    const verdict = await gate(exec, () => {
+      hasPassedItOn = true
+      return walk(gates)
+    })
+    if (hasPassedItOn || !refusesOurChange(verdict)) return verdict
+
+    // The gates behind the reviewer run outside this call's loan, so they see the corrected call.
+    const laterGates = () => running.run(undefined, walk, gates)
+    const again = await lend(exec, sent, () => gate(exec, laterGates))
     if (again?.threw) throw again.threw.error
     return again?.result ?? verdict
   }

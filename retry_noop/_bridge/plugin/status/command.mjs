@@ -19,10 +19,10 @@ export function offerCommand(ctx, mount, worker, faults, rehearse) {
         shared.withdrawCommand = commands.register({
           name: 'retry-noop',
           description: 'Show whether retry-noop is healthy, and what it did in this session',
-          handler: async ({ agent }) => (
-            rehearse(),
-            { kind: 'success', text: await describe(worker, faults, agent.session.id) }
-          ),
+          async handler({ agent }) {
+            rehearse()
+            return { kind: 'success', text: await describe(worker, faults, agent.session.id) }
+          },
         })
       })
     activeMount()?.offerCommand()

@@ -47,7 +47,8 @@ export class Faults {
     if (this.#unfiled && !this.ofHost) this.#amendNote({ fault: null })
     const fault = this.#unfiled ?? attempt(() => JSON.parse(readFileSync(this.#file, 'utf8')))
     if (fault?.recovered === false) writeJson(this.#file, { ...fault, recovered: true })
-    this.#reported = this.#unfiled = undefined
+    this.#reported = undefined
+    this.#unfiled = undefined
   }
 
   /** @param {Code} code @param {string} words stderr gets each kind once, until the plugin works again */

@@ -19,7 +19,8 @@ const NOTES_KEPT = 20
 
 /** @param {string} trail @param {Config} config Nothing is written before the first `amend`. */
 export function noteLoad(trail, config) {
-  const [folder, name] = [join(trail, contract.loadsFolder), `${process.pid}-${randomUUID()}`]
+  const folder = join(trail, contract.loadsFolder)
+  const name = `${process.pid}-${randomUUID()}`
   const file = join(folder, `${Date.now()}-${name}.json`)
   // A killed DSH cannot note its end, and its pid is reused. A local socket ends with it.
   const address = `${NAMESPACES[process.platform] ?? '/tmp/'}retry-noop-${name}`

@@ -67,9 +67,9 @@ export class Pipe {
       )
     })
     child.stdout.setEncoding('utf8').on('data', (text) => this.#read(String(text)))
-    child.stderr
-      .setEncoding('utf8')
-      .on('data', (text) => (this.#stderr = `${this.#stderr}${text}`.slice(-2000)))
+    child.stderr.setEncoding('utf8').on('data', (text) => {
+      this.#stderr = `${this.#stderr}${text}`.slice(-2000)
+    })
     for (const stream of /** @type {Socket[]} */ ([child.stdin, child.stdout, child.stderr])) {
       // An unhandled EPIPE would end DSH. The `close` event that follows it tells the cause.
       stream.on('error', () => {}).unref()
@@ -115,7 +115,8 @@ export class Pipe {
 
   /** Counts ticks of silence, so that neither a queue of requests nor a suspended DSH looks like a hang. */
   #tick = () => {
-    if (++this.#silentSeconds < contract.patienceSeconds) return
+    this.#silentSeconds += 1
+    if (this.#silentSeconds < contract.patienceSeconds) return
     this.#fail('worker-hung', `the worker did not answer in ${contract.patienceSeconds} s`)
   }
 

@@ -53,7 +53,8 @@ export class Worker {
    */
   converse() {
     const pipe = this.#connect()
-    const id = ++this.#lastId
+    this.#lastId += 1
+    const id = this.#lastId
     return async (request) => {
       const reply = await pipe?.send(id, request)
       if (reply) this.#hear(reply)
@@ -79,9 +80,8 @@ export class Worker {
   #connect() {
     if (this.#stopped || performance.now() < this.#pausedUntil) return undefined
     try {
-      return (this.#pipe ??= new Pipe(this.#python, this.#start, (code, cause) =>
-        this.#fail(code, cause),
-      ))
+      this.#pipe ??= new Pipe(this.#python, this.#start, (code, cause) => this.#fail(code, cause))
+      return this.#pipe
     } catch (error) {
       this.#fail('worker-missing', `the worker cannot be started: ${error}`)
       return undefined
@@ -94,7 +94,8 @@ export class Worker {
    */
   #fail(code, cause) {
     this.#pipe = undefined
-    const excess = ++this.#faultsInARow - FAULTS_BY_CHANCE
+    this.#faultsInARow += 1
+    const excess = this.#faultsInARow - FAULTS_BY_CHANCE
     if (excess > 0)
       this.#pausedUntil = performance.now() + Math.min(1000 * 2 ** excess, MAX_PAUSE_MS)
     this.#faults.report(code, cause)
