@@ -1,4 +1,4 @@
-// Auto review refuses a call that differs from the log, so it alone reads the call as it was sent.
+// Auto review denies a call that differs from the log, so it alone reads the call as it was sent.
 // DSH's own waterfall cannot ask one gate twice, so under Auto review the gates are called one by one.
 
 /** @import { Host } from '../host/connect.mjs' */
@@ -11,6 +11,9 @@ import contract from '../contract.json' with { type: 'json' }
 import { lend, running } from '../host/arguments.mjs'
 import { split } from './fields.mjs'
 
+// The forks of Auto review word the rest of that denial in their own ways.
+const SHARED_WORDS = 'disagrees with its logged action'
+
 /**
  * Call it in the tick of the dispatch, while the gates are still those that DSH has read.
  * @param {Host} host
@@ -22,16 +25,21 @@ import { split } from './fields.mjs'
 export function wayThroughGates(host, exec, { carrier, innermost }, next) {
   const sent = exec.arguments
 
-  /**
-   * Only our own change may be hidden from the reviewer.
-   * @param {Verdict | undefined} verdict
-   */
-  const refusesOurChange = (verdict) =>
-    verdict?.kind === 'deny' &&
-    contract.reviewMismatches.some(
-      (text) => text.replace('{tool}', () => exec.name) === verdict.reason,
-    ) &&
-    isDeepStrictEqual(exec.arguments, split(sent).corrected)
+  /** @param {Verdict | undefined} verdict */
+  function deniesOurChange(verdict) {
+    if (verdict?.kind !== 'deny' || !saysCallDiffersFromLog(verdict.reason)) return false
+    // Another plugin's change is not ours to hide from the reviewer.
+    return isDeepStrictEqual(exec.arguments, split(sent).corrected)
+  }
+
+  /** @param {unknown} reason */
+  function saysCallDiffersFromLog(reason) {
+    if (typeof reason !== 'string' || !reason.includes(SHARED_WORDS)) return false
+    const dshsOwn = contract.reviewMismatches.map((text) => text.replace('{tool}', () => exec.name))
+    if (dshsOwn.includes(reason)) return true
+    // Gates quote commands, so a model could put these words into any gate's denial.
+    return host.isUnderAutoReview(exec) && !lettersIn(sent).includes(lettersIn(SHARED_WORDS))
+  }
 
   /**
    * @param {Gate[]} gates
@@ -45,13 +53,15 @@ export function wayThroughGates(host, exec, { carrier, innermost }, next) {
       hasPassedItOn = true
       return walk(gates)
     })
-    if (hasPassedItOn || !refusesOurChange(verdict)) return verdict
+    if (hasPassedItOn || !deniesOurChange(verdict)) return verdict
 
     // The gates behind the reviewer run outside this call's loan, so they see the corrected call.
     const laterGates = () => running.run(undefined, walk, gates)
     const again = await lend(exec, sent, () => gate(exec, laterGates))
-    if (again?.threw) throw again.threw.error
-    return again?.result ?? verdict
+    // An earlier gate has made the arguments read-only, so the reviewer gets a copy of the call.
+    if (!again) return gate({ ...exec, arguments: sent }, laterGates)
+    if (again.threw) throw again.threw.error
+    return again.result ?? verdict
   }
 
   if (host.isUnderAutoReview(exec)) {
@@ -61,7 +71,24 @@ export function wayThroughGates(host, exec, { carrier, innermost }, next) {
   // The preset may change while the call waits, or have another name in a later release.
   return async () => {
     const verdict = await next()
-    const gates = refusesOurChange(verdict) && host.gatesInLine(exec, carrier)
+    const gates = deniesOurChange(verdict) && host.gatesInLine(exec, carrier)
     return gates ? walk(gates) : verdict
   }
+}
+
+/**
+ * The letters of every text in a value, in lower case. A gate may tidy a command before it quotes it.
+ * @param {unknown} value
+ * @returns {string}
+ */
+function lettersIn(value) {
+  if (typeof value === 'string')
+    return value
+      .normalize('NFKD')
+      .toLowerCase()
+      .replace(/[^a-z]/g, '')
+  if (typeof value !== 'object' || value === null) return ''
+  const names = Object.keys(value).map(lettersIn)
+  const contents = Object.values(value).map(lettersIn)
+  return [...names, ' ', ...contents].join('')
 }
