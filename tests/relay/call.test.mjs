@@ -387,17 +387,52 @@ const second = (instead) => (tool) =>
     () => instead(tool),
   )
 const lock = ({ exec }) => void Object.defineProperty(exec, 'arguments', { writable: false })
+
+check(
+  'a call that is locked behind the gates runs once, after its record',
+  () => ({ guards: lock }),
+  ({ result, steps, requests }) => {
+    assert.deepEqual([result, steps], [RAN, ['forecast', CORRECTED, 'judge', CORRECTED, 'result']])
+    assert.equal(requests[1].error, 'as forecast')
+  },
+)
+
+check(
+  'with no record, it does not run, and the error is in our own name',
+  () => ({ guards: lock, judge: () => undefined }),
+  ({ result, steps }) => {
+    assert.match(result.error.message, /^retry-noop: /)
+    assert.deepEqual(steps, ['forecast', CORRECTED, 'judge'])
+  },
+)
+
+check(
+  'a call that gets past a wrapper that has given up, with its fields, is told again',
+  () => ({
+    forecast: () => 'leave',
+    first: () => RAN,
+    plugins({ root }) {
+      root.on('tools/execute', (_exec, next) => {
+        void next()
+        return failure('timed out')
+      })
+      root.on('tools/execute', (_exec, next) => tick().then(next))
+    },
+  }),
+  async ({ requests }) => {
+    await tick().then(tick)
+    const endings = requests.filter(({ type }) => type === 'ending')
+    assert.deepEqual(
+      endings.map(({ first }) => first),
+      [null, { error: null }],
+    )
+  },
+)
+
 const spent = () => Promise.reject(new Error('spent'))
 
 for (const [name, script, change, result, toolCalls] of [
   ['locked arguments', () => ({ plugins: lock }), /no longer be changed/, REJECTION, [SENT]],
-  [
-    'arguments locked behind the gates',
-    () => ({ guards: lock }),
-    /no longer be changed/,
-    failure('as forecast'),
-    [],
-  ],
   [
     'a retry that throws',
     () => ({ innermost: second(spent) }),

@@ -13,8 +13,6 @@ from . import later_releases as later
 
 GATE = "on('tools/pre-execute', (exec, next) => (note(hasFields(exec)), next()))"
 EVENTS = "ctx.events.constructor.prototype"
-LOCKED_BEHIND_THE_GATES = """guard((exec) =>
-    void Object.defineProperty(exec, 'arguments', { writable: false }))"""
 RUNS_ONCE = """const ran = new WeakSet()
     patch(ctx.tools.constructor.prototype, 'dispatchToolBody', (run) => async function (exec) {
       if (ran.has(exec)) throw new Error('dispatched twice')
@@ -44,13 +42,12 @@ def test_a_change_that_it_can_live_with(guest, change, context):
     ("change", "cause", "reason"),
     [
         (later.READ_ONLY_ARGUMENTS, "arguments can no longer be changed", "arguments-locked"),
-        (LOCKED_BEHIND_THE_GATES, "arguments can no longer be changed", "arguments-locked"),
         (RUNS_ONCE, "the retry threw Error: dispatched twice", "host-changed"),
         (PREPEND_IGNORED, "front of the line", None),
         (NO_INTERNAL_LISTENER, "announced on internal/listener", None),
         (UNANNOUNCED % "true", "announced on internal/dispatch", None),
     ],
-    ids=["locked", "locked late", "runs once", "prepend", "internal/listener", "internal/dispatch"],
+    ids=["locked", "runs once", "prepend", "internal/listener", "internal/dispatch"],
 )
 def test_a_change_that_makes_it_stand_aside(guest, change, cause, reason):
     guest.start(dsh_patch(), setup=f"{change};{GATE}")

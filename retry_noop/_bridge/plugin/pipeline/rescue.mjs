@@ -8,9 +8,9 @@
 /** @import { Dispatch } from '../host/line.mjs' */
 /** @import { Converse } from '../worker/worker.mjs' */
 /** @import { Account } from './account.mjs' */
-/** @import { Plan } from './trips.mjs' */
+/** @import { Answer, Plan } from './trips.mjs' */
 
-import { LOCKED, lend } from '../host/arguments.mjs'
+import { lend, runAs } from '../host/arguments.mjs'
 import { changeInFirstAttempt, changeInRetry } from '../host/checks.mjs'
 import { withholdingEscalation } from './approval.mjs'
 import { errorOf } from './facts.mjs'
@@ -29,6 +29,8 @@ import { forecast, judge } from './trips.mjs'
 
 const MODE_CHANGED =
   'the sandbox mode changed while this call waited, so it did not run; send it again, and if this repeats, without sandbox_permissions and justification'
+const NOT_RECORDED =
+  'this call could not be put on record, so it did not run; send it again without sandbox_permissions and justification'
 
 /**
  * @param {Call} call
@@ -49,23 +51,19 @@ export async function rescue(call, plan, next) {
     const newPlan = await forecast(converse(), exec, request, signal)
     if (!newPlan) {
       account.cannotRetry('mode-mismatch')
-      return failure(MODE_CHANGED)
+      return ourOwnError(MODE_CHANGED)
     }
     plan = newPlan
     account.correctedUnder(plan)
   }
   // Invariant 3: the record may say already that the tool was not reached.
-  if (call.hasEnded()) return failure('the call had ended before it reached the tool')
+  if (call.hasEnded()) return ourOwnError('the call had ended before it reached the tool')
 
   const withFields = Object.freeze({ ...corrected, ...plan.fields })
   // Invariant 2: only the tool is lent the fields, and its request to escalate is cancelled.
   const runTool = () => lend(exec, withFields, next)
   const { first, wasEscalationCancelled } = await withholdingEscalation(host, exec, plan, runTool)
-  if (!first) {
-    host.standAside(LOCKED)
-    account.cannotRetry('arguments-locked')
-    return failure(plan.rejection ?? LOCKED)
-  }
+  if (!first) return runWithNoFirstAttempt(call, plan, next)
   account.toolAnsweredFields(first)
 
   if (!isBehindEveryWrapper) {
@@ -83,22 +81,41 @@ export async function rescue(call, plan, next) {
   // Invariant 3: a tool that has succeeded does not run again.
   if (!first.result?.isError || signal.aborted) return first
 
-  const error = errorOf(first.result)
-  if (!(await recordRetry(call, plan, error, wasEscalationCancelled))) return first
+  const answer = { error: errorOf(first.result), withheld: wasEscalationCancelled }
+  const isOnRecord = await recordRetry(call, plan, answer)
+  if (!isOnRecord) return first
   return retry(call, corrected, first.result)
+}
+
+/**
+ * A security plugin has made the arguments read-only since the gates saw them. The fields cannot
+ * go back on, so the worker judges the rejection that it has forecast.
+ * @param {Call} call
+ * @param {Plan} plan
+ * @param {Next<Result>} next
+ * @returns {Promise<Outcome<Result>>}
+ */
+async function runWithNoFirstAttempt(call, plan, next) {
+  const { exec, account, signal } = call
+  // Invariant 3: the tool runs only after its record, here too.
+  const isOnRecord = await recordRetry(call, plan, { error: plan.rejection ?? '', withheld: false })
+  if (!isOnRecord) return ourOwnError(NOT_RECORDED)
+
+  const outcome = await runAs(exec, next)
+  account.retryEnded(outcome, signal.aborted)
+  return outcome
 }
 
 /**
  * Puts an error to the worker. True means that the retry is on record, and may run now.
  * @param {Call} call
  * @param {Plan} plan
- * @param {string | null} error
- * @param {boolean} wasEscalationCancelled
+ * @param {Answer} answer
  */
-async function recordRetry(call, plan, error, wasEscalationCancelled) {
+async function recordRetry(call, plan, answer) {
   const { host, converse, exec, account, signal } = call
   const ask = converse()
-  const verdict = await judge(ask, exec, plan, { error, withheld: wasEscalationCancelled }, signal)
+  const verdict = await judge(ask, exec, plan, answer, signal)
   account.workerJudged(verdict, ask)
 
   // Invariant 3, at most once: the worker says `reissue` only to DSH's exact rejection, which
@@ -144,16 +161,18 @@ async function retry(call, corrected, rejection) {
   }
 
   const outcome =
-    second?.result || second?.threw ? second : failure(`${change}; the tool may have run`)
+    second?.result || second?.threw ? second : ourOwnError(`${change}; the tool may have run`)
   account.retryEnded(outcome, signal.aborted)
   return outcome
 }
 
 /**
- * @param {string} message
+ * For a call that can end neither as if clean nor with DSH's answer. It never borrows DSH's words.
+ * @param {string} cause
  * @returns {Outcome<Result>}
  */
-function failure(message) {
+function ourOwnError(cause) {
+  const message = `retry-noop: ${cause}`
   const content = [{ type: 'text', text: `Error: ${message}` }]
   return { result: { isError: true, error: { message }, content } }
 }

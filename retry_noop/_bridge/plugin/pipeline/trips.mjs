@@ -13,6 +13,11 @@ import { factsOf } from './facts.mjs'
  * @property {string} [rejection] the words in which DSH is expected to reject them
  */
 /** @typedef {SandboxRequest & Forecast} Plan a request that a rule covers */
+/**
+ * @typedef {object} Answer the tool's, to a first attempt
+ * @property {string | null} error
+ * @property {boolean} withheld we cancelled its request to escalate
+ */
 
 /**
  * Would a rule cover these fields in this mode, and can the trail be written?
@@ -34,7 +39,7 @@ export async function forecast(ask, exec, request, signal) {
  * @param {Ask} ask
  * @param {Execution} exec
  * @param {Plan} plan
- * @param {{ error: string | null, withheld: boolean }} answer
+ * @param {Answer} answer
  * @param {AbortSignal} signal
  */
 export async function judge(ask, exec, plan, answer, signal) {
