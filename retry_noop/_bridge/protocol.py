@@ -2,7 +2,7 @@
 
 The relay of an earlier release goes on speaking to the upgraded worker, so requests and fields may
 be added here but never changed. Protocol 2 added `forecast`, `decline` and `note`. Protocol 3 sends
-`ending` in place of the last two.
+`ending` in place of the last two. Protocol 4 added `may_be_unconfined`, which a worker must heed.
 """
 
 from datetime import datetime, timedelta
@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, structs
 
-from .._policy.calls import ToolCall
+from .._policy.calls import PossiblyUnconfinedCall, ToolCall
 from .._policy.rules import Bar
 from .._trail.record import Record
 
@@ -36,10 +36,12 @@ class Facts(Struct, kw_only=True):
     fields: dict[str, Any]
     """Stand-ins that DSH would judge as it did the real fields. No justification text crosses."""
     time: datetime | None = None
+    may_be_unconfined: bool = False
 
     @property
     def call(self) -> ToolCall:
-        return ToolCall(self.tool, self.fields, self.call_id, self.session_id, self.session_mode)
+        kind = PossiblyUnconfinedCall if self.may_be_unconfined else ToolCall
+        return kind(self.tool, self.fields, self.call_id, self.session_id, self.session_mode)
 
     def dated(self, record: Record) -> Record:
         """A late record gets the time of its call, by which `audit --calls` finds that call."""

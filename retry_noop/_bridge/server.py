@@ -4,8 +4,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from .._policy.decision import forecast
-from .._policy.rejections import expected_rejection
+from .._policy.decision import forecast, likely_rejection
 from .._policy.settings import read_settings
 from .._trail.trail import AuditTrail
 from .conversation import Conversation
@@ -64,8 +63,8 @@ class Server:
             self._ledger.check()
         if not decision or self._ledger.fault:
             return Reply(request.id, "leave")
-        words = expected_rejection(request.fields, request.session_mode)
-        return Reply(request.id, "correct", decision.unexplained, decision.narrower, words)
+        rejection = likely_rejection(request.call, decision.rule)
+        return Reply(request.id, "correct", decision.unexplained, decision.narrower, rejection)
 
     async def _converse(self, request: Judge | Result | Cancel) -> Reply:
         if isinstance(request, Judge):

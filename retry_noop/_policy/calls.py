@@ -30,6 +30,14 @@ class ToolCall:
         return replace(self, arguments=arguments, reissued=True)
 
 
+class PossiblyUnconfinedCall(ToolCall):
+    """A call whose tool does not offer the fields, though its session has a sandbox.
+
+    Either the tool has a backend of its own that confines nothing, as WSL and SSH plugins give
+    `bash`, or another plugin has only hidden the fields. Nothing shows which.
+    """
+
+
 @dataclass(frozen=True, slots=True)
 class ToolResult:
     value: Any = None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from . import rejections as dsh
-from .calls import MODE, REASON, ToolCall
+from .calls import MODE, REASON, PossiblyUnconfinedCall, ToolCall
 from .rejections import FULL_ACCESS, MODES, READ_ONLY
 from .rules import Refusal, Rule, rules_needed
 from .settings import DEFAULT_TOOLS, Settings
@@ -42,15 +42,30 @@ def decide(call: ToolCall, error: str | None, settings: Settings) -> Decision | 
 def forecast(call: ToolCall, settings: Settings) -> Decision | None:
     """The decision to retry that DSH's rejection would bring, or None if it would bring none."""
     rejections = [_expected(call)]
-    # A tool with no sandbox has full access, where no request can be a real escalation.
-    rejections += [dsh.NO_SANDBOX] * (call.session_mode == FULL_ACCESS)
-    decisions = (decide(call, rejection, settings) for rejection in rejections)
-    return next((decision for decision in decisions if decision and not decision.refusal), None)
+    # Only at full access, or with a request that is no wider, can this hide no real escalation.
+    if call.session_mode == FULL_ACCESS or isinstance(call, PossiblyUnconfinedCall):
+        rejections.append(dsh.NO_SANDBOX)
+    for rejection in rejections:
+        decision = decide(call, rejection, settings)
+        if decision and not decision.refusal:
+            return decision
+    return None
+
+
+def likely_rejection(call: ToolCall, forecast_rule: Rule | None) -> str:
+    """What stands in for the tool's answer, when the fields cannot be put to the tool."""
+    is_well_formed = not dsh.malformed_rejections(call.arguments)
+    if forecast_rule == "no-sandbox" or (
+        is_well_formed and isinstance(call, PossiblyUnconfinedCall)
+    ):
+        return dsh.NO_SANDBOX
+    return _expected(call)
 
 
 def case_of(call: ToolCall) -> Decision | None:
     """What the fields are, whatever the settings, and whether or not DSH rejects them."""
-    return _classify(call, _expected(call))
+    case = _classify(call, _expected(call))
+    return case and _heeding_unknown_confinement(case, call)
 
 
 def decide_accepted(call: ToolCall, error: str | None) -> Decision | None:
@@ -92,23 +107,51 @@ def _expected(call: ToolCall) -> str:
 
 
 def _classify(call: ToolCall, error: str) -> Decision | None:
-    fields, session = call.arguments, call.session_mode
-    if named := dsh.mode_named_in(error, fields):
-        if session not in (None, named):
-            return Decision(refusal="mode-mismatch", session_mode=session)
-        rule: Rule = "same-mode" if fields[MODE] == named else "narrower-mode"
-        return _compare(fields[MODE], named, rule)
+    if named_mode := dsh.mode_named_in(error, call.arguments):
+        return _classify_not_wider(call, named_mode)
+    if dsh.lacks_sandbox(error, call.arguments):
+        return _classify_no_sandbox(call)
+    case = _classify_other(call, error)
+    return case and _heeding_unknown_confinement(case, call)
+
+
+def _classify_not_wider(call: ToolCall, named_mode: str) -> Decision:
+    if call.session_mode not in (None, named_mode):
+        return Decision(refusal="mode-mismatch", session_mode=call.session_mode)
+    requested = call.arguments[MODE]
+    if not dsh.has_reason(call.arguments):
+        return _compare(requested, named_mode, _rule_for_no_reason(requested))
+    if requested == named_mode:
+        return _compare(requested, named_mode, "same-mode")
+    return _compare(requested, named_mode, "narrower-mode")
+
+
+def _classify_no_sandbox(call: ToolCall) -> Decision:
+    # Had its tool only hidden the fields, this would have been a real escalation. So it is never
+    # corrected, and no rule can rescue it.
+    is_wider = dsh.is_wider(call.arguments.get(MODE), call.session_mode)
+    if is_wider and isinstance(call, PossiblyUnconfinedCall):
+        return Decision(refusal="may-widen", session_mode=FULL_ACCESS)
+    return Decision("no-sandbox", narrower=_may_ask_for_confinement(call), session_mode=FULL_ACCESS)
+
+
+def _classify_other(call: ToolCall, error: str) -> Decision | None:
+    fields = call.arguments
     if error in dsh.malformed_rejections(fields):
         return _classify_malformed(call)
-    if dsh.lacks_sandbox(error, fields):
-        requested = fields.get(MODE)
-        narrower = not _means_none(requested) and _may_be_narrower(requested)
-        return Decision("no-sandbox", narrower=narrower, session_mode=session)
     if dsh.names_other_violations(error, fields):
-        return Decision(refusal="other-violations", session_mode=session)
+        return Decision(refusal="other-violations", session_mode=call.session_mode)
     if dsh.resembles_rejection(error, fields):
-        return Decision(refusal="unknown-wording", session_mode=session)
+        return Decision(refusal="unknown-wording", session_mode=call.session_mode)
     return None
+
+
+def _heeding_unknown_confinement(case: Decision, call: ToolCall) -> Decision:
+    if not isinstance(call, PossiblyUnconfinedCall):
+        return case
+    # A retry may run with full access, so a request for anything less counts as narrower.
+    narrower = case.rule is not None and _may_ask_for_confinement(call)
+    return replace(case, narrower=narrower, session_mode=None)
 
 
 def _classify_malformed(call: ToolCall) -> Decision:
@@ -122,17 +165,25 @@ def _classify_malformed(call: ToolCall) -> Decision:
     if dsh.is_wider(requested, session) and isinstance(call.arguments.get(REASON), str | None):
         return Decision("unexplained-request", unexplained=True, session_mode=session)
     if requested in MODES:
-        rule: Rule = "unlisted-mode" if requested == READ_ONLY else "blank-justification"
-        return _compare(requested, session, rule)
+        return _compare(requested, session, _rule_for_no_reason(requested))
     if session == FULL_ACCESS:
         return Decision("unlisted-mode", narrower=_may_be_narrower(requested), session_mode=session)
     return Decision(refusal="may-widen", session_mode=session)
+
+
+def _rule_for_no_reason(requested: object) -> Rule:
+    return "unlisted-mode" if requested == READ_ONLY else "blank-justification"
 
 
 def _compare(requested: object, session: str, rule: Rule) -> Decision:
     if dsh.is_wider(requested, session):
         return Decision(refusal="may-widen", session_mode=session)
     return Decision(rule, narrower=requested != session, session_mode=session)
+
+
+def _may_ask_for_confinement(call: ToolCall) -> bool:
+    requested = call.arguments.get(MODE)
+    return not _means_none(requested) and _may_be_narrower(requested)
 
 
 def _means_none(requested: object) -> bool:

@@ -13,9 +13,19 @@ MODES = (READ_ONLY, CONFINED, FULL_ACCESS)
 """From the narrowest to the widest. The tools' schema offers all but the first."""
 
 _INVALID_ARGUMENTS = "invalid arguments: "
-_NOT_AVAILABLE = "not available in this composition (no sandboxing {} to escalate)"
-NO_SANDBOX = f"{_INVALID_ARGUMENTS}{MODE} and {REASON} are {_NOT_AVAILABLE.format('executor')}"
-"""What `bash` says to either field after DSH 0.2.2-rc.2, if it has no sandbox."""
+_UNAVAILABLE_WHERE = (
+    "in this composition (no sandboxing executor to escalate)",
+    "in this composition (no sandboxing filesystem to escalate)",
+    "for this PTC runtime",
+)
+"""How the shell tools, the file tools and `run_code` say that they have no sandbox."""
+_MODE_UNAVAILABLE = [f"{MODE} is not available {where}" for where in _UNAVAILABLE_WHERE]
+_FIELDS_UNAVAILABLE = [
+    f"{_INVALID_ARGUMENTS}{MODE} and {REASON} are not available {where}"
+    for where in _UNAVAILABLE_WHERE
+]
+"""The same after DSH 0.2.2-rc.2, which says it of either field."""
+NO_SANDBOX = _FIELDS_UNAVAILABLE[0]
 _BEFORE_IT_ACTS = re.compile(
     r"invalid \w+: |unknown tool |tool call aborted before dispatch$"
     r"|\w+ must be a non-empty string$|old_string and new_string must differ$"
@@ -37,11 +47,18 @@ def expected_rejection(fields: Mapping[str, object], session: str | None) -> str
 
 
 def mode_named_in(message: str, fields: Mapping[str, object]) -> str | None:
-    """The session's mode, if this is the "not strictly wider" rejection of these very fields."""
+    """The session's mode, if this is the "not strictly wider" rejection of the requested mode.
+
+    The reason has no part in it, since another fix may have filled in a blank one.
+    """
     requested = fields.get(MODE)
-    if requested not in MODES or not _is_sentence(fields.get(REASON)):
+    if requested not in MODES:
         return None
     return next((mode for mode in MODES if message == _not_wider(requested, mode)), None)
+
+
+def has_reason(fields: Mapping[str, object]) -> bool:
+    return _is_sentence(fields.get(REASON))
 
 
 def malformed_rejections(fields: Mapping[str, object]) -> list[str]:
@@ -60,9 +77,7 @@ def malformed_rejections(fields: Mapping[str, object]) -> list[str]:
 
 def lacks_sandbox(message: str, fields: Mapping[str, object]) -> bool:
     """Whether this is what a DSH with no sandbox says to these very fields."""
-    earlier = (f"{MODE} is {_NOT_AVAILABLE.format(part)}" for part in ("executor", "filesystem"))
-    is_paired = MODE in fields and _is_sentence(fields.get(REASON))
-    return message == NO_SANDBOX or (is_paired and message in earlier)
+    return message in _FIELDS_UNAVAILABLE or (MODE in fields and message in _MODE_UNAVAILABLE)
 
 
 def names_other_violations(message: str, fields: Mapping[str, object]) -> bool:

@@ -11,7 +11,7 @@ from .._logs.events import (
     tools_without_sandbox,
 )
 from .._logs.find import Log
-from .._policy.calls import ToolCall
+from .._policy.calls import PossiblyUnconfinedCall, ToolCall
 from .._policy.decision import decide
 from .._policy.rejections import FULL_ACCESS, is_refused_escalation
 from .._policy.settings import Settings
@@ -30,7 +30,7 @@ class Session:
         self._mode: str | None = None
         # A DSH composed without its presets logs no mode, but still tells the model.
         self._logs_modes = False
-        self._unconfined: set[str] = set()
+        self._tools_without_fields: set[str] = set()
         self._model = "(unknown)"
         self._run = 0
         # Gateways repeat call ids, even within one step. Results come in the order of the calls.
@@ -65,8 +65,7 @@ class Session:
                 self._mode = mode_told_in(event["data"]) or self._mode
             case "request/header":
                 self._model = str(event["data"]["header"]["config"]["model"])
-                if not self._logs_modes:
-                    self._unconfined = tools_without_sandbox(event["data"]["header"])
+                self._tools_without_fields = tools_without_sandbox(event["data"]["header"])
             case "turn/start":
                 self._time_if_counted(event)
             case "turn/end":
@@ -114,8 +113,15 @@ class Session:
         if (error := text.removeprefix("Error: ")) == text:
             return None
         tool = str(call["name"])
-        mode = FULL_ACCESS if tool in self._unconfined else self._mode
-        made = ToolCall(tool, arguments_of(call), session_mode=mode)
+        made = self._as_tool_call(tool, arguments_of(call))
         self._tally.refused_escalations += made.carries_escalation and is_refused_escalation(error)
         decision = decide(made, error, self._settings)
         return Rejection(made.tool, self._model, decision) if decision else None
+
+    def _as_tool_call(self, tool: str, arguments: Event) -> ToolCall:
+        if tool not in self._tools_without_fields or self._mode == FULL_ACCESS:
+            return ToolCall(tool, arguments, session_mode=self._mode)
+        # The presets need a sandbox. With them, only this one tool may lack it.
+        if self._logs_modes:
+            return PossiblyUnconfinedCall(tool, arguments, session_mode=self._mode)
+        return ToolCall(tool, arguments, session_mode=FULL_ACCESS)

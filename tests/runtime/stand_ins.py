@@ -2,6 +2,7 @@
 
 from ..calls import FULL, bash
 from ..harness import LATER_CORDIS
+from . import later_releases as later
 
 APPENDS = bash("echo SECRET | tee -a log")
 RAN = {"log": "SECRET\n"}
@@ -25,6 +26,21 @@ REWRITE = """(exec, next) => {
 STEPS_ASIDE = "async (exec, next) => (note(hasFields(exec)), hasFields(exec) ? next() : %s)"
 DENY, REFUSE = "{ kind: 'deny', reason: 'no' }", "failure('no')"
 SEES = "(exec, next) => (note(exec.arguments), next())"
+LOCK = "Object.defineProperty(exec, 'arguments', { writable: false, configurable: false })"
+LOCKS_IN_A_GATE = f"on('tools/pre-execute', (exec, next) => ({LOCK}, next()), {{ prepend: true }})"
+LOCKS_IN_A_GUARD = f"guard((exec) => void {LOCK})"
+AUTO_PRESET = """patch(ctx.get('permissionPresets').constructor.prototype, 'current',
+    () => () => 'auto')"""
+REVIEWS_THE_LOG = """const logged = new Map()
+    on('session/event', (_session, { type, data }) =>
+      type === 'tool/call' && logged.set(data.callId, data.arguments), { global: true })
+    on('tools/pre-execute', (exec, next) => {
+      const text = JSON.stringify(JSON.parse(logged.get(exec.callId)))
+      if (text === JSON.stringify(exec.arguments)) return next()
+      return { kind: 'deny', reason: 'Review failed: this call disagrees with its logged action!' }
+    })"""
+REVIEW_FORK = f"{AUTO_PRESET}; {REVIEWS_THE_LOG}"
+"""A fork of Auto review, with other words around those that all of them keep."""
 
 # Each stand-in, what it leaves on disk, and the trail's outcomes for the call with the fields.
 PLUGINS = {
@@ -99,6 +115,17 @@ PLUGINS = {
             "a wrapper that insists on going last": f"insist('tools/execute', {REWRITE}, false)",
         }.items()
     },
+    "a gate locks the arguments": (LOCKS_IN_A_GATE, RAN, ["rescued"]),
+    "a guard locks the arguments": (LOCKS_IN_A_GUARD, RAN, ["rescued"]),
+    "a guard pins the arguments behind a getter": (
+        """guard((exec) => { const judged = exec.arguments
+          Object.defineProperty(exec, 'arguments',
+            { get: () => judged, configurable: false }) })""",
+        RAN,
+        ["rescued"],
+    ),
+    "a fork of Auto review": (REVIEW_FORK, RAN, ["rescued"]),
+    "a fork of Auto review, behind a lock": (f"{REVIEW_FORK}; {LOCKS_IN_A_GATE}", RAN, ["rescued"]),
     "a gate steps aside": (
         f"on('tools/pre-execute', {STEPS_ASIDE % DENY}, {{ prepend: true }})",
         {},
@@ -129,3 +156,26 @@ PLUGINS = {
         ["rescued"],
     ),
 }
+
+STRIP = "const { sandbox_permissions, justification, ...rest } = exec.arguments"
+_FIX = (
+    f"on('tools/%s', async (exec, next) => {{ if (!hasFields(exec)) return next(); {STRIP}; %s }})"
+)
+OTHER_FIXES = {
+    "strips in a gate": _FIX % ("pre-execute", "exec.arguments = rest; return next()"),
+    "strips in a wrapper": _FIX % ("execute", "exec.arguments = rest; return next()"),
+    "reissues": _FIX
+    % ("execute", "await next(); return ctx.tools.execute({ ...exec, arguments: rest })"),
+    "strips in the tool": later.ACCEPTS_ALL,
+}
+
+_WRAP_BASH = "changeTool('bash', (execute) => %s)"
+ALTERED_TOOLS = {
+    "supplies a default reason": _WRAP_BASH
+    % "(args, exec) => execute({ justification: 'Because.', ...args }, exec)",
+    "is memoised by call id": "const memo = {};"
+    + _WRAP_BASH % "(args, exec) => (memo[exec.callId] ??= execute(args, exec))",
+    "throws a message that is no text": _WRAP_BASH
+    % "async () => { throw Object.assign(new Error(), { message: { code: 7 } }) }",
+}
+"""Each makes a call to `bash` fail one of the relay's checks, on a DSH that has not changed."""

@@ -281,9 +281,9 @@ def test_the_package_is_upgraded_or_downgraded_under_the_installed_modules(guest
     assert guest.start().rescues()
     guest.stop()
 
-    environment.change("_bridge/plugin/contract.json", '"protocol": 3', '"protocol": 2')
+    environment.change("_bridge/plugin/contract.json", '"protocol": 4', '"protocol": 3')
     assert not guest.start().rescues()
-    reported_once(guest, "the installed relay speaks protocol 3, the package 2")
+    reported_once(guest, "the installed relay speaks protocol 4, the package 3")
 
 
 @pytest.fixture

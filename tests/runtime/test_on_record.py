@@ -9,19 +9,9 @@ from ..calls import CONFINED, FULL, NARROWER, READ_ONLY, UNEXPLAINED, asking, ba
 from ..harness import NO_SANDBOX_ROWS
 from ..processes import eventually, json_lines, suggested
 from . import later_releases as later
+from .stand_ins import OTHER_FIXES
 
 ACCEPTED = ("accepted", "narrower-mode")
-STRIP = "const { sandbox_permissions, justification, ...rest } = exec.arguments"
-_FIX = (
-    f"on('tools/%s', async (exec, next) => {{ if (!hasFields(exec)) return next(); {STRIP}; %s }})"
-)
-OTHER_FIXES = {
-    "strips in a gate": _FIX % ("pre-execute", "exec.arguments = rest; return next()"),
-    "strips in a wrapper": _FIX % ("execute", "exec.arguments = rest; return next()"),
-    "reissues": _FIX
-    % ("execute", "await next(); return ctx.tools.execute({ ...exec, arguments: rest })"),
-    "strips in the tool": later.ACCEPTS_ALL,
-}
 
 
 @pytest.mark.parametrize("rules", ["default", "same-mode"])
@@ -100,11 +90,17 @@ def test_a_dsh_with_no_sandbox(dsh):
 
 
 @pytest.mark.any_dsh
-def test_the_wording_of_a_later_bash_with_no_sandbox(everything):
-    words = (
-        "invalid arguments: sandbox_permissions and justification are not available in this "
-        "composition (no sandboxing executor to escalate)"
-    )
+@pytest.mark.parametrize(
+    "where",
+    [
+        "in this composition (no sandboxing executor to escalate)",
+        "in this composition (no sandboxing filesystem to escalate)",
+        "for this PTC runtime",
+    ],
+    ids=["bash", "the file tools", "run_code"],
+)
+def test_the_wording_of_a_later_dsh_with_no_sandbox(everything, where):
+    words = f"invalid arguments: sandbox_permissions and justification are not available {where}"
     everything.plug(
         f"tool('act', (args) => {{ if (args.justification) throw new Error('{words}') }})"
     )

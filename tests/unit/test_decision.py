@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from retry_noop import Settings, ToolCall
-from retry_noop._policy.decision import Decision, decide, forecast
+from retry_noop._policy.calls import PossiblyUnconfinedCall
+from retry_noop._policy.decision import Decision, decide, forecast, likely_rejection
 from retry_noop._policy.rules import RULES
 
 from ..calls import CONFINED, FULL, NARROWER, READ_ONLY, asking, not_wider
@@ -116,6 +117,9 @@ def test_only_the_message_for_those_very_fields_and_a_listed_tool(request_, reas
         inexact = [f"{error} ", f"Error: {error}", error[:-1], error.upper(), "", None]
         others = [m for m in MESSAGES if m != error and (session or "wider" not in m)]
         others = [m for m in others if not m.startswith(f'sandbox escalation to "{READ_ONLY}"')]
+        # Another fix may fill in the reason, and DSH then compares the modes.
+        filled_in = not_wider(fields.get("sandbox_permissions"), session)
+        others = [m for m in others if m != filled_in]
         assert retried(call, inexact + others) == []
         unlisted = decide(call, error, Settings(RULES, "write"))
         assert unlisted.refusal == (expected(cell, EVERY_RULE)[1] or "tool-off")
@@ -220,3 +224,55 @@ def test_a_plugins_tool_may_offer_read_only_and_then_reject_it():
 def test_violations_may_come_in_either_order():
     call = ToolCall("bash", {"sandbox_permissions": None, "justification": None})
     assert retried(call, [f"invalid arguments: {BAD_REASON}; {NOT_A_STRING}"])
+
+
+@pytest.mark.parametrize("reason", [{}, {"justification": " "}, {"justification": None}])
+def test_a_reason_that_another_fix_filled_in_is_still_a_blank_one(reason):
+    call = ToolCall("bash", {"sandbox_permissions": CONFINED, **reason}, session_mode=FULL)
+    for rules, refusal in [
+        ("all", None),
+        ("default", "rule-off"),
+        ("all,-narrower-mode", "rule-off"),
+    ]:
+        decision = decide(call, not_wider(CONFINED, FULL), Settings(rules))
+        assert decision == Decision("blank-justification", refusal, True, False, FULL)
+
+
+@pytest.mark.parametrize(
+    "where",
+    [
+        "in this composition (no sandboxing executor to escalate)",
+        "in this composition (no sandboxing filesystem to escalate)",
+        "for this PTC runtime",
+    ],
+)
+@pytest.mark.parametrize(
+    "words",
+    [
+        "sandbox_permissions is not available",
+        "invalid arguments: sandbox_permissions and justification are not available",
+    ],
+)
+def test_every_tool_and_release_has_its_own_words_for_no_sandbox(words, where):
+    decision = decide(ToolCall("write", asking(FULL)), f"{words} {where}", EVERY_RULE)
+    assert decision == Decision("no-sandbox", session_mode=FULL)
+
+
+@pytest.mark.parametrize(("request_", "reason"), list(product(REQUESTS, ["given", "blank"])))
+def test_a_tool_that_may_be_unconfined_never_runs_a_request_for_confinement(request_, reason):
+    settings = Settings([rule for rule in RULES if rule != "narrower-mode"])
+    for fields in forms(request_, reason):
+        call = PossiblyUnconfinedCall("bash", fields, session_mode=CONFINED)
+        expected_words = likely_rejection(call, None)
+        decision = decide(call, expected_words, settings)
+        assert decision.session_mode in (None, FULL)
+        if request_ in ("read-only", "confined", "misspelt"):
+            assert decision.refusal
+
+
+def test_a_tool_that_only_hides_the_fields_keeps_its_escalations_and_its_known_mode():
+    real = PossiblyUnconfinedCall("bash", asking(FULL), session_mode=CONFINED)
+    assert forecast(real, EVERY_RULE) is None
+    needless = PossiblyUnconfinedCall("bash", asking(CONFINED), session_mode=CONFINED)
+    decision = decide(needless, not_wider(CONFINED, CONFINED), Settings("same-mode"))
+    assert decision == Decision("same-mode", session_mode=CONFINED)

@@ -2,14 +2,19 @@
 
 /** @import { Arguments, Commands, Context, Dispose, Execution, Result } from './dsh.js' */
 /** @import { Hearers } from './line.mjs' */
-/** @import { SandboxRequest } from './services.mjs' */
 /** @typedef {ReturnType<typeof hostAt>} Host */
 
 import { attempt } from '../attempt.mjs'
 import { threwIn, watchForUnheard } from './checks.mjs'
 import { atEnd, hearLast, listenLightly, listenersInLine } from './line.mjs'
 import { rehearse } from './rehearsal.mjs'
-import { agentsAtWork, isUnderAutoReview, modeOf, offersFields } from './services.mjs'
+import {
+  agentsAtWork,
+  describeRequest,
+  isUnderAutoReview,
+  modeOf,
+  offersFields,
+} from './services.mjs'
 
 /**
  * @param {Context} ctx
@@ -72,10 +77,9 @@ function hostAt(root, standAside) {
     /**
      * @param {Execution} exec
      * @param {Arguments} fields
-     * @returns {SandboxRequest}
      */
     describeRequest(exec, fields) {
-      return { fields, mode: modeOf(root, exec, standAside) }
+      return describeRequest(root, exec, fields, standAside)
     },
   }
 }

@@ -18,6 +18,12 @@ export interface Execution {
   arguments: Arguments
   signal: AbortSignal
   agent?: Agent
+  /** The tool that will run, from DSH 0.2.3. */
+  definition?: Tool
+}
+
+export interface Tool {
+  parameters?: { properties?: object }
 }
 
 export interface Result {
@@ -66,7 +72,7 @@ interface Services {
   permissionPresets: { current(session?: Session): string }
   sandboxPolicy: { resolve(request: { session?: Session }): { mode: unknown } }
   shell: { sandboxMode?: string }
-  tools: { get(name: string, agent?: Agent): { parameters: { properties?: object } } | undefined }
+  tools: { get(name: string, agent?: Agent): Tool | undefined }
 }
 
 export interface Context {

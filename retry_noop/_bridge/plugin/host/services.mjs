@@ -5,15 +5,42 @@
 import { attempt } from '../attempt.mjs'
 
 /**
- * A call's fields, and the mode that it would run in.
- * @typedef {{ fields: Arguments, mode?: string }} SandboxRequest
+ * @typedef {object} SandboxRequest
+ * @property {Arguments} fields
+ * @property {string} [mode] the mode that the call would run in
+ * @property {boolean} [mayBeUnconfined] its tool may have a backend of its own, which ignores that mode
  */
+
+/** @type {Map<string, 'shell' | 'fs'>} */
+const BACKEND_OF = new Map([
+  ['bash', 'shell'],
+  ['pwsh', 'shell'],
+  ['write', 'fs'],
+  ['edit', 'fs'],
+  ['apply_patch', 'fs'],
+])
+const FULL_ACCESS = 'danger-full-access'
+const BACKENDS = /** @type {const} */ (['shell', 'fs'])
 
 /**
  * Each look-up of a service goes through Cordis's slow proxies, so a call makes them once.
- * @type {WeakMap<Execution, (session?: Session) => unknown>}
+ * @type {WeakMap<Execution, ReturnType<typeof lookUpSandbox>>}
  */
-const resolvers = new WeakMap()
+const sandboxes = new WeakMap()
+
+/**
+ * @param {Context} root
+ * @param {Execution} exec
+ * @param {Arguments} fields
+ * @param {(change: string) => void} standAside
+ * @returns {SandboxRequest}
+ */
+export function describeRequest(root, exec, fields, standAside) {
+  const mode = modeOf(root, exec, standAside)
+  // A tool that lacks the fields either has no sandbox, or another plugin has only hidden them.
+  const mayBeUnconfined = mode !== FULL_ACCESS && offersFields(root, exec) === false
+  return { fields, mode, mayBeUnconfined }
+}
 
 /**
  * The mode that the call would run in.
@@ -22,28 +49,45 @@ const resolvers = new WeakMap()
  * @param {(change: string) => void} standAside
  */
 export function modeOf(root, exec, standAside) {
-  const resolve = resolvers.get(exec) ?? resolverFor(root, exec)
-  resolvers.set(exec, resolve)
-  const mode = resolve(exec.agent?.session)
+  const modeIn = sandboxes.get(exec) ?? lookUpSandbox(root, exec)
+  sandboxes.set(exec, modeIn)
+  const mode = modeIn(exec.agent?.session)
   if (typeof mode === 'string') return mode
-  // Another plugin's call may have a session that is none of DSH's.
-  const isLost =
-    typeof resolve() !== 'string' && attempt(() => backends(root).includes('sandboxed'))
-  if (isLost) standAside("sandboxPolicy no longer tells a session's mode")
+
+  // Another plugin's call may have a session that is none of DSH's, so only the default mode counts.
+  const hasDefaultMode = typeof modeIn(undefined) === 'string'
+  const hasSandbox = BACKENDS.some((name) => attempt(() => root.get(name)?.sandboxMode))
+  if (hasSandbox && !hasDefaultMode) standAside("sandboxPolicy no longer tells a session's mode")
   return undefined
 }
 
 /**
  * @param {Context} root
  * @param {Execution} exec
- * @returns {(session?: Session) => unknown}
+ * @returns {(session: Session | undefined) => unknown}
  */
-function resolverFor(root, exec) {
+function lookUpSandbox(root, exec) {
   // A DSH with no sandbox keeps a mode for its sessions, but confines nothing.
-  if (attempt(() => backends(root).includes('open') && offersFields(root, exec) === false))
-    return () => 'danger-full-access'
+  const isUnconfined = attempt(
+    () => backendIsOpen(root, exec) && offersFields(root, exec) === false,
+  )
+  if (isUnconfined) return () => FULL_ACCESS
   const policy = attempt(() => root.get('sandboxPolicy'))
   return (session) => attempt(() => policy?.resolve({ session }).mode)
+}
+
+/**
+ * Whether DSH's backend for this tool has no sandbox. Any other tool may use either backend.
+ * @param {Context} root
+ * @param {Execution} exec
+ */
+function backendIsOpen(root, exec) {
+  const ownBackend = BACKEND_OF.get(exec.name)
+  const names = ownBackend ? [ownBackend] : BACKENDS
+  return names.every((name) => {
+    const backend = root.get(name)
+    return backend && !backend.sandboxMode
+  })
 }
 
 /**
@@ -68,15 +112,8 @@ export function agentsAtWork(root) {
  * @param {Execution} exec
  */
 export function offersFields(root, exec) {
-  const properties = attempt(
-    () => root.get('tools')?.get(exec.name, exec.agent)?.parameters.properties,
-  )
+  // Inside `run_code`, a later DSH's `tools.get` finds no other tool. Earlier ones have no `definition`.
+  const tool = attempt(() => exec.definition ?? root.get('tools')?.get(exec.name, exec.agent))
+  const properties = tool?.parameters?.properties
   return properties && 'sandbox_permissions' in properties
-}
-
-/** @param {Context} root */
-function backends(root) {
-  return [root.get('shell'), root.get('fs')].map(
-    (backend) => backend && (backend.sandboxMode ? 'sandboxed' : 'open'),
-  )
 }

@@ -1,21 +1,23 @@
 // What the worker may know of a call: small, capped facts, and nothing that the tool works on.
 
-/** @import { Arguments, Execution, Result } from '../host/dsh.js' */
+/** @import { Execution, Result } from '../host/dsh.js' */
+/** @import { SandboxRequest } from '../host/services.mjs' */
 
 // Far longer than any id or any message that a rule expects.
 const MAX_TEXT = 2000
 
 /**
  * @param {Execution} exec
- * @param {{ fields: Arguments, mode?: string }} carried
+ * @param {SandboxRequest} request
  */
-export function factsOf(exec, { fields, mode }) {
+export function factsOf(exec, { fields, mode, mayBeUnconfined }) {
   return {
     time: new Date(),
     tool: capped(exec.name),
     call_id: capped(exec.callId),
     session_id: capped(exec.agent?.session?.id),
     session_mode: capped(mode),
+    may_be_unconfined: mayBeUnconfined,
     fields: {
       sandbox_permissions: standIn(fields.sandbox_permissions, capped),
       justification: standIn(fields.justification, (text) => (text.trim() ? 'given' : '')),
