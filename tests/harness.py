@@ -42,6 +42,23 @@ NO_SANDBOX_ROWS = [
     *({"id": part, "disabled": True} for part in ("bash-sandbox", "fs-sandbox", "permission")),
     {"insert": [{"name": f"@deepseek-ai/dsh-{part}-local"} for part in ("bash", "fs")]},
 ]
+OWN_BACKEND_ROWS = [
+    {"id": "tool-bash", "disabled": True},
+    {
+        "insert": [
+            {
+                "name": "cordis:group",
+                "group": True,
+                "isolate": {"shell": True},
+                "config": [
+                    {"name": "@deepseek-ai/dsh-bash-local"},
+                    {"name": "@deepseek-ai/dsh-tool-bash"},
+                ],
+            }
+        ]
+    },
+]
+"""As WSL and SSH plugins have it: `bash` has no sandbox, and the rest of DSH keeps its own."""
 RUN_CODE_ROWS = [{"id": "tools", "config": {"mode": "code" if LATER_CORDIS else "ptc"}}]
 if not IS_0_2 and not LATER_CORDIS:
     RUN_CODE_ROWS.append(
@@ -55,8 +72,8 @@ def _without(ids):
 
 LEAN_ROWS = _without(
     "llm-pi-ai otel session-telemetry-otel web web-search-deepseek web-deepseek-api web-fetch-http "
-    "tool-web mcp-resources agent-instructions skill skill-filesystem tool-skill plugin-manager "
-    "typert-gateway typert-loader remote-access config-editor deepseek-account tool-fs-search "
+    "tool-web mcp-resources skill skill-filesystem tool-skill plugin-manager "
+    "typert-gateway typert-loader remote-access config-editor deepseek-account "
     "llm-deepseek-account goal goal-round-driver command-goal tool-goal command-feedback plan-mode "
     "compaction-basic command-compact workflow-ptc tool-workflow tool-todo"
 )

@@ -1,4 +1,4 @@
-"""The eight promises of docs/safety.md, in their order."""
+"""The promises of docs/safety.md, in their order."""
 
 import json
 import stat
@@ -149,7 +149,11 @@ def test_never_wider_a_third_party_sandbox_provider_confines_the_retry(dsh):
           },
         })"""
     dsh.start(
-        dsh_patch("all"), mode=CONFINED, rows=[{"id": "sandbox", "disabled": True}], setup=setup
+        dsh_patch("all"),
+        mode=CONFINED,
+        rows=[{"id": "sandbox", "disabled": True}],
+        setup=setup,
+        logs=True,
     )
     assert dsh.read(bash("echo $JAIL", **BLANK)) == "third-party\n"
     assert dsh.notes == [CONFINED]
@@ -162,7 +166,9 @@ def test_never_wider_a_third_party_preset_confines_the_retry(dsh):
         FULL: {"sandbox": FULL, "approval": "never"},
         "look-only": {"sandbox": "read-only", "approval": "never"},
     }
-    dsh.start(dsh_patch("all"), rows=[{"id": "permission", "config": {"presets": presets}}])
+    dsh.start(
+        dsh_patch("all"), rows=[{"id": "permission", "config": {"presets": presets}}], logs=True
+    )
     dsh.switch_to("look-only")
     said = dsh.read(write("a", sandbox_permissions=None, justification=None))
     assert "file access denied under read-only mode" in said
@@ -213,3 +219,12 @@ def test_free_when_idle(guest):
     guest.run(Call("lenient", asking(FULL)))
     assert "retry_noop" in guest.js("return spawned")
     assert guest.decisions() == []
+
+
+# "No third ending" has test_no_third_ending.py to itself.
+
+
+def test_the_tests_lean_dsh_keeps_every_plugin_that_listens_on_the_pipeline(dsh, shared):
+    count = """return JSON.stringify(['pre-execute', 'execute', 'post-execute', 'result'].map(
+        (stage) => ctx.events._hooks[`tools/${stage}`]?.length ?? 0))"""
+    assert shared.js(count) == dsh.start(dsh_patch(), lean=False).js(count)
