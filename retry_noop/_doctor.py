@@ -9,19 +9,19 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from ._bridge.probe import probe_worker, protocol_of
+from ._diagnosis.advice import Need, advise
+from ._diagnosis.reader import is_own
+from ._diagnosis.running import describe_pids, loaded_by
+from ._diagnosis.state import State, remedy_for
 from ._errors import UserError
 from ._home import is_home
 from ._install.modules import SHIPPED
+from ._install.probe import probe_worker, protocol_of
 from ._install.python import lifespan_warning
 from ._install.row import Row
 from ._policy.rules import ALL_RULES, RULES, Rule
 from ._policy.settings import DEFAULT_TOOLS
 from ._shell import command
-from ._status.advice import Need, advise
-from ._status.reader import is_own
-from ._status.running import describe_pids, loaded_by
-from ._status.state import State, remedy_for
 from ._trial.dsh import DshError
 from ._trial.programs import Program, found_dshs, named_dsh
 from ._trial.proof import PROVABLE_TOOLS, PluginError, Proof, prove

@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
+from retry_noop._diagnosis.reader import read_state
 from retry_noop._home import Home
-from retry_noop._status.reader import read_state
 
 from .harness import Dsh
 

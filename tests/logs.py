@@ -6,8 +6,8 @@ import time
 from datetime import UTC, datetime
 from uuid import uuid4
 
+from retry_noop._diagnosis.reader import read_state
 from retry_noop._home import Home
-from retry_noop._status.reader import read_state
 
 
 def write_log(home, *calls, mode, at=None, folder="workspace", session=None):

@@ -4,9 +4,9 @@ from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 
-from .._bridge.notes import Fault
+from .._diagnosis.state import State
+from .._evidence.notes import Fault
 from .._home import Home
-from .._status.state import State
 from .._trail.record import Record
 from .._window import Window
 from .presence import absence

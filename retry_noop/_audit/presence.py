@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from .._bridge.notes import Fault
-from .._status.state import State, fault_now
+from .._diagnosis.state import State, fault_now
+from .._evidence.notes import Fault
 from .._window import Window
 
 

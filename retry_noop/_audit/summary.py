@@ -5,8 +5,8 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 
+from .._diagnosis.advice import Need
 from .._home import Home
-from .._status.advice import Need
 from .._trail.record import Record
 from .selection import Entry, is_any_of
 

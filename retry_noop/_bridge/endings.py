@@ -6,8 +6,8 @@ from dataclasses import replace
 from .._policy.calls import ToolCall
 from .._policy.decision import Decision, case_of, decide, decide_accepted, decide_unseen
 from .._policy.settings import Settings
+from .._protocol import Ending
 from .._trail.record import Record, ended, opened
-from .protocol import Ending
 
 
 def records_of(ending: Ending, settings: Settings) -> Iterator[Record]:

@@ -6,12 +6,12 @@ from collections import Counter
 from pathlib import Path
 
 from .._home import Home
+from .._install.build import build_id
 from .._policy.rules import MEANINGS
+from .._protocol import Reply, Start
 from .._shell import command
 from .._trail.reader import TrailReader, parse
 from .._trail.record import OUTCOMES, Record
-from .build import build_id
-from .protocol import Reply, Start
 
 _SECONDS = 5
 """Well within the relay's patience."""

@@ -6,11 +6,7 @@ from contextlib import suppress
 
 from .._policy.decision import forecast, likely_rejection
 from .._policy.settings import read_settings
-from .._trail.trail import AuditTrail
-from .conversation import Conversation
-from .endings import records_of
-from .ledger import Ledger
-from .protocol import (
+from .._protocol import (
     Cancel,
     Decline,
     Ending,
@@ -23,6 +19,10 @@ from .protocol import (
     Result,
     Start,
 )
+from .._trail.trail import AuditTrail
+from .conversation import Conversation
+from .endings import records_of
+from .ledger import Ledger
 from .report import report
 
 

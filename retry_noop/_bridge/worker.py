@@ -12,7 +12,7 @@ import msgspec
 
 from .._contract import PATIENCE_SECONDS, PROTOCOL
 from .._policy.settings import SettingsError
-from .protocol import Reply, Request, Start
+from .._protocol import Reply, Request, Start
 from .server import Server
 from .watchdog import Watchdog
 

@@ -10,12 +10,12 @@ import click
 from .._audit.fail_on import WORDS, FailOn
 from .._audit.selection import KINDS, Entry, Selection, select
 from .._audit.summary import GROUPINGS, Summary, grouped
-from .._bridge.notes import Fault
+from .._diagnosis.advice import Need, advise
+from .._diagnosis.reader import read_state
+from .._diagnosis.state import State
 from .._errors import UserError
+from .._evidence.notes import Fault
 from .._home import Home, is_home
-from .._status.advice import Need, advise
-from .._status.reader import read_state
-from .._status.state import State
 from .._trail.reader import TrailReader
 from .._window import Window
 from . import audit_views as views

@@ -10,9 +10,9 @@ import msgspec
 
 from .._audit.selection import Entry
 from .._audit.summary import Groups, Summary, local_time
+from .._diagnosis.state import State
 from .._home import Home
 from .._shell import command
-from .._status.state import State
 from .._trail.reader import TrailReader
 from .._trail.record import OUTCOMES
 from .output import (

@@ -4,10 +4,10 @@ import sys
 
 import click
 
+from .._diagnosis.reader import read_state
+from .._diagnosis.state import State
 from .._doctor import Check, Trial, check_install, is_on, run_trial, standings
 from .._home import Home
-from .._status.reader import read_state
-from .._status.state import State
 from .options import dsh_option, home_option, json_option
 from .output import say, say_command, say_json, say_verbatim, wrapped
 from .status import describe_fault, name_the_other_home

@@ -6,16 +6,16 @@ from typing import Any
 
 import click
 
+from .._diagnosis.advice import Need, advise
+from .._diagnosis.reader import read_state
+from .._diagnosis.running import await_reload, describe_pids
+from .._diagnosis.state import State
 from .._home import Home
 from .._install import installer
 from .._install.python import lifespan_warning
 from .._install.row import Row
 from .._policy.rules import ALL_RULES, DEFAULT_RULES, RULES
 from .._policy.settings import DEFAULT_TOOLS, Settings, read_settings
-from .._status.advice import Need, advise
-from .._status.reader import read_state
-from .._status.running import await_reload, describe_pids
-from .._status.state import State
 from .options import home_option
 from .output import say
 from .status import name_the_other_home, notes_on, say_advice

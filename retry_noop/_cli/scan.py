@@ -9,13 +9,13 @@ from pathlib import Path
 import click
 
 from .._contract import TRAIL_FOLDER
+from .._diagnosis.advice import Advice, advise
+from .._diagnosis.reader import read_state
+from .._diagnosis.running import describe_pids, loaded_by
+from .._diagnosis.state import State
 from .._errors import UserError
-from .._scan.scan import Scan
-from .._scan.tally import Tally
-from .._status.advice import Advice, advise
-from .._status.reader import read_state
-from .._status.running import describe_pids, loaded_by
-from .._status.state import State
+from .._logs.tally import Tally
+from .._scan.scan import Scan, needs_of
 from .options import (
     homes_named,
     homes_option,
@@ -72,7 +72,7 @@ def scan(
     with _progress(found.size) as advance:
         results = [found.read(read_state(home), advance) for home in homes]
     total = Tally.of(tally for _, tally in results)
-    advised = [(state, advise(state, tally.needs())) for state, tally in results]
+    advised = [(state, advise(state, needs_of(tally))) for state, tally in results]
     _show_json(found, total, advised) if as_json else _show(found, total)
     for state, advice in advised:
         for note in notes_on(state, state.fault):

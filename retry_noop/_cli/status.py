@@ -4,12 +4,12 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 
 from .._audit.summary import local_time
-from .._bridge.notes import Fault
+from .._diagnosis.advice import Advice
+from .._diagnosis.state import State, remedy_for
+from .._evidence.notes import Fault
 from .._home import Home
 from .._policy.rules import MEANINGS, NAMED_ONLY
 from .._shell import command
-from .._status.advice import Advice
-from .._status.state import State, remedy_for
 from .output import cut, say, say_command, say_verbatim
 
 

@@ -2,9 +2,9 @@
 
 import click
 
+from .._diagnosis.running import await_reload, describe_pids
 from .._home import Home
 from .._install import installer
-from .._status.running import await_reload, describe_pids
 from .options import home_option
 from .output import say
 from .status import name_the_other_home

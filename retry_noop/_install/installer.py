@@ -7,10 +7,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
-from .._bridge.notes import RUNNING_FOLDER, clear_fault, read_loads
-from .._bridge.probe import probe_worker
 from .._contract import FAULT_FILE, LOADS_FOLDER
 from .._errors import UserError
+from .._evidence.notes import RUNNING_FOLDER, clear_fault, read_loads
 from .._home import PATCH, Home, make_private_folder
 from .._policy.settings import (
     DEFAULT_TOOLS,
@@ -24,6 +23,7 @@ from .._trail.segments import LOCK
 from .files import remove_drafts
 from .modules import copy_modules, modules_folder, remove_modules
 from .patch_file import PatchFile
+from .probe import probe_worker
 from .row import MEND_SETTINGS, ROW_ID, Row
 
 _LOCK_SECONDS = 60

@@ -4,10 +4,10 @@ import os
 import shutil
 from pathlib import Path
 
-from .._bridge.build import build_id, relay_files
 from .._contract import PLUGIN
 from .._errors import UserError
 from .._home import Home
+from .build import build_id, relay_files
 from .files import holds, remove_drafts, write_atomically
 
 SHIPPED = PLUGIN / "index.mjs"

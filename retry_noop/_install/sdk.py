@@ -9,13 +9,13 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from .._bridge.probe import probe_worker
 from .._errors import UserError
 from .._home import make_private_folder
 from .._policy.rules import DEFAULT_RULES
 from .._policy.settings import DEFAULT_TOOLS, DEFAULT_TRAIL_MB, Names, Settings, SettingsError
 from .files import write_atomically
 from .modules import SHIPPED, node_can_load
+from .probe import probe_worker
 from .row import Row
 
 

@@ -7,15 +7,16 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
+from .._diagnosis.advice import Need
+from .._diagnosis.state import State
 from .._home import PATCH, Home
 from .._logs.events import as_datetime, parse_event
 from .._logs.find import DATABASE_NAME, IN_SQLITE, Log, find_logs
 from .._logs.lines import LogError, Source, read_lines
 from .._logs.paths import extended
-from .._status.state import State
+from .._logs.session import Session
+from .._logs.tally import Tally
 from .._window import Window
-from .session import Session
-from .tally import Tally
 
 Advance = Callable[[int], object] | None
 
@@ -90,3 +91,7 @@ class Scan:
 
 def _is_in(log: Log, home: Home) -> bool:
     return log.source.path.absolute().is_relative_to(extended(home.sessions))
+
+
+def needs_of(tally: Tally) -> set[Need]:
+    return {Need(d.rule, d.narrower, tool) for tool, _, d in tally.rejections if d.rule}

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import psutil
 
-from .._bridge.notes import Fault
+from .._diagnosis.reader import read_state
 from .._errors import UserError
+from .._evidence.notes import Fault
 from .._home import Home
 from .._install.row import Row
-from .._status.reader import read_state
 from .._trail.reader import TrailReader
 from .._trail.record import Record
 from .model import ScriptedModel, one_by_one

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from .._bridge import notes
 from .._errors import UserError
+from .._evidence import notes
 from .._home import Home
 from .dsh import bundled_dsh
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
 
-from .._bridge.notes import Fault
+from .._evidence.notes import Fault
 from .._install.row import Row
 from .._policy.calls import MODE, REASON, ToolCall
 from .._policy.decision import decide

@@ -13,8 +13,8 @@ import pytest
 from filelock import FileLock
 
 from retry_noop import dsh_patch
+from retry_noop._diagnosis.reader import read_state
 from retry_noop._home import Home
-from retry_noop._status.reader import read_state
 from retry_noop._trial.dsh import DshError, bundled_dsh, run_task
 from retry_noop._trial.wire import Call
 

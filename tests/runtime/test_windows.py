@@ -11,9 +11,9 @@ from uuid import uuid4
 import pytest
 
 from retry_noop import dsh_patch
+from retry_noop._diagnosis.reader import read_state
 from retry_noop._home import Home
 from retry_noop._policy.rules import ALL_RULES, RULES
-from retry_noop._status.reader import read_state
 from retry_noop._trial.dsh import bundled_dsh, run_task
 from retry_noop._trial.proof import FIELDS_BY_RULE
 

@@ -9,12 +9,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from retry_noop import Settings, ToolCall
+from retry_noop._diagnosis.reader import read_state
 from retry_noop._home import Home
 from retry_noop._install import installer
 from retry_noop._policy.decision import decide
 from retry_noop._policy.rejections import NO_SANDBOX, expected_rejection
 from retry_noop._policy.rules import RULES
-from retry_noop._status.reader import read_state
 from retry_noop._trail.record import opened
 
 from ..calls import BLANK, CONFINED, FULL, NARROWER, UNEXPLAINED, asking, not_wider

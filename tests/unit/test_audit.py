@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from retry_noop._diagnosis.reader import read_state
 from retry_noop._home import Home
-from retry_noop._status.reader import read_state
 
 from ..processes import cli, json_lines, on_a_terminal
 from ..records import record, store

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from retry_noop._diagnosis.reader import read_state
 from retry_noop._home import Home, make_private_folder
 from retry_noop._install.modules import is_intact
 from retry_noop._install.python import lifespan_warning
-from retry_noop._status.reader import read_state
 
 from ..environment import Environment
 from ..processes import cli, suggested

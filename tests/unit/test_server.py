@@ -10,10 +10,10 @@ import pytest
 
 from retry_noop import AuditTrail, read_trail
 from retry_noop._bridge import report
-from retry_noop._bridge.build import build_id
-from retry_noop._bridge.protocol import Request, Start
 from retry_noop._bridge.server import Server
+from retry_noop._install.build import build_id
 from retry_noop._policy.rules import RULES
+from retry_noop._protocol import Request, Start
 
 from ..calls import CONFINED, FULL, NARROWER, RESCUED, UNEXPLAINED, asking, not_wider
 from ..records import record

@@ -9,7 +9,7 @@ import msgspec
 
 from .._contract import PROTOCOL, WORKER_ARGUMENTS, WORKER_ENVIRONMENT
 from .._errors import UserError
-from .protocol import Reply, Report, Start
+from .._protocol import Reply, Report, Start
 
 _SECONDS = 20
 

@@ -2,7 +2,12 @@
 
 from collections import deque
 
-from .._logs.events import (
+from .._policy.calls import PossiblyUnconfinedCall, ToolCall
+from .._policy.decision import decide
+from .._policy.rejections import FULL_ACCESS, is_refused_escalation
+from .._policy.settings import Settings
+from .._window import Window
+from .events import (
     Event,
     arguments_of,
     mode_told_in,
@@ -10,12 +15,7 @@ from .._logs.events import (
     time_in,
     tools_without_sandbox,
 )
-from .._logs.find import Log
-from .._policy.calls import PossiblyUnconfinedCall, ToolCall
-from .._policy.decision import decide
-from .._policy.rejections import FULL_ACCESS, is_refused_escalation
-from .._policy.settings import Settings
-from .._window import Window
+from .find import Log
 from .tally import Rejection, Tally
 
 

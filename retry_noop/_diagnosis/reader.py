@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from .._bridge import notes
-from .._bridge.build import build_id
-from .._bridge.notes import Fault, Load
 from .._errors import UserError
+from .._evidence import notes
+from .._evidence.notes import Fault, Load
 from .._home import Home
+from .._install.build import build_id
 from .._install.modules import is_intact, modules_folder
 from .._install.row import Row
 from .._policy.settings import salvage_settings

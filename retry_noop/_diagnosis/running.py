@@ -2,7 +2,7 @@
 
 import time
 
-from .._bridge.notes import read_loads
+from .._evidence.notes import read_loads
 from .._home import Home
 from .._install.row import Row
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Literal, Self
 
-from .._bridge import notes
-from .._bridge.notes import Fault, Load
 from .._contract import FAULT_FILE, REMEDIES
+from .._evidence import notes
+from .._evidence.notes import Fault, Load
 from .._home import Home
 from .._install.row import MEND_SETTINGS, Row
 from .._policy.settings import Settings

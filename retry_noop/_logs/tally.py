@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .._policy.decision import Decision
-from .._status.advice import Need
 
 
 class Rejection(NamedTuple):
@@ -58,6 +57,3 @@ class Tally:
                     counts[name][key] += count
         counts["by_session"] = self.by_session
         return {name: dict(counter.most_common()) for name, counter in counts.items()}
-
-    def needs(self) -> set[Need]:
-        return {Need(d.rule, d.narrower, tool) for tool, _, d in self.rejections if d.rule}

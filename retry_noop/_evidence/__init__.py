@@ -1,0 +1,1 @@
+"""The notes that each load and each install leave in a home."""
