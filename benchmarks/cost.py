@@ -155,7 +155,7 @@ def rehearsal_in_a_boot(dsh: Dsh) -> float:
         dsh.js(f"""
             const {{ connect }} = await import('{(PLUGIN / "host" / "connect.mjs").as_uri()}')
             const start = performance.now()
-            connect(ctx, (change) => {{ throw new Error(change) }})
+            connect(ctx, {{ standAside(change) {{ throw new Error(change) }} }})
             return (performance.now() - start) / bootedAt""")
     )
 

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 PLUGIN = Path(__file__).with_name("_bridge") / "plugin"
 
@@ -15,5 +16,11 @@ WORKER_ENVIRONMENT: list[str] = _shared["workerEnvironment"]
 PATIENCE_SECONDS: int = _shared["patienceSeconds"]
 TRAIL_FOLDER: str = _shared["trailFolder"]
 LOADS_FOLDER: str = _shared["loadsFolder"]
-FAULT_FILE: str = _shared["faultFile"]
-REMEDIES: dict[str, str] = _shared["remedies"]
+TOOL_FAULT_CAUSE: str = _shared["toolFaultCause"]
+REMOVE_BY_HAND: str = _shared["removeByHand"]
+REMEDIES: dict[str, dict[str, Any]] = _shared["remedies"]
+
+# The relay has no part in these.
+INSTALLS_FOLDER = "installs"
+FAULT_FILE = "fault.json"
+"""Where the releases before 0.4 kept the last fault."""

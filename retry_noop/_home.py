@@ -6,13 +6,15 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from ._contract import FAULT_FILE, LOADS_FOLDER, TRAIL_FOLDER
+from ._contract import FAULT_FILE, INSTALLS_FOLDER, LOADS_FOLDER, TRAIL_FOLDER
 from ._errors import UserError
 
 PATCH = "cordis.patch.yml"
 
 _IN_A_HOME = {PATCH, "profiles", "sessions", TRAIL_FOLDER, f"{TRAIL_FOLDER}-plugin"}
-_IN_A_TRAIL = re.compile(rf"audit-\d+\.jsonl|audit\.lock|{FAULT_FILE}|{LOADS_FOLDER}")
+_IN_A_TRAIL = re.compile(
+    rf"audit-\d+\.jsonl|audit\.lock|{FAULT_FILE}|{LOADS_FOLDER}|{INSTALLS_FOLDER}"
+)
 
 
 class Home(NamedTuple):

@@ -2,7 +2,7 @@
 
 The relay of an earlier release goes on speaking to the upgraded worker, so requests and fields may
 be added here but never changed. Protocol 2 added `forecast`, `decline` and `note`. Protocol 3 sends
-`ending` in place of the last two. Protocol 4 added `may_be_unconfined`, which a worker must heed.
+`ending` in place of the last two. Protocol 4 added `may_be_unconfined` and `tool_fault`.
 """
 
 from datetime import datetime, timedelta
@@ -147,6 +147,12 @@ Action = Literal[
 ]
 
 
+class ToolFault(Struct):
+    why: str
+    lasts: bool
+    """A later rescue of that tool does not end it."""
+
+
 class Reply(Struct, omit_defaults=True):
     id: int
     action: Action
@@ -163,6 +169,8 @@ class Reply(Struct, omit_defaults=True):
     """The trail can be written. Earlier relays clear a fault on this."""
     fault: str | None = None
     """Why the trail could not be written."""
+    tool_fault: ToolFault | None = None
+    """The call was declined for a reason that the relay must note as a fault of its tool."""
 
 
 Request = Forecast | Judge | Ending | Decline | Note | Result | Cancel | Report

@@ -14,8 +14,10 @@ class Window(NamedTuple):
         return (since is None or time >= since) and (until is None or time < until)
 
     def overlaps(self, other: "Window") -> bool:
-        (since, until), (other_since, other_until) = self.milliseconds(), other.milliseconds()
-        return since < other_until and other_since < until
+        """To touch is enough, since a span may be a single moment."""
+        since, until = self.milliseconds()
+        other_since, other_until = other.milliseconds()
+        return since <= other_until and other_since <= until
 
     def milliseconds(self) -> tuple[float, float]:
         """Both ends, as DSH's logs count time."""

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from retry_noop._diagnosis.reader import read_state
+from retry_noop._diagnosis.setup import read_setup
 from retry_noop._home import Home
 
 from .harness import Dsh
@@ -33,7 +33,6 @@ class Guest(Dsh):
 
     def lend(self, root):
         self.root, self.home = root, root / "home"
-        self.harness.client._stderr_lines.clear()
         return self.reset()
 
     def start(self, patch=None, setup="", context="ctx"):
@@ -45,7 +44,7 @@ class Guest(Dsh):
             [row] = json.loads(Path(patch).read_bytes())[0]["insert"]
             module, config = row["name"], row["config"]
         else:
-            row = read_state(Home(self.home)).row
+            row = read_setup(Home(self.home)).row
             module, config = row.module, row.config
         where = map(json.dumps, (module, str(self.home)))
         return MOUNT % (*where, context, json.dumps(config))

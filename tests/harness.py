@@ -162,6 +162,7 @@ class Dsh:
         for path in [*self.workspace.iterdir(), *self.home.glob("retry-noop/*.jsonl"), self._notes]:
             path.unlink(missing_ok=True)
         self.reviews.clear()
+        self.harness.client._stderr_lines.clear()
         return self
 
     def plug(self, code):

@@ -6,7 +6,7 @@ import time
 from datetime import UTC, datetime
 from uuid import uuid4
 
-from retry_noop._diagnosis.reader import read_state
+from retry_noop._diagnosis.setup import read_setup
 from retry_noop._home import Home
 
 
@@ -33,14 +33,16 @@ def note_load(home, config=None, program=sys.executable, change=None, **more):
     """A load that has ended, of the installed row unless `config` is given."""
     now = datetime.now(UTC).isoformat()
     note = {
+        "v": 2,
         "time": now,
         "ended": now,
         "pid": 1,
         "started": time.perf_counter(),
+        "address": "retry-noop-gone",
         "trail": str(home / "retry-noop"),
-        "config": config or read_state(Home(home)).row.config,
+        "config": config or read_setup(Home(home)).row.config,
         "program": {"command": [str(program)], "version": "9", "runs": True},
-        "fault": change and {"time": now, "code": "host-changed", "cause": change},
+        "faults": [{"time": now, "code": "host-changed", "cause": change}] if change else [],
         **more,
     }
     (folder := home / "retry-noop" / "loads").mkdir(parents=True, exist_ok=True)

@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 
-from .._diagnosis.advice import Need
+from .._diagnosis.advice import Need, need_of
 from .._home import Home
 from .._trail.record import Record
 from .selection import Entry, is_any_of
@@ -69,15 +69,11 @@ class Summary:
             tools[record.tool, record.outcome] += 1
             self.narrower += record.narrower and is_any_of(record, ("narrower",))
             if record.reason:
-                self._see_reason(record, record.reason, home)
+                self.reasons[record.reason] += 1
+                if need := need_of(record):
+                    self.needs.setdefault(home, set()).add(need)
         self.by_rule, self.by_tool = _nested(rules), _nested(tools)
         self.outcomes: Counter[str] = sum(self.by_rule.values(), Counter())
-
-    def _see_reason(self, record: Record, reason: str, home: Home) -> None:
-        self.reasons[reason] += 1
-        if record.rule and reason in ("rule-off", "tool-off", "may-widen"):
-            need = Need(record.rule, record.narrower, record.tool, reason)
-            self.needs.setdefault(home, set()).add(need)
 
 
 def _nested(counts: Counter[tuple[str | None, str]]) -> Groups:

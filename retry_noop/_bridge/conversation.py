@@ -18,7 +18,7 @@ class Conversation:
         self._ledger = ledger
         error = rejection_behind(request.call, request.error) if request.withheld else request.error
         self._rejection = ToolResult(error=error)
-        self._is_decided = False
+        self.first_record: Record | None = None
         self._bar: Bar | None = None
         self._actions: asyncio.Queue[Action] = asyncio.Queue()
         self._retried: asyncio.Future[ToolResult] = asyncio.Future()
@@ -47,10 +47,10 @@ class Conversation:
         return await self._retried
 
     def _record(self, record: Record) -> None:
-        if self._is_decided:
+        if self.first_record:
             self._ledger.keep(ended(record, "declined", self._bar) if self._bar else record)
         else:
-            self._is_decided = True
+            self.first_record = record
             # If this raises, the listener does not retry.
             self._ledger.write(self._request.dated(record))
 
@@ -58,4 +58,4 @@ class Conversation:
         if task.cancelled() or task.exception() or task.result() is not self._rejection:
             self._actions.put_nowait("keep-retry")
         else:
-            self._actions.put_nowait("keep-first" if self._is_decided else "no-rejection")
+            self._actions.put_nowait("keep-first" if self.first_record else "no-rejection")

@@ -4,7 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from .._policy.calls import ToolCall
-from .._policy.decision import Decision, case_of, decide, decide_accepted, decide_unseen
+from .._policy.decision import (
+    Decision,
+    case_of,
+    decide,
+    decide_accepted,
+    decide_reworded,
+    decide_unseen,
+)
 from .._policy.settings import Settings
 from .._protocol import Ending
 from .._trail.record import Record, ended, opened
@@ -14,22 +21,38 @@ def records_of(ending: Ending, settings: Settings) -> Iterator[Record]:
     call, first = ending.call, ending.first
     rejection = decide(call, first.error, settings) if first else None
     if first and not rejection:
-        yield from _let_through(call, first.error, ending.corrected)
+        yield from _not_rejected(ending, first.error)
     elif not ending.corrected:
         # Another fix may have run the call after its rejection, or in place of the tool.
-        accepted = list(_let_through(call, None, False)) if ending.error is None else []
-        yield from accepted or _declined(ending, rejection)
+        accepted = _let_through(call, None, corrected=False) if ending.error is None else None
+        yield from [accepted] if accepted else _declined(ending, rejection)
     elif decision := rejection or case_of(call):
         yield from _declined(ending, decision)
         if ending.overruled and not decision.refusal:
             yield _ended_by_a_wrapper(ending, opened(call, decision))
 
 
-def _let_through(call: ToolCall, error: str | None, corrected: bool) -> Iterator[Record]:
-    if decision := decide_accepted(call, error) or (corrected and decide_unseen(call, error)):
-        record = opened(call, decision)
-        accepted = ended(record, "accepted", None if error is None else "tool-error")
-        yield record if decision.refusal else accepted
+def _not_rejected(ending: Ending, error: str | None) -> Iterator[Record]:
+    """The tool got the fields, and did not answer with a rejection that we know."""
+    record = _let_through(ending.call, error, ending.corrected)
+    # After a failed check, only a success tells us what the tool did.
+    has_failed_a_check = ending.bar == "host-changed"
+    if has_failed_a_check and (error is not None or not record):
+        yield from _declined(ending, case_of(ending.call))
+    elif record:
+        yield record
+
+
+def _let_through(call: ToolCall, error: str | None, corrected: bool) -> Record | None:
+    decision = decide_reworded(call, error) or decide_accepted(call, error)
+    if corrected:
+        decision = decision or decide_unseen(call, error)
+    if not decision:
+        return None
+    record = opened(call, decision)
+    if decision.refusal:
+        return record
+    return ended(record, "accepted", None if error is None else "tool-error")
 
 
 def _declined(ending: Ending, decision: Decision | None) -> Iterator[Record]:

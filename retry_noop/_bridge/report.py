@@ -1,61 +1,110 @@
-"""What `/retry-noop` says of a session."""
+"""What `/retry-noop` says: the home's diagnosis, and what became of one session's calls."""
 
 import json
-import time
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
+from .._diagnosis.advice import Need, advise, install_command, need_of
+from .._diagnosis.diagnose import diagnose
+from .._diagnosis.findings import Diagnosis, Finding
 from .._home import Home
 from .._install.build import build_id
-from .._policy.rules import MEANINGS
+from .._policy.settings import read_settings
 from .._protocol import Reply, Start
 from .._shell import command
 from .._trail.reader import TrailReader, parse
 from .._trail.record import OUTCOMES, Record
 
-_SECONDS = 5
-"""Well within the relay's patience."""
-_OLDER = 'The installed relay is older than the package. Run "retry-noop install" again'
-_BEYOND_THE_SETTINGS = ("unknown-wording", "outranked")
-
-
-class _OutOfTimeError(Exception):
-    pass
-
 
 def report(request_id: int, session_id: str, start: Start) -> Reply:
-    trail = Path(start.trail)
-    reply, advice = Reply(request_id, "show", recorded=True), []
-    to_see = command("audit", "--session", session_id, home=Home.holding(trail))
-    try:
-        counts, last, skipped = _count(trail, session_id)
-    except _OutOfTimeError:
-        reply.text, advice = "not counted, as the trail is too long", [f"To count, run: {to_see}"]
-    else:
-        reply.text = ", ".join(f"{counts[o]} {o}" for o in OUTCOMES if counts[o] or o == "rescued")
-        advice += [f"Not counted: {path.name} ({why})." for path, why in skipped.items()]
-        advice += [f"To see why, run: {to_see}"] * (counts.total() > counts["rescued"])
-        if last and last.reason in _BEYOND_THE_SETTINGS:
-            reply.doubt = f"Not working for the last call: {MEANINGS[last.reason]}."
+    home = Home.holding(Path(start.trail))
+    diagnosis = _for_this_mount(diagnose(home), start)
+    session = _SessionTally(home.trail, session_id)
+    reply = Reply(request_id, "show", text=session.counts, recorded=True)
+
+    lines: list[str] = []
+    current = [finding for finding in diagnosis.findings if finding.status != "ended"]
+    for finding in current:
+        if reply.doubt is None:
+            reply.doubt = _headline(finding)
+        else:
+            lines.append(_headline(finding))
+        lines.append(_remedy(finding))
+    lines += [f"Not counted: {path.name} ({why})." for path, why in session.skipped.items()]
+    lines += _on_what_was_not_rescued(session, diagnosis)
+
     if start.protocol < 3 or start.build not in (None, build_id()):
-        advice.append(f"{_OLDER}.")
-        reply.text += f".\n{_OLDER}" * (start.protocol == 1)  # That relay shows no advice.
-    # Only a text of several lines can be opened in the web UI. Earlier relays add no line break.
-    reply.advice = "\n" * (start.protocol < 3) + "\n".join(advice)
+        renew = install_command(diagnosis.setup)
+        lines.append(f"The installed relay is older than the package. Run: {renew}")
+    return _fitted_to_relay(reply, lines, start.protocol)
+
+
+class _SessionTally:
+    def __init__(self, trail: Path, session_id: str) -> None:
+        self.session_id = session_id
+        self.outcomes: Counter[str] = Counter()
+        self.needs: Counter[Need] = Counter()
+        self._as_written = json.dumps(session_id).encode()
+
+        reader = TrailReader(trail, self._parse_if_ours)
+        for decision in reader:
+            if decision.session_id != session_id:
+                continue
+            self.outcomes[decision.outcome] += 1
+            if need := need_of(decision):
+                self.needs[need] += 1
+        self.skipped = reader.skipped
+
+    @property
+    def counts(self) -> str:
+        shown = [outcome for outcome in OUTCOMES if self.outcomes[outcome] or outcome == "rescued"]
+        return ", ".join(f"{self.outcomes[outcome]} {outcome}" for outcome in shown)
+
+    def _parse_if_ours(self, line: bytes) -> Record | None:
+        return parse(line) if self._as_written in line else None
+
+
+def _for_this_mount(diagnosis: Diagnosis, start: Start) -> Diagnosis:
+    """A program's `dsh_patch` has settings of its own, whatever else is in its home."""
+    if start.protocol < 3 or start.build is not None:
+        return diagnosis
+    settings = read_settings(start.settings)
+    setup = replace(diagnosis.setup, mounted_by="dsh_patch", settings=settings)
+    return replace(diagnosis, setup=setup)
+
+
+def _headline(finding: Finding) -> str:
+    title = "Not working" if finding.status == "standing" else "Mended, but not yet proved"
+    return f"{title}: {finding.cause} [{finding.code}]."
+
+
+def _remedy(finding: Finding) -> str:
+    text, to_run = finding.remedy
+    return f"{text} Run: {to_run}" if to_run else text
+
+
+def _on_what_was_not_rescued(session: _SessionTally, diagnosis: Diagnosis) -> list[str]:
+    lines = []
+    advice = advise(diagnosis, session.needs)
+    not_rescued = session.outcomes.total() - session.outcomes["rescued"]
+    if session.needs and advice.command:
+        is_dsh_patch = diagnosis.setup.mounted_by == "dsh_patch"
+        verb = "give this to DSH's SDK" if is_dsh_patch else "run"
+        lines.append(f"To rescue such calls, {verb}: {advice.command}")
+        not_rescued -= session.needs.total()
+    if not_rescued:
+        audit = command("audit", "--session", session.session_id, home=diagnosis.setup.home)
+        lines.append(f"To see why, run: {audit}")
+    return lines
+
+
+def _fitted_to_relay(reply: Reply, lines: list[str], protocol: int) -> Reply:
+    reply.advice = "\n".join(lines)
+    if protocol < 3:
+        # These relays know no `doubt`, and put no line break before the advice.
+        reply.advice = "\n".join(["", *filter(None, [reply.doubt]), *lines])
+    if protocol == 1:
+        # This one shows no advice either, and adds a full stop.
+        reply.text = f"{reply.text}.{reply.advice}"
     return reply
-
-
-def _count(trail: Path, session_id: str) -> tuple[Counter[str], Record | None, dict[Path, str]]:
-    as_written, deadline = json.dumps(session_id).encode(), time.monotonic() + _SECONDS
-
-    def parse_if_ours(line: bytes) -> Record | None:
-        if time.monotonic() > deadline:
-            raise _OutOfTimeError
-        return parse(line) if as_written in line else None
-
-    reader = TrailReader(trail, parse_if_ours)
-    counts: Counter[str] = Counter()
-    last = None
-    for last in (decision for decision in reader if decision.session_id == session_id):
-        counts[last.outcome] += 1
-    return counts, last, reader.skipped

@@ -1,10 +1,10 @@
 """Answers the relay's requests."""
 
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 
 from .._policy.decision import forecast, likely_rejection
+from .._policy.rules import MEANINGS, TOOL_FAULTS
 from .._policy.settings import read_settings
 from .._protocol import (
     Cancel,
@@ -18,12 +18,14 @@ from .._protocol import (
     Request,
     Result,
     Start,
+    ToolFault,
 )
+from .._trail.record import Record
 from .._trail.trail import AuditTrail
 from .conversation import Conversation
 from .endings import records_of
 from .ledger import Ledger
-from .report import report
+from .reporter import report_later
 
 
 class Server:
@@ -51,7 +53,7 @@ class Server:
         self._ledger.settle()
 
     def _reply(self, reply: Reply) -> None:
-        """Each reply tells how the trail stands, so that any of them can clear a fault."""
+        """Each reply tells how the trail stands."""
         if not self._ledger.was_tried:
             self._ledger.check()
         reply.fault, reply.recorded = self._ledger.fault, self._ledger.fault is None
@@ -77,19 +79,30 @@ class Server:
             self._retrying[request.id] = conversation
         elif action == "no-rejection" and self._start.protocol < 3:
             action = "keep-first"
-        return Reply(request.id, action)
+        reply = Reply(request.id, action)
+        if isinstance(request, Judge) and conversation.first_record:
+            reply.tool_fault = self._tool_fault(conversation.first_record)
+        return reply
 
     def _note(self, ending: Ending) -> Reply:
+        reply = Reply(ending.id, "noted")
         for record in map(ending.dated, records_of(ending, self._settings)):
+            if record.outcome != "declined":
+                self._ledger.keep(record)
+                continue
+            reply.tool_fault = self._tool_fault(record)
             with suppress(OSError):
-                (self._ledger.write if record.outcome == "declined" else self._ledger.keep)(record)
-        return Reply(ending.id, "noted")
+                self._ledger.write(record)
+        return reply
+
+    def _tool_fault(self, record: Record) -> ToolFault | None:
+        if record.reason not in TOOL_FAULTS or record.tool.lower() not in self._settings.tools:
+            return None
+        # DSH may have reworded one rejection and kept the others, so no rescue proves it gone.
+        return ToolFault(MEANINGS[record.reason], lasts=record.reason == "unknown-wording")
 
     def _report(self, request: Report) -> None:
-        if not self._ledger.check() or (session_id := request.session_id) is None:
+        if self._ledger.check() and request.session_id is not None:
+            report_later(request.id, request.session_id, self._start, self._send)
+        else:
             self._reply(Reply(request.id, "show"))
-            return
-        # A long trail takes seconds to read, and no call may wait for that.
-        threading.Thread(
-            target=lambda: self._send(report(request.id, session_id, self._start))
-        ).start()

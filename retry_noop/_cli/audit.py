@@ -2,7 +2,7 @@
 
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 
 import click
@@ -11,13 +11,11 @@ from .._audit.fail_on import WORDS, FailOn
 from .._audit.selection import KINDS, Entry, Selection, select
 from .._audit.summary import GROUPINGS, Summary, grouped
 from .._diagnosis.advice import Need, advise
-from .._diagnosis.reader import read_state
-from .._diagnosis.state import State
+from .._diagnosis.diagnose import diagnose
+from .._diagnosis.findings import Diagnosis
 from .._errors import UserError
-from .._evidence.notes import Fault
 from .._home import Home, is_home
 from .._trail.reader import TrailReader
-from .._window import Window
 from . import audit_views as views
 from .options import (
     homes_named,
@@ -28,8 +26,8 @@ from .options import (
     until_option,
     window_of,
 )
-from .output import count_of
-from .status import name_the_other_home, noter, notes_on, say_advice
+from .output import Notes, count_of
+from .status import name_the_other_home, say_advice, show_absence, show_diagnosis
 
 _LISTED = 10
 
@@ -73,7 +71,7 @@ def _any_of(words: Sequence[str]) -> Callable[..., tuple[str, ...]]:
     multiple=True,
     metavar="A,B",
     callback=_any_of(WORDS),
-    help="Exit with 1 on such an outcome; with fault, also if the plugin was absent or broken.",
+    help="Exit with 1 on such an outcome; with fault, also if retry-noop was absent or broken.",
 )
 @json_option
 @homes_option
@@ -104,55 +102,53 @@ def audit(
     readers = {home: TrailReader(home.trail) for home in homes}
     selection = Selection(window_of(since, until), session, tuple(map(str.lower, tool)), outcome)
     listed = _LISTED if last is None else last
-    check, entries = FailOn(fail_on, listed), select(readers, selection)
-    entries = check.watch(entries) if fail_on else entries
+    check = FailOn(fail_on, listed)
+    entries = select(readers, selection)
+    if fail_on:
+        entries = check.watch(entries)
 
+    diagnoses = {
+        home: diagnose(home, selection.window, needs_presence="fault" in fail_on) for home in homes
+    }
     needs: dict[Home, set[Need]] = {}
     is_empty = False
     if by:
         groups = grouped(_last(entries, last), by)
-        (views.show_groups_as_json if as_json else views.show_groups)(by, groups)
+        views.show_groups(by, groups, diagnoses.values(), as_json)
         is_empty = not groups
     elif as_json:
         views.show_decisions_as_json(_last(entries, last), homes, calls)
     else:
         summary = Summary(entries, listed)
         views.show_summary(summary, check.offenders, len(homes) > 1, calls)
-        is_empty, needs = not summary.outcomes, summary.needs
-
-    states = list(map(read_state, homes))
+        is_empty = not summary.outcomes
+        needs = summary.needs
     if is_empty and not as_json:
-        views.show_nothing(readers.values(), states, selection != Selection() or last == 0)
-    note = noter(as_json)
-    for state in states:
-        reader, where = readers[state.home], f"{state.home.path}: " * (len(homes) > 1)
+        is_filtered = selection != Selection() or last == 0
+        views.show_nothing(readers.values(), diagnoses.values(), is_filtered)
+
+    notes = Notes(as_json)
+    advised = {home: advise(diagnoses[home], needs[home]) for home in homes if home in needs}
+    for home, diagnosis in diagnoses.items():
         # A retry has no outcome while it runs, but it has its access already.
-        for start in filter(selection.admits, reader.running):
-            check.judge(start)
-        fault = _fault_found(check, state, selection.window) if "fault" in fail_on else state.fault
-        for text in [*notes_on(state, fault), *_notes(reader, where)]:
-            note(text)
-    if check.found:
-        note(f"--fail-on found {', '.join(f'{n:,} {word}' for word, n in check.found.items())}.")
-    for state in (state for state in states if state.home in needs):
-        say_advice(
-            state,
-            advise(state, needs[state.home]),
-            "To rescue the calls that the settings left out",
-        )
+        for start in filter(selection.admits, readers[home].running):
+            check.judge(start, home)
+        check.judge_health(diagnosis)
+
+        if by in (None, "home"):
+            show_absence(diagnosis, notes, advised.get(home))
+        show_diagnosis(diagnosis, notes, advised.get(home))
+        _show_what_was_not_read(readers[home], home, notes, names_home=len(homes) > 1)
+        if "fault" in fail_on and diagnosis.standing and not diagnosis.fails_gate:
+            notes.text("That concerns DSH's next start. --fail-on judges only what has run.")
+    _show_verdicts(check, notes, names_home=len(homes) > 1)
+    for home, advice in advised.items():
+        say_advice(diagnoses[home].setup, advice, "To rescue the calls that the settings left out")
     name_the_other_home(homes[0], err=as_json)
+
+    if fail_on:
+        _refuse_to_pass_unread(readers, diagnoses)
     sys.exit(1 if check.found else 0)
-
-
-def _fault_found(check: FailOn, state: State, window: Window) -> Fault | None:
-    """A plugin that is dead says nothing, so this asks DSH's logs too, as `scan` does."""
-    from .._logs.events import as_datetime
-    from .._scan.scan import Scan
-
-    state, tally = Scan([state.home], (), window).read(state, since=window.since)
-    return check.fault_of(
-        state, window, as_datetime(tally.last_active) if tally.last_active else None
-    )
 
 
 def _refuse_a_wrong_path(home: Home) -> None:
@@ -167,10 +163,36 @@ def _last(entries: Iterable[Entry], count: int | None) -> Iterable[Entry]:
     return entries if count is None else deque(entries, maxlen=count)
 
 
-def _notes(reader: TrailReader, where: str) -> Iterator[str]:
+def _show_what_was_not_read(
+    reader: TrailReader, home: Home, notes: Notes, names_home: bool
+) -> None:
+    where = f"{home.path}: " if names_home else ""
     if reader.running:
-        yield f"{where}Still running, and so not counted: {count_of(len(reader.running), 'call')}."
+        calls = count_of(len(reader.running), "call")
+        notes.text(f"{where}Still running, and so not counted: {calls}.")
     if reader.unreadable:
         lines = count_of(reader.unreadable, "unreadable line")
-        yield f"{where}Skipped {lines}: torn, foreign, or of a newer format."
-    yield from (f"Skipped {path}: {why}." for path, why in reader.skipped.items())
+        notes.text(f"{where}Skipped {lines}: torn, over 1 MB, foreign, or of a newer format.")
+    for path, why in reader.skipped.items():
+        notes.text(f"Skipped {path}: {why}.")
+
+
+def _show_verdicts(check: FailOn, notes: Notes, names_home: bool) -> None:
+    for home, found in check.found.items():
+        counts = ", ".join(f"{count:,} {word}" for word, count in found.items())
+        notes.text(
+            f"--fail-on found {counts} in {home.path}"
+            if names_home
+            else f"--fail-on found {counts}."
+        )
+
+
+def _refuse_to_pass_unread(
+    readers: Mapping[Home, TrailReader], diagnoses: Mapping[Home, Diagnosis]
+) -> None:
+    for home, reader in readers.items():
+        causes = [f"{path}: {why}" for path, why in reader.skipped.items()]
+        if notes_error := diagnoses[home].setup.notes_error:
+            causes.append(str(notes_error))
+        if causes:
+            raise UserError(f"--fail-on cannot judge a trail that it cannot read ({causes[0]})")

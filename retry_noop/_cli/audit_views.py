@@ -1,26 +1,26 @@
 """What `audit` prints."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from datetime import datetime
 from functools import cache
 from itertools import pairwise
+from typing import NamedTuple
 
 import click
 import msgspec
 
 from .._audit.selection import Entry
 from .._audit.summary import Groups, Summary, local_time
-from .._diagnosis.state import State
+from .._diagnosis.findings import Diagnosis
 from .._home import Home
-from .._shell import command
 from .._trail.reader import TrailReader
 from .._trail.record import OUTCOMES
 from .output import (
-    MAX_CELL,
     count_of,
     cut,
     say,
-    say_command,
     say_json,
     say_record,
     say_table,
@@ -55,16 +55,41 @@ def show_decisions_as_json(entries: Iterable[Entry], homes: Sequence[Home], call
         say_json(values)
 
 
-def show_groups_as_json(by: str, groups: Groups) -> None:
+def show_groups(by: str, groups: Groups, diagnoses: Iterable[Diagnosis], as_json: bool) -> None:
+    health: dict[str | None, _Health] = {}
+    if by == "home":
+        health = {str(one.setup.home.path): _health_of(one) for one in diagnoses}
+        # A home with no decision may be the very one that is broken.
+        groups = groups | {home: Counter() for home in health if home not in groups}
+    if as_json:
+        _show_groups_as_json(by, groups, health)
+    elif groups:
+        _show_groups_as_table(by, groups, health)
+
+
+class _Health(NamedTuple):
+    fault: str | None
+    last_loaded: datetime | None
+
+
+def _health_of(diagnosis: Diagnosis) -> _Health:
+    faults = (one.code for one in diagnosis.findings if one.status != "ended" or one.fails_gate)
+    loads = (load.time for load in diagnosis.setup.loads if load.file)
+    return _Health(next(faults, None), max(loads, default=None))
+
+
+def _show_groups_as_json(by: str, groups: Groups, health: Mapping[str | None, _Health]) -> None:
     for name, counts in groups.items():
-        say_json(dict([(by, name), *((outcome, counts[outcome]) for outcome in OUTCOMES)]))
+        line: dict[str, object] = {by: name}
+        line |= {outcome: counts[outcome] for outcome in OUTCOMES}
+        if health:
+            line |= health[name]._asdict()
+        say_json(line)
 
 
-def show_groups(by: str, groups: Groups) -> None:
-    if not groups:
-        return
-    head, *lines = _group_table(by, groups)
-    if sys.stdout.isatty():
+def _show_groups_as_table(by: str, groups: Groups, health: Mapping[str | None, _Health]) -> None:
+    head, *lines = _group_table(by, groups, health)
+    if sys.stdout.isatty() and not health:
         largest = max(counts.total() for counts in groups.values())
         bars = (_bar(counts, largest) for counts in groups.values())
         lines = [f"{line}  {bar}" for line, bar in zip(lines, bars, strict=True)]
@@ -83,37 +108,36 @@ def show_summary(
     if summary.narrower:
         say(f"Ran with more access than they asked for: {count_of(summary.narrower, 'call')}")
     for by, groups in [("rule", summary.by_rule), ("tool", summary.by_tool)]:
-        click.echo("\n".join(["", *_group_table(by, groups)]))
+        click.echo("\n".join(["", *_group_table(by, groups, {})]))
     if entries := offenders or summary.latest:
         _show_list("offenders" if offenders else "latest", entries, summary, with_home, calls)
     explain(summary.reasons)
 
 
 def show_nothing(
-    readers: Iterable[TrailReader], states: Iterable[State], is_filtered: bool
+    readers: Iterable[TrailReader], diagnoses: Iterable[Diagnosis], is_filtered: bool
 ) -> None:
     if is_filtered:
         say("No decision matches these filters.")
         return
     has_more = any(r.unreadable or r.skipped or r.running for r in readers)
     say("No decision can be read." if has_more else "The audit trail is empty.")
-    for state in (state for state in states if not state.is_copy):
-        if state.row:
-            say(f"The plugin is installed in {state.home.patch}")
-        elif state.mounted_by:
-            say(
-                f"The plugin is not installed in {state.home.path}, but has run there by dsh_patch."
-            )
-        elif not state.fault:
-            say(f"The plugin is not installed in {state.home.path}. To install it:")
-            say_command(command("install", home=state.home))
+    for setup in (diagnosis.setup for diagnosis in diagnoses):
+        if setup.is_copy:
+            continue
+        if setup.row:
+            say(f"retry-noop is installed in {setup.home.patch}")
+        elif setup.mounted_by:
+            say(f"{setup.home.path} has no install, but retry-noop has run there by dsh_patch.")
 
 
 def _show_list(
     title: str, entries: Sequence[Entry], summary: Summary, with_home: bool, calls: bool
 ) -> None:
     sessions = _short_ids(summary.sessions)
-    headings = [title, "session", "tool", "outcome", "rule or reason", *["home"] * with_home]
+    headings = [title, "session", "tool", "outcome", "rule or reason"]
+    if with_home:
+        headings.append("home")
     rows = (
         [
             local_time(record.time),
@@ -121,8 +145,8 @@ def _show_list(
             cut(record.tool, 16),
             record.outcome,
             cut(record.reason or record.rule or ""),
-            *[str(home.path)] * with_home,
-        ]
+            str(home.path),
+        ][: len(headings)]
         for record, _, home in entries
     )
     if not calls:
@@ -143,17 +167,26 @@ def _summaries() -> Callable[[Entry], str | None]:
     return lambda entry: subjects_in(entry[2]).summary(entry[0], entry[1])
 
 
-def _group_table(by: str, groups: Groups) -> list[str]:
-    limit, shown = sys.maxsize - 1 if by == "home" else MAX_CELL, _shown(groups.values())
-    names = (
-        _short_ids(groups)
-        if by == "session"
-        else {n: cut(n or f"(no {by})", limit) for n in groups}
-    )
-    rows: list[list[str | int]] = [
-        [names[name], *(counts[o] for o in shown)] for name, counts in groups.items()
-    ]
-    return table([by, *shown], rows)
+def _group_table(by: str, groups: Groups, health: Mapping[str | None, _Health]) -> list[str]:
+    outcomes = _shown(groups.values())
+    labels = _labels(by, groups)
+    rows = []
+    for name, counts in groups.items():
+        row: list[str | int] = [labels[name], *(counts[outcome] for outcome in outcomes)]
+        if health:
+            fault, last_loaded = health[name]
+            row += [cut(fault or "-"), local_time(last_loaded) if last_loaded else "never"]
+        rows.append(row)
+    more_headings = ["fault", "last loaded"] if health else []
+    return table([by, *outcomes, *more_headings], rows)
+
+
+def _labels(by: str, groups: Groups) -> dict[str | None, str]:
+    if by == "session":
+        return _short_ids(groups)
+    if by == "home":
+        return {name: str(name) for name in groups}
+    return {name: cut(name or f"(no {by})") for name in groups}
 
 
 def _shown(counts: Iterable[Mapping[str, int]]) -> list[str]:

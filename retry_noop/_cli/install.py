@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from .._diagnosis.advice import Need, advise
-from .._diagnosis.reader import read_state
+from .._diagnosis.diagnose import diagnose
+from .._diagnosis.findings import Diagnosis
 from .._diagnosis.running import await_reload, describe_pids
-from .._diagnosis.state import State
 from .._home import Home
 from .._install import installer
 from .._install.python import lifespan_warning
@@ -17,8 +17,8 @@ from .._install.row import Row
 from .._policy.rules import ALL_RULES, DEFAULT_RULES, RULES
 from .._policy.settings import DEFAULT_TOOLS, Settings, read_settings
 from .options import home_option
-from .output import say
-from .status import name_the_other_home, notes_on, say_advice
+from .output import Notes
+from .status import name_the_other_home, say_advice, show_diagnosis
 
 
 @click.command()
@@ -41,15 +41,16 @@ def install(home: Home, max_trail_mb: float | None, **names: tuple[str, ...]) ->
     given: dict[str, Any] = {name: ",".join(lists) for name, lists in names.items() if lists}
     if max_trail_mb is not None:
         given["max_trail_mb"] = max_trail_mb
-    state = install_and_tell(home, given, say)
-    advice = advise(state, [Need(rule) for rule in ALL_RULES if rule not in DEFAULT_RULES])
+    diagnosis = install_and_tell(home, given, Notes())
+    advice = advise(diagnosis, [Need(rule) for rule in ALL_RULES if rule not in DEFAULT_RULES])
     if advice.verdict == "not-covered":
-        title = "GPT models also send forms that these rules leave alone. To rescue those too"
-        say_advice(state, advice, title)
+        title = "Models also send forms that these rules leave alone. To rescue those too"
+        say_advice(diagnosis.setup, advice, title)
     name_the_other_home(home, err=False)
 
 
-def install_and_tell(home: Home, given: Mapping[str, Any], tell: Callable[[str], None]) -> State:
+def install_and_tell(home: Home, given: Mapping[str, Any], notes: Notes) -> Diagnosis:
+    tell = notes.text
     before, row, trail_fault = installer.install(home, given)
     settings = read_settings(row.settings)
     tell(f"Installed in {home.patch}")
@@ -70,10 +71,9 @@ def install_and_tell(home: Home, given: Mapping[str, Any], tell: Callable[[str],
     if warning := lifespan_warning(row.python):
         tell(f"Warning: {warning}")
     _tell_who_has_it(home, row, tell)
-    state = read_state(home)
-    for note in notes_on(state, state.fault):
-        tell(note)
-    return state
+    diagnosis = diagnose(home)
+    show_diagnosis(diagnosis, notes)
+    return diagnosis
 
 
 def _beyond(these: Settings, those: Settings) -> list[str]:

@@ -6,6 +6,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import click
 import msgspec
@@ -51,6 +52,21 @@ def say_command(line: str, indent: str = "  ", *, err: bool = False) -> None:
             "# If that path looks garbled, this is the same for PowerShell:", indent, err=err
         )
         say_verbatim(in_ascii(line[line.index("retry-noop ") :]), indent, err=err)
+
+
+class Notes(NamedTuple):
+    """What a command says beside its result. Beside JSON it goes to stderr, unwrapped."""
+
+    beside_json: bool = False
+
+    def text(self, text: str) -> None:
+        if self.beside_json:
+            say_verbatim(text, "", err=True)
+        else:
+            say(text)
+
+    def command(self, line: str) -> None:
+        say_command(line, err=self.beside_json)
 
 
 def say_json(value: object) -> None:

@@ -1,19 +1,23 @@
 """`scan`."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 
 from .._contract import TRAIL_FOLDER
 from .._diagnosis.advice import Advice, advise
-from .._diagnosis.reader import read_state
+from .._diagnosis.diagnose import diagnose
+from .._diagnosis.findings import Diagnosis
 from .._diagnosis.running import describe_pids, loaded_by
-from .._diagnosis.state import State
 from .._errors import UserError
+from .._logs.events import as_datetime
+from .._logs.session import Advance
 from .._logs.tally import Tally
 from .._scan.scan import Scan, needs_of
 from .options import (
@@ -25,8 +29,8 @@ from .options import (
     until_option,
     window_of,
 )
-from .output import count_of, cut, say, say_json, say_table
-from .status import explain, name_the_other_home, noter, notes_on, say_advice
+from .output import Notes, count_of, cut, say, say_json, say_table
+from .status import explain, name_the_other_home, say_advice, show_diagnosis
 
 _HEADINGS = {
     "by_rule": "rule that would rescue",
@@ -37,9 +41,9 @@ _HEADINGS = {
 _WORST_SESSIONS = 5
 _VERDICTS = {
     "nothing-to-rescue": (
-        "The calls that were read hold nothing that retry-noop would have rescued."
+        "The calls that were read for {home} hold nothing that retry-noop would have rescued."
     ),
-    "covered": "The plugin in {home} already covers these calls.",
+    "covered": "retry-noop in {home} already covers these calls.",
 }
 
 
@@ -63,57 +67,82 @@ def scan(
     Reads the logs, folders or exported ZIP files named, or else the DSH home's sessions. Without
     --fix it changes nothing.
     """
-    # A home that has the plugin is judged by its own settings, however it is named.
+    # A home that has retry-noop is judged by its own settings, however it is named.
     has_own_settings = bool(paths) and all((path / TRAIL_FOLDER).is_dir() for path in paths)
     homes = homes_named(named or [str(path) for path in paths if has_own_settings])
     for home in homes:
         refuse_a_folder_of_homes(home)
-    found = Scan(homes, paths, window_of(since, until))
+    window = window_of(since, until)
+    found = Scan(homes, paths, window)
     with _progress(found.size) as advance:
-        results = [found.read(read_state(home), advance) for home in homes]
-    total = Tally.of(tally for _, tally in results)
-    advised = [(state, advise(state, needs_of(tally))) for state, tally in results]
-    _show_json(found, total, advised) if as_json else _show(found, total)
-    for state, advice in advised:
-        for note in notes_on(state, state.fault):
-            noter(as_json)(note)
+        results = [_read(found, diagnose(home, window), advance) for home in homes]
+    total = Tally.of(result.tally for result in results)
+
+    notes = Notes(as_json)
+    if as_json:
+        _show_json(found, total, results)
+    else:
+        _show(found, total)
+    for diagnosis, _, advice in results:
+        show_diagnosis(diagnosis, notes, None if as_json else advice)
         if not as_json:
-            _conclude(state, advice, has_read=bool(found.logs))
+            _conclude(diagnosis, advice, has_read=bool(found.logs))
     if paths and not found.logs:
         raise UserError("no session log could be read at the paths named")
     if fix:
-        _fix(advised, noter(as_json))
+        _fix(results, notes)
     if not paths:
         name_the_other_home(homes[0], err=as_json)
 
 
-def _conclude(state: State, advice: Advice, has_read: bool) -> None:
+class _Result(NamedTuple):
+    diagnosis: Diagnosis
+    tally: Tally
+    advice: Advice
+
+
+def _read(found: Scan, diagnosis: Diagnosis, advance: Advance) -> _Result:
+    tally = found.read(diagnosis.setup, advance)
+    setup = diagnosis.setup.with_rejection_at(as_datetime(tally.last_rejection))
+    diagnosis = replace(diagnosis, setup=setup)
+    return _Result(diagnosis, tally, advise(diagnosis, needs_of(tally)))
+
+
+def _conclude(diagnosis: Diagnosis, advice: Advice, has_read: bool) -> None:
+    setup = diagnosis.setup
     if has_read and advice.verdict in _VERDICTS:
         say()
-        say(_VERDICTS[advice.verdict].format(home=state.home.path))
-    if state.row and not state.is_copy and (behind := loaded_by(state.home, state.row)[1]):
-        say(f"Restart {describe_pids(behind)}: it still runs an earlier install.")
-    say_advice(state, advice, "To rescue such calls")
+        say(_VERDICTS[advice.verdict].format(home=setup.home.path))
+    if has_read and setup.is_absent:
+        say(f"retry-noop is not installed in {setup.home.path}")
+    if setup.own_row:
+        _, behind = loaded_by(setup.home, setup.row)
+        if behind:
+            say(f"Restart {describe_pids(behind)}: it still runs an earlier install.")
+    say_advice(setup, advice, "To rescue such calls")
 
 
-def _fix(advised: Sequence[tuple[State, Advice]], tell: Callable[[str], None]) -> None:
+def _fix(results: Sequence[_Result], notes: Notes) -> None:
     from .install import install_and_tell
 
-    left = []
-    for state, advice in advised:
+    unfinished = []
+    for diagnosis, _, advice in results:
+        home = diagnosis.setup.home
         if advice.options is not None:
-            tell("")
-            state = install_and_tell(state.home, advice.options, tell)
+            notes.text("")
+            diagnosis = install_and_tell(home, advice.options, notes)
         elif not advice.command:
-            tell(f"Nothing was changed in {state.home.path}")
-        if state.fault or (advice.command and advice.options is None):
-            left.append(str(state.home.path))
-    if left:
-        raise UserError(f"--fix cannot do all that is needed for {', '.join(left)}; see above")
+            notes.text(f"Nothing was changed in {home.path}")
+        is_for_the_user = advice.command and advice.options is None
+        if diagnosis.standing or is_for_the_user:
+            unfinished.append(str(home.path))
+    if unfinished:
+        homes = ", ".join(unfinished)
+        raise UserError(f"--fix cannot do all that is needed for {homes}; see above")
 
 
 @contextmanager
-def _progress(size: int) -> Iterator[Callable[[int], object] | None]:
+def _progress(size: int) -> Iterator[Advance]:
     if not sys.stderr.isatty():
         yield None
         return
@@ -125,9 +154,9 @@ def _progress(size: int) -> Iterator[Callable[[int], object] | None]:
         yield lambda size: progress.advance(task, size)
 
 
-def _show_json(found: Scan, tally: Tally, advised: Sequence[tuple[State, Advice]]) -> None:
-    commands = dict.fromkeys(advice.command for _, advice in advised if advice.command)
-    report = {
+def _show_json(found: Scan, tally: Tally, results: Sequence[_Result]) -> None:
+    commands = dict.fromkeys(advice.command for _, _, advice in results if advice.command)
+    report: dict[str, object] = {
         "sessions": tally.sessions,
         "tool_calls": tally.tool_calls,
         "rejected_calls": tally.rejections.total(),
@@ -138,8 +167,14 @@ def _show_json(found: Scan, tally: Tally, advised: Sequence[tuple[State, Advice]
         "skipped": [{"path": path, "cause": why} for path, why in found.skipped.items()],
         "damaged": [{"path": path, "cause": why} for path, why in found.damaged.items()],
     }
-    faults = {str(state.home.path): state.fault for state, _ in advised if state.fault}
-    say_json({**report, "faults": faults} if faults else report)
+    faults = {
+        str(diagnosis.setup.home.path): diagnosis.standing[0].as_json()
+        for diagnosis, _, _ in results
+        if diagnosis.standing
+    }
+    if faults:
+        report["faults"] = faults
+    say_json(report)
 
 
 def _show(found: Scan, tally: Tally) -> None:
@@ -160,7 +195,8 @@ def _show(found: Scan, tally: Tally) -> None:
     if refused := tally.refused_escalations:
         say()
         say(
-            f"Real escalations that you or the approval policy `never` refused: {refused:,}. "
+            "Real escalations that nobody could be asked about, or that you or the approval "
+            f"policy `never` refused: {refused:,}. "
             "No rule will retry them."
         )
     if found.logs and (found.skipped or found.damaged):

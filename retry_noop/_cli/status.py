@@ -1,59 +1,86 @@
-"""How every command words a home's state, and the advice."""
+"""How every command words a diagnosis, and the advice."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 
 from .._audit.summary import local_time
-from .._diagnosis.advice import Advice
-from .._diagnosis.state import State, remedy_for
-from .._evidence.notes import Fault
+from .._diagnosis.advice import Advice, install_command
+from .._diagnosis.findings import Diagnosis, Finding
+from .._diagnosis.setup import Setup
 from .._home import Home
 from .._policy.rules import MEANINGS, NAMED_ONLY
 from .._shell import command
-from .output import cut, say, say_command, say_verbatim
+from .output import Notes, cut, say, say_command
 
 
-def notes_on(state: State, fault: Fault | None) -> Iterator[str]:
-    if fault:
-        yield f"The plugin in {state.home.path} is not working. {describe_fault(fault)}"
-        if state.is_copy and state.row:
-            yield f"If that home has moved here, run: {command('install', home=state.home)}"
-    elif state.past_fault:
-        yield describe_fault(state.past_fault)
-    if state.is_outdated:
-        yield (
-            f"The relay installed in {state.home.path} is older than this package, or of "
-            'another build. Run "retry-noop install" again.'
+def show_diagnosis(diagnosis: Diagnosis, notes: Notes, advice: Advice | None = None) -> None:
+    """A command that the advice will end with is not printed twice."""
+    setup = diagnosis.setup
+    printed = {advice.command if advice else None}
+
+    def offer(line: str | None) -> None:
+        if line and line not in printed:
+            printed.add(line)
+            notes.command(line)
+
+    for finding in diagnosis.findings:
+        notes.text(describe(finding, setup.home))
+        offer(finding.remedy.command)
+    if diagnosis.standing and setup.is_copy and setup.row:
+        notes.text("If that home has moved here, install retry-noop in it again:")
+        offer(command("install", home=setup.home))
+    if setup.is_outdated:
+        notes.text(
+            f"The relay in {setup.home.path} is older than this package, or of another build. "
+            "Install retry-noop again."
         )
+        offer(install_command(setup))
+    if setup.notes_error:
+        notes.text(f"Skipped the notes of {setup.home.path}: {setup.notes_error}.")
 
 
-def describe_fault(fault: Fault) -> str:
-    title = "Last fault" if fault.recovered else "Fault"
-    after = "It has worked since." if fault.recovered else remedy_for(fault)
-    return f"{title}, {local_time(fault.time)} [{cut(fault.code)}]: {fault.cause}. {after}"
+def show_absence(diagnosis: Diagnosis, notes: Notes, advice: Advice | None = None) -> None:
+    setup = diagnosis.setup
+    if not setup.is_absent:
+        return
+    has_command = any(finding.remedy.command for finding in diagnosis.findings)
+    if has_command or (advice and advice.command):
+        notes.text(f"retry-noop is not installed in {setup.home.path}")
+    else:
+        notes.text(f"retry-noop is not installed in {setup.home.path}. To install it:")
+        notes.command(install_command(setup))
 
 
-def noter(as_json: bool) -> Callable[[str], None]:
-    """Beside JSON, a note goes to stderr."""
-    return (lambda note: say_verbatim(note, "", err=True)) if as_json else say
+def describe(finding: Finding, home: Home) -> str:
+    titles = {
+        "standing": f"retry-noop is not working in {home.path}. Fault",
+        "mended": f"Mended, but not yet proved, in {home.path}. Fault",
+        "ended": f"Last fault in {home.path}",
+    }
+    title = f"{titles[finding.status]}, {local_time(finding.time)} [{cut(finding.code)}]"
+    return f"{title}: {finding.cause}. {finding.remedy.text}"
 
 
-def say_advice(state: State, advice: Advice, title: str) -> None:
+def say_advice(setup: Setup, advice: Advice, title: str) -> None:
     """It ends with the command, if there is one."""
     if advice.refuses_narrower:
         say()
-        say("Calls that asked for less than the session has stay rejected: narrower-mode is off.")
+        say(
+            "Calls that asked for less than the session has stay rejected: narrower-mode is off "
+            f"in {setup.home.path}"
+        )
     if not advice.command:
         return
     say()
-    for rule in (rule for rule in advice.rules if rule in NAMED_ONLY):
-        say(f"The rule {rule} {NAMED_ONLY[rule]}.")
-    if not advice.rules and not advice.tools and state.mounted_by:
+    for rule in advice.rules:
+        if rule in NAMED_ONLY:
+            say(f"The rule {rule} {NAMED_ONLY[rule]}.")
+    if not advice.rules and not advice.tools and setup.mounted_by:
         title = "To renew the install"
-    if state.mounted_by == "dsh_patch":
-        title += ", give this to DSH's SDK in your program"
-    elif state.is_copy:
-        title += f", run this where {state.home.path} was written"
+    if setup.mounted_by == "dsh_patch":
+        title += f", give this to DSH's SDK in the program that uses {setup.home.path}"
+    elif setup.is_copy:
+        title += f", run this where {setup.home.path} was written"
     say(f"{title}:")
     say_command(advice.command)
 

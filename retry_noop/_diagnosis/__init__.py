@@ -1,1 +1,1 @@
-"""Whether the plugin is working, and what to advise."""
+"""Whether retry-noop works in a home, and what to advise. Every command shows what this finds."""

@@ -1,18 +1,21 @@
-"""From a home's state and what its calls need, to one command. Pure."""
+"""From a home's setup and what its calls need, to one command. Pure."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import asdict
+from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
 from .._policy.rules import ALL_RULES, DEFAULT_RULES, RULES, Rule
 from .._policy.settings import DEFAULT_TOOLS, Settings, changed, is_tool_name
 from .._shell import command
-from .state import State
+from .._trail.record import Record
+from .findings import Diagnosis
+from .setup import Setup
 
 Verdict = Literal["nothing-to-rescue", "covered", "narrower-refused", "not-covered", "not-working"]
+Options = dict[str, str | float]
 
-_MENDED_BY_INSTALL = ("modules-missing", "worker-missing", "worker-exited", "worker-hung")
+_MENDED_BY_INSTALL = {"modules-missing", "worker-missing", "worker-exited", "worker-hung"}
+_MENDED_BY_HAND = {"row-broken", "bad-settings"}
 
 
 class Need(NamedTuple):
@@ -31,35 +34,58 @@ class Advice(NamedTuple):
     tools: tuple[str, ...] = ()
     """Those to add."""
     command: str | None = None
-    options: dict[str, str | float] | None = None
+    options: Options | None = None
     """Those of the command, if it is an `install` for this very home."""
     refuses_narrower: bool = False
     """Some calls would need `narrower-mode`. It is never advised: only a choice turns it off."""
 
 
-def advise(state: State, needs: Collection[Need]) -> Advice:
-    have_rules, have_tools = _in_place(state, needs)
+def need_of(record: Record) -> Need | None:
+    """What would have rescued a call that the settings left out."""
+    if record.rule and record.reason in ("rule-off", "tool-off", "may-widen"):
+        return Need(record.rule, record.narrower, record.tool, record.reason)
+    return None
+
+
+def advise(diagnosis: Diagnosis, needs: Collection[Need]) -> Advice:
+    setup = diagnosis.setup
+    have_rules, have_tools = _in_place(setup, needs)
     known = [need for need in needs if _can_be_named(need)]
-    met = [need for need in known if "narrower-mode" in have_rules or not need.narrower]
-    rules = tuple(
-        rule for rule in RULES if rule not in have_rules and any(n.rule == rule for n in met)
-    )
-    tools = tuple(sorted({need.tool.lower() for need in met if need.tool} - have_tools))
-    is_uncovered = bool(rules or tools or (met and not state.mounted_by and not state.is_copy))
-    refuses_narrower = len(met) < len(known)
-    verdict = _verdict(state, is_uncovered, refuses_narrower, bool(met))
+    allowed = [need for need in known if "narrower-mode" in have_rules or not need.narrower]
+
+    needed_rules = {need.rule for need in allowed} - have_rules
+    rules = tuple(rule for rule in RULES if rule in needed_rules)
+    tools = tuple(sorted({need.tool.lower() for need in allowed if need.tool} - have_tools))
+    is_uncovered = bool(rules or tools or (allowed and setup.is_absent))
+    refuses_narrower = len(allowed) < len(known)
+    verdict = _verdict(diagnosis, is_uncovered, refuses_narrower, bool(allowed))
     advice = Advice(verdict, rules, tools, refuses_narrower=refuses_narrower)
 
-    code = state.fault and state.fault.code
-    must_renew = state.mounted_by == "install" and (state.is_outdated or code in _MENDED_BY_INSTALL)
-    # No command gets past a row that has to be mended by hand.
-    if code in ("row-broken", "bad-settings") or not (is_uncovered or must_renew):
+    faults = {finding.code for finding in diagnosis.standing}
+    is_worn = bool(faults & _MENDED_BY_INSTALL) or setup.is_outdated
+    must_renew = setup.mounted_by == "install" and is_worn
+    if faults & _MENDED_BY_HAND or not (is_uncovered or must_renew):
         return advice
-    return _with_command(advice, state)
+
+    options = _options(setup, rules, tools)
+    if setup.mounted_by == "dsh_patch":
+        arguments = (f"{name}={json.dumps(value)}" for name, value in options.items())
+        return advice._replace(command=f"dsh_patch({', '.join(arguments)})")
+    line = _install_with(options, setup)
+    return advice._replace(command=line, options=None if setup.is_copy else options)
 
 
-def _verdict(state: State, is_uncovered: bool, refuses_narrower: bool, has_needs: bool) -> Verdict:
-    if state.fault:
+def install_command(setup: Setup) -> str:
+    """The one that renews this home's install, and keeps its settings."""
+    if setup.row or setup.is_copy:
+        return _install_with({}, setup)
+    return _install_with(_spelled_out(setup.chosen), setup)
+
+
+def _verdict(
+    diagnosis: Diagnosis, is_uncovered: bool, refuses_narrower: bool, has_needs: bool
+) -> Verdict:
+    if diagnosis.standing:
         return "not-working"
     if is_uncovered:
         return "not-covered"
@@ -68,9 +94,9 @@ def _verdict(state: State, is_uncovered: bool, refuses_narrower: bool, has_needs
     return "covered" if has_needs else "nothing-to-rescue"
 
 
-def _in_place(state: State, needs: Collection[Need]) -> tuple[set[str], set[str]]:
-    if state.settings or not state.is_copy:
-        return set(map(str, state.chosen.rules)), set(state.chosen.tools)
+def _in_place(setup: Setup, needs: Collection[Need]) -> tuple[set[str], set[str]]:
+    if setup.settings or not setup.is_copy:
+        return set(map(str, setup.chosen.rules)), set(setup.chosen.tools)
     rules_off = {need.rule for need in needs if need.refusal == "rule-off"}
     tools_off = {need.tool.lower() for need in needs if need.tool and need.refusal == "tool-off"}
     return set(map(str, DEFAULT_RULES)) - rules_off, set(DEFAULT_TOOLS) - tools_off
@@ -81,28 +107,35 @@ def _can_be_named(need: Need) -> bool:
     return need.rule in RULES and (need.tool is None or is_tool_name(need.tool.lower()))
 
 
-def _with_command(advice: Advice, state: State) -> Advice:
-    lists = {"rules": _with_all(advice.rules, state.chosen.rules), "tools": list(advice.tools)}
-    options: dict[str, str | float] = {
-        name: ",".join(f"+{item}" for item in items) for name, items in lists.items() if items
-    }
-    # With no row to add to, the command has to spell every setting that is not the default.
-    if state.mounted_by == "dsh_patch" or not (state.row or state.is_copy):
-        options = dict(_spelled(changed(state.chosen, options)))
-    if state.mounted_by == "dsh_patch":
-        arguments = (f"{name}={json.dumps(value)}" for name, value in options.items())
-        return advice._replace(command=f"dsh_patch({', '.join(arguments)})")
-    flags = (w for name, v in options.items() for w in (f"--{name.replace('_', '-')}", str(v)))
-    if state.is_copy:
-        return advice._replace(command=command("install", *flags))
-    return advice._replace(command=command("install", *flags, home=state.home), options=options)
+def _options(setup: Setup, rules: Sequence[Rule], tools: Sequence[str]) -> Options:
+    additions: Options = {}
+    if rules:
+        additions["rules"] = ",".join(f"+{rule}" for rule in _with_all(rules, setup.chosen.rules))
+    if tools:
+        additions["tools"] = ",".join(f"+{tool}" for tool in tools)
+    has_row_to_add_to = setup.mounted_by != "dsh_patch" and (setup.row or setup.is_copy)
+    return additions if has_row_to_add_to else _spelled_out(changed(setup.chosen, additions))
 
 
-def _spelled(wanted: Settings) -> Iterable[tuple[str, str | float]]:
-    lists = {"rules": ",".join(_with_all(wanted.rules, ())), "tools": ",".join(wanted.tools)}
-    for name, value in asdict(wanted).items():
-        if value != getattr(Settings(), name):
-            yield name, lists.get(name, value)
+def _install_with(options: Options, setup: Setup) -> str:
+    words = ["install"]
+    for name, value in options.items():
+        words += [f"--{name.replace('_', '-')}", str(value)]
+    # The command for a copy is to be run on that home's own machine.
+    return command(*words, home=None if setup.is_copy else setup.home)
+
+
+def _spelled_out(wanted: Settings) -> Options:
+    """Every setting that is not the default."""
+    default = Settings()
+    options: Options = {}
+    if wanted.rules != default.rules:
+        options["rules"] = ",".join(_with_all(wanted.rules, ()))
+    if wanted.tools != default.tools:
+        options["tools"] = ",".join(wanted.tools)
+    if wanted.max_trail_mb != default.max_trail_mb:
+        options["max_trail_mb"] = wanted.max_trail_mb
+    return options
 
 
 def _with_all(rules: Sequence[Rule], beside: Sequence[Rule]) -> list[str]:

@@ -1,8 +1,8 @@
-"""Which running DSH has the plugin loaded. Only the plugin's own word counts."""
+"""Which running DSH has the relay loaded. Only the relay's own word counts."""
 
 import time
 
-from .._evidence.notes import read_loads
+from .._evidence.loads import read_loads
 from .._home import Home
 from .._install.row import Row
 
@@ -11,15 +11,17 @@ _RELOAD_SECONDS = 4
 
 def loaded_by(home: Home, row: Row | None) -> tuple[list[int], list[int]]:
     """The pids that run `row`, and those that run another install."""
-    loads = read_loads(home.trail).values()
-    alive = [load for load in loads if not load.is_sdk and load.is_alive()]
+    try:
+        alive = [load for load in read_loads(home.trail) if load.is_running and not load.is_sdk]
+    except OSError:
+        alive = []
     current = {load.pid for load in alive if row and load.config == row.config}
     return sorted(current), sorted({load.pid for load in alive} - current)
 
 
 def await_reload(home: Home, row: Row | None) -> tuple[list[int], list[int]]:
     """Give DSH time to load `row`, or to unload ours."""
-    # A DSH without the plugin cannot be seen, so any home that has been used may have one.
+    # A DSH without the relay cannot be seen, so any home that has been used may have one.
     expects_a_load = row is not None and home.profiles.is_dir()
     deadline = time.monotonic() + _RELOAD_SECONDS
     while True:

@@ -13,7 +13,10 @@ _PATIENCE_SECONDS = 3
 
 
 def holds(path: Path, content: bytes) -> bool:
-    return path.is_file() and path.read_bytes() == content
+    try:
+        return path.is_file() and path.read_bytes() == content
+    except FileNotFoundError:
+        return False  # Another command has just removed it.
 
 
 def patiently(action: Callable[[], _T]) -> _T:

@@ -5,11 +5,14 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
-from .._contract import FAULT_FILE, LOADS_FOLDER
+from .._contract import FAULT_FILE, INSTALLS_FOLDER, LOADS_FOLDER
 from .._errors import UserError
-from .._evidence.notes import RUNNING_FOLDER, clear_fault, read_loads
+from .._evidence.earlier import RUNNING_FOLDER
+from .._evidence.installs import note_install, read_installs
+from .._evidence.loads import read_loads
 from .._home import PATCH, Home, make_private_folder
 from .._policy.settings import (
     DEFAULT_TOOLS,
@@ -21,7 +24,7 @@ from .._policy.settings import (
 )
 from .._trail.segments import LOCK
 from .files import remove_drafts
-from .modules import copy_modules, modules_folder, remove_modules
+from .modules import copy_modules, is_intact, modules_folder, remove_modules
 from .patch_file import PatchFile
 from .probe import probe_worker
 from .row import MEND_SETTINGS, ROW_ID, Row
@@ -39,12 +42,17 @@ def install(home: Home, given: Mapping[str, Any]) -> tuple[Settings | None, Row,
     with _alone_in(home):
         before, settings = _merged(home, given)
         _refuse_profile_rows(home)
+        old_row = _row_if_readable(home)
+        was_whole = old_row is not None and is_intact(old_row.entry)
         module = copy_modules(folder)
         row = Row.of(module, settings)
         trail_fault = probe_worker(row.python, row.settings, home.trail)
+        # A DSH may load the row at once, and its note has to come after ours.
+        began = datetime.now(UTC)
         PatchFile(home.patch).add(row)
         remove_modules(folder, keep=module)
-        clear_fault(home.trail)  # It was one of the install that has just been replaced.
+        if row != old_row or not was_whole or not _is_noted(row, home):
+            note_install(home.trail, began, row.config)
     return before, row, trail_fault
 
 
@@ -58,10 +66,10 @@ def uninstall(home: Home) -> bool:
         removed = PatchFile(home.patch).remove()
         with suppress(UserError):
             remove_modules(modules_folder(home))
-        # What a program with dsh_patch has noted is not the install's to remove.
-        if not any(load.is_sdk for load in read_loads(home.trail).values()):
-            clear_fault(home.trail)
-            _remove_unused_trail(home)
+        if _is_trail_unused(home):
+            shutil.rmtree(home.trail, ignore_errors=True)
+        elif os.path.lexists(home.trail):
+            note_install(home.trail, datetime.now(UTC), None)
     return removed
 
 
@@ -84,10 +92,22 @@ def _alone_in(home: Home) -> Iterator[None]:
                 path.unlink()
 
 
+def _row_if_readable(home: Home) -> Row | None:
+    try:
+        return PatchFile(home.patch).row()
+    except UserError:
+        return None  # Adding the row names the cause, with the lines to add by hand.
+
+
+def _is_noted(row: Row, home: Home) -> bool:
+    try:
+        return any(note.config == row.config for note in read_installs(home.trail)[-1:])
+    except OSError:
+        return False
+
+
 def _merged(home: Home, given: Mapping[str, Any]) -> tuple[Settings | None, Settings]:
-    row = None
-    with suppress(UserError):  # Adding the row names the cause, with the lines to add by hand.
-        row = PatchFile(home.patch).row()
+    row = _row_if_readable(home)
     settings, bad = salvage_settings(row.settings if row else {})
     # Falling back to the default could turn on a rule that the user refused.
     for name, cause in bad.items():
@@ -114,10 +134,13 @@ def _refuse_profile_rows(home: Home) -> None:
             )
 
 
-def _remove_unused_trail(home: Home) -> None:
-    """One with no record, unless a running DSH's note is still needed to say "Restart"."""
-    with suppress(OSError):
+def _is_trail_unused(home: Home) -> bool:
+    """Whether it holds no record and no fault, and no note that a DSH or a program still needs."""
+    try:
         names = {path.name for path in home.trail.iterdir()}
-        is_unused = names <= {LOCK, FAULT_FILE, LOADS_FOLDER, RUNNING_FOLDER}
-        if is_unused and not any(load.is_alive() for load in read_loads(home.trail).values()):
-            shutil.rmtree(home.trail)
+        loads = read_loads(home.trail)
+    except OSError:
+        return False
+    if not names <= {LOCK, FAULT_FILE, INSTALLS_FOLDER, LOADS_FOLDER, RUNNING_FOLDER}:
+        return False
+    return not any(load.is_running or load.is_sdk or load.faults for load in loads)

@@ -14,6 +14,12 @@ from .._protocol import Reply, Report, Start
 _SECONDS = 20
 
 
+class WorkerError(UserError):
+    def __init__(self, code: str, python: str, cause: object) -> None:
+        super().__init__(f"the worker does not start with {python}: {cause}")
+        self.code = code
+
+
 def protocol_of(entry: Path) -> int:
     """The one that this copy of the relay speaks. The first had no contract."""
     try:
@@ -35,12 +41,16 @@ def probe_worker(
             capture_output=True,
             timeout=_SECONDS,
         )
-        return msgspec.json.decode(done.stdout, type=Reply).fault
     except OSError as error:
-        cause = error.strerror
+        raise WorkerError("worker-missing", python, error.strerror) from None
     except subprocess.TimeoutExpired:
-        cause = f"no answer in {_SECONDS} s"
+        raise WorkerError("worker-hung", python, f"no answer in {_SECONDS} s") from None
+
+    try:
+        return msgspec.json.decode(done.stdout, type=Reply).fault
     except (msgspec.DecodeError, UnicodeDecodeError):
-        said = done.stderr.decode(errors="replace").strip().splitlines()
-        cause = said[-1] if said else f"it answered {done.stdout[:80]!r}"
-    raise UserError(f"the worker does not start with {python}: {cause}")
+        if done.returncode == 0 and done.stdout:
+            raise WorkerError("worker-garbled", python, f"it said {done.stdout[:80]!r}") from None
+        last_words = done.stderr.decode(errors="replace").strip().splitlines()[-1:]
+        cause = last_words[0] if last_words else f"exit code {done.returncode}"
+        raise WorkerError("worker-exited", python, cause) from None

@@ -13,6 +13,7 @@ from .._policy.settings import Settings
 
 ROW_ID = "retry-noop"
 MEND_SETTINGS = "Correct it in the row, or give `retry-noop install` a new value for it."
+_BY_HAND = "# To remove it by hand, delete its `- insert:` entry. Leave [] if there is no other."
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,9 @@ class Row:
         return json.dumps([{"insert": [row]}], ensure_ascii=False).encode()
 
     def as_block(self) -> list[str]:
-        return [*self._head(), "config:", *(f"  {pair}" for pair in self._config_pairs())]
+        first, *others = self._head()
+        config = [f"  {pair}" for pair in self._config_pairs()]
+        return [f"{first}  {_BY_HAND}", *others, "config:", *config]
 
     def as_flow(self) -> str:
         config = f"config: {{{', '.join(self._config_pairs())}}}"

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from .._policy.calls import MODE
+from .._policy.calls import MODE, REASON
 
 Event = dict[str, Any]
 
@@ -49,6 +49,15 @@ def arguments_of(call: Event) -> Event:
     except (ValueError, RecursionError):
         return {}
     return arguments if isinstance(arguments, dict) else {}
+
+
+def carries_fields(call: Event) -> bool:
+    # Most calls do not, and the look at their text spares parsing it.
+    text = call["arguments"]
+    if isinstance(text, str) and MODE not in text and REASON not in text:
+        return False
+    arguments = arguments_of(call)
+    return MODE in arguments or REASON in arguments
 
 
 def mode_told_in(message: Event) -> str | None:

@@ -3,9 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import NamedTuple
 
+from .._policy.calls import ToolCall
 from .._policy.decision import Decision
+from .._window import Window
 
 
 class Rejection(NamedTuple):
@@ -14,17 +17,31 @@ class Rejection(NamedTuple):
     decision: Decision
 
 
+class RejectedCall(NamedTuple):
+    call: ToolCall
+    """With the fields as its only arguments."""
+    error: str
+    began: datetime
+    answered: datetime
+
+    @property
+    def when(self) -> Window:
+        return Window(self.began, self.answered)
+
+
 @dataclass
 class Tally:
     sessions: int = 0
     tool_calls: int = 0
     longest_run: int = 0
     refused_escalations: int = 0
-    missed: int = 0
-    """The rejected calls that a mounted plugin should have rescued."""
-    last_missed: int = 0
-    last_active: int = 0
-    """When the latest turn or call began. Both times are in milliseconds."""
+    has_fields: bool = False
+    """Whether any call carried the fields, rejected or not."""
+    last_rejection: int = 0
+    last_turn: tuple[int, int] | None = None
+    """Its start, and the end of its last call. Times are in milliseconds."""
+    wanted: list[RejectedCall] = field(default_factory=list)
+    """The rejected calls that the reader has asked to keep."""
     rejections: Counter[Rejection] = field(default_factory=Counter)
     by_session: Counter[str] = field(default_factory=Counter)
 
@@ -33,9 +50,8 @@ class Tally:
         self.tool_calls += other.tool_calls
         self.longest_run = max(self.longest_run, other.longest_run)
         self.refused_escalations += other.refused_escalations
-        self.missed += other.missed
-        self.last_missed = max(self.last_missed, other.last_missed)
-        self.last_active = max(self.last_active, other.last_active)
+        self.has_fields = self.has_fields or other.has_fields
+        self.last_rejection = max(self.last_rejection, other.last_rejection)
         self.rejections.update(other.rejections)
         self.by_session.update(other.by_session)
 

@@ -68,6 +68,17 @@ def case_of(call: ToolCall) -> Decision | None:
     return case and _heeding_unknown_confinement(case, call)
 
 
+def decide_reworded(call: ToolCall, error: str | None) -> Decision | None:
+    """For needless fields that one of DSH's tools has faulted, in words that no rule knows."""
+    # The error of a program may quote a rejection from inside it.
+    if error is None or call.tool.lower() not in DEFAULT_TOOLS or call.tool == "run_code":
+        return None
+    case = case_of(call)
+    if not case or not case.rule or case.unexplained or not dsh.mentions_escalation(error):
+        return None
+    return Decision(refusal="unknown-wording", session_mode=case.session_mode)
+
+
 def decide_accepted(call: ToolCall, error: str | None) -> Decision | None:
     """For a call that no known rejection ended. Only a narrower request is worth a record."""
     if not (case := case_of(call)) or not case.narrower:
@@ -77,9 +88,6 @@ def decide_accepted(call: ToolCall, error: str | None) -> Decision | None:
     # The error of another plugin's tool may be its own way to reject the fields.
     if call.tool.lower() not in DEFAULT_TOOLS or dsh.precedes_any_effect(error):
         return None
-    # The error of a program may quote a rejection from inside it.
-    if call.tool != "run_code" and dsh.mentions_escalation(error):
-        return Decision(refusal="unknown-wording", session_mode=call.session_mode)
     return case
 
 

@@ -103,7 +103,12 @@ def resembles_rejection(message: str, fields: Mapping[str, object]) -> bool:
 
 
 def mentions_escalation(message: str) -> bool:
-    return bool(re.match(f".*({MODE}|{REASON}|escalat)", message))
+    """Whether the first line speaks of the fields, and not of an approval or of a file's name."""
+    first_line, _, _ = message.partition("\n")
+    without_paths = re.sub(r'"[^"]*[/\\.][^"]*"|\S*[/\\]\S*', "", first_line)
+    if "approval" in without_paths or is_refused_escalation(message):
+        return False
+    return bool(re.search(f"{MODE}|{REASON}|escalat", without_paths))
 
 
 def precedes_any_effect(message: str) -> bool:
@@ -118,6 +123,11 @@ def is_cancelled_escalation(message: str, fields: Mapping[str, object]) -> bool:
 def is_refused_escalation(message: str) -> bool:
     """By the user, or by the approval policy `never`, which DSH reports in the same words."""
     return message.startswith("the user rejected escalating this ")
+
+
+def is_unanswered_escalation(message: str) -> bool:
+    """Nobody could be asked, as in a headless run."""
+    return bool(re.match(r'sandbox escalation to "[\w-]+" requires approval, but ', message))
 
 
 def is_auto_review_mismatch(message: str | None, tool: str) -> bool:

@@ -38,6 +38,9 @@ Reason = Literal[
     Refusal, "tool-error", "denied", "auto-review", "exception", "cancelled", "no-end-record"
 ]
 
+TOOL_FAULTS = ("unknown-wording", "host-changed", "outranked", "arguments-locked")
+"""To decline a listed tool's call for one of these is a fault of that tool."""
+
 _MEANINGS: dict[Reason, str] = {
     "may-widen": "the call asked, or may have asked, for more access than the session has",
     "rule-off": "a rule that the call needs is off",
@@ -48,8 +51,8 @@ _MEANINGS: dict[Reason, str] = {
     "unknown-wording": "the error concerns the fields, but in words that no rule knows",
     "gates-saw-fields": "the gates judged the call with its fields, as they do during a fault",
     "outranked": "another plugin took the place in DSH's pipeline that a safe retry needs",
-    "arguments-locked": "this DSH does not let a plugin change a call's arguments",
-    "host-changed": "this DSH has changed so that the call could not be retried",
+    "arguments-locked": "DSH or another plugin had made the call's arguments read-only",
+    "host-changed": "the call failed one of the checks that a safe retry needs",
     "tool-error": "the call ended in an error of its own, and may have acted",
     "denied": "a gate, guard or wrapper ended the corrected call before the tool",
     "auto-review": "Auto review refused the corrected call, as it differed from the log",

@@ -64,6 +64,12 @@ def salvage_settings(config: Mapping[str, Any]) -> tuple[Settings, dict[str, str
     return Settings(**good), bad
 
 
+def settings_in(config: Mapping[str, Any]) -> Settings:
+    """Those of a row's whole config, with the default in place of each bad one."""
+    settings, _ = salvage_settings(config)
+    return settings
+
+
 def changed(settings: Settings, changes: Mapping[str, Any]) -> Settings:
     """A list that starts with a sign starts from `settings`."""
     lists = {

@@ -1,12 +1,14 @@
 """Reads the trail back as one record per decision."""
 
 import os
+import re
 import stat
 import warnings
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
 from datetime import datetime
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
@@ -18,6 +20,8 @@ from .._home import absolute
 from .record import Record
 from .segments import segments
 from .writers import still_running
+
+_MAX_LINE_BYTES = 1 << 20
 
 _decode = msgspec.json.Decoder(Record).decode
 
@@ -47,7 +51,7 @@ class TrailReader:
         self._parse = parse
         self._directory = directory
         self.unreadable = 0
-        """The lines passed over: torn, foreign, or of a newer format."""
+        """The lines passed over: torn, too long, foreign, or of a newer format."""
         self.skipped: dict[Path, str] = {}
         """The files passed over, and why."""
         self.running: list[Record] = []
@@ -72,7 +76,7 @@ class TrailReader:
             began: dict[str, Record] = {}
             for file, length in zip(files, lengths, strict=True):
                 file.seek(0)
-                for record in filter(None, map(self._parse, islice(file, length))):
+                for record in filter(None, map(self._parse, islice(_lines(file), length))):
                     if record.outcome != "started":
                         yield record, began.pop(record.id, record).time
                     elif record.id in dead:
@@ -81,11 +85,21 @@ class TrailReader:
                         began[record.id] = record
             self.running = [start for start in began.values() if start.id in unended]
 
+    def records(self, mentioning: Sequence[str] = ()) -> Iterator[Record]:
+        """Every record as it stands, `started` ones too; or only those with one of these words."""
+        is_wanted = re.compile("|".join(map(re.escape, mentioning)).encode()).search
+        for file in self._open_all():
+            with file, suppress(OSError):
+                yield from filter(None, map(self._parse, filter(is_wanted, _lines(file))))
+
     def _open_all(self) -> Iterator[BinaryIO]:
         try:
-            paths = segments(self._directory) if self._directory.is_dir() else {}
+            paths = segments(self._directory)
+        except FileNotFoundError:
+            return
         except OSError as error:
-            self.skipped[self._directory], paths = str(error.strerror), {}
+            self.skipped[self._directory] = str(error.strerror)
+            return
         for path in map(Path, paths):
             try:
                 # Opening a named pipe would wait for ever.
@@ -100,11 +114,14 @@ class TrailReader:
 
     def _survey(self, file: BinaryIO, unended: set[str]) -> int:
         length = 0
+        is_within_a_long_line = False
         try:
-            for line in file:
+            for line in _lines(file):
                 length += 1
                 if (record := self._parse(line)) is None:
-                    self.unreadable += bool(line.strip())
+                    if line.strip() and not is_within_a_long_line:
+                        self.unreadable += 1
+                    is_within_a_long_line = not line.endswith(b"\n")
                 elif record.outcome == "started":
                     unended.add(record.id)
                 else:
@@ -112,6 +129,11 @@ class TrailReader:
         except OSError as error:
             self.skipped[Path(file.name)] = str(error.strerror)
         return length
+
+
+def _lines(file: BinaryIO) -> Iterator[bytes]:
+    """A line that is over the limit comes in pieces, none of which is a record."""
+    return iter(partial(file.readline, _MAX_LINE_BYTES), b"")
 
 
 def _interrupted(start: Record) -> Record:

@@ -42,7 +42,7 @@ def opened(call: ToolCall, decision: Decision) -> Record:
         id=new_id(),
         outcome="declined" if decision.refusal else "started",
         reason=decision.refusal,
-        session_id=call.session_id and _cut(call.session_id, _MAX_ID),
+        session_id=id_as_recorded(call.session_id),
         call_id=call_id,
         tool=tool,
         rule=decision.rule,
@@ -57,8 +57,12 @@ def as_recorded(call: ToolCall) -> tuple[str | None, str, str | None]:
     requested = call.arguments.get(MODE)
     if not isinstance(requested, str | None):
         requested = "<not a string>"
-    call_id = call.call_id and _cut(call.call_id, _MAX_ID)
+    call_id = id_as_recorded(call.call_id)
     return call_id, _cut(call.tool, _MAX_ID), requested and _cut(requested, _MAX_MODE)
+
+
+def id_as_recorded(text: str | None) -> str | None:
+    return text and _cut(text, _MAX_ID)
 
 
 def ended(start: Record, outcome: Outcome, reason: Reason | None) -> Record:

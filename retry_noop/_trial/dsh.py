@@ -12,9 +12,9 @@ from pathlib import Path
 
 import psutil
 
-from .._diagnosis.reader import read_state
+from .._diagnosis.diagnose import diagnose
+from .._diagnosis.findings import Finding
 from .._errors import UserError
-from .._evidence.notes import Fault
 from .._home import Home
 from .._install.row import Row
 from .._trail.reader import TrailReader
@@ -39,7 +39,7 @@ class Run:
     files: dict[str, bytes]
     """What the workspace held afterwards."""
     decisions: list[Record]
-    fault: Fault | None
+    fault: Finding | None
 
 
 def bundled_dsh() -> str | None:
@@ -91,10 +91,8 @@ def run_task(
         if any(call.id not in model.results for call in calls):
             raise DshError(f"{dsh[-1]} did not run the scripted calls ({said})")
         files = {path.name: path.read_bytes() for path in workspace.iterdir() if path.is_file()}
-        state = read_state(home)
-        return Run(
-            model.results, files, list(TrailReader(home.trail)), state.fault or state.past_fault
-        )
+        fault = next(iter(diagnose(home).findings), None)
+        return Run(model.results, files, list(TrailReader(home.trail)), fault)
 
 
 def _run(command: list[str], cwd: Path, env: dict[str, str]) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
 
-from .._evidence.notes import Fault
+from .._diagnosis.findings import Finding
 from .._install.row import Row
 from .._policy.calls import MODE, REASON, ToolCall
 from .._policy.decision import decide
@@ -50,7 +50,7 @@ class Proof:
     read_without: str
     read_with: str
     record: Record | None
-    fault: Fault | None
+    fault: Finding | None
 
     @property
     def holds(self) -> bool:

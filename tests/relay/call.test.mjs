@@ -431,68 +431,120 @@ check(
 
 const spent = () => Promise.reject(new Error('spent'))
 
+const isDshsTool = ({ root }) =>
+  root.provide('tools', { get: () => ({ parameters: { properties: SENT } }) })
+const toolCallsOf = ({ steps }) => steps.filter((step) => step.command).slice(1)
+
+check(
+  'arguments that are locked ahead of us are declined, and stop no other call',
+  () => ({ plugins: lock }),
+  ({ result, requests, changes, toolsLeftAlone }) => {
+    assert.deepEqual([result, requests.at(-1).bar], [REJECTION, 'arguments-locked'])
+    assert.deepEqual([changes, toolsLeftAlone], [[], []])
+  },
+)
+
+// A check that one tool can fail. That tool is left alone only if it may have run.
+for (const { name, script, why, result = REJECTION, toolCalls = [SENT], mayHaveRun = false } of [
+  {
+    name: 'a retry that throws',
+    script: () => ({ innermost: second(spent) }),
+    why: /retry threw Error: spent/,
+  },
+  {
+    name: 'a retry that throws after the tool',
+    script: () => ({ innermost: second((tool) => tool().then(spent)) }),
+    why: /retry threw/,
+    result: failure('spent'),
+    toolCalls: [SENT, CORRECTED],
+    mayHaveRun: true,
+  },
+  {
+    name: 'a retry whose result is lost',
+    script: () => ({ innermost: second((tool) => tool().then(() => undefined)) }),
+    why: /no result/,
+    result: failure('retry-noop: the tool may have run, but its result is lost'),
+    toolCalls: [SENT, CORRECTED],
+    mayHaveRun: true,
+  },
+  {
+    name: 'a retry that is refused',
+    script: () => ({ innermost: second(() => failure('ran already')) }),
+    why: /refused before the tool/,
+  },
+  {
+    name: 'a throw with no words',
+    script: () => ({ innermost: second(() => Promise.reject(Object.create(null))) }),
+    why: /retry threw/,
+  },
+  {
+    name: "one of DSH's tools that rejects the retry too",
+    script: () => ({ plugins: isDshsTool, retry: () => REJECTION }),
+    why: /rejected too/,
+    toolCalls: [SENT, CORRECTED],
+  },
+  {
+    name: 'a remembered result',
+    script: () => ({ innermost: second(() => REJECTION) }),
+    why: /rejected too/,
+  },
+  {
+    name: 'arguments kept from the start',
+    script: () => ({ innermost: (tool) => () => tool(SENT) }),
+    why: /did not get the arguments/,
+  },
+  {
+    name: 'arguments kept from the gates',
+    script: () => ({ innermost: (tool) => () => tool(CORRECTED) }),
+    why: /did not get the arguments/,
+    result: RAN,
+    toolCalls: [CORRECTED],
+    mayHaveRun: true,
+  },
+  {
+    name: 'a result of another shape',
+    script: () => ({ first: () => ({ ok: false }) }),
+    why: /another shape/,
+    result: { ok: false },
+  },
+  {
+    name: 'a message that is no text',
+    script: () => ({ first: () => failure(7) }),
+    why: /another shape/,
+    result: failure(7),
+  },
+]) {
+  check(`${name} is a fault of that tool alone`, script, (world) => {
+    assert.match(world.toolFaults[0], why)
+    assert.deepEqual(
+      [world.result.error?.message, world.result.isError],
+      [result.error?.message, result.isError],
+    )
+    assert.deepEqual(toolCallsOf(world), toolCalls)
+    assert.deepEqual([world.changes, world.toolsLeftAlone], [[], mayHaveRun ? ['bash'] : []])
+    const { bar, host_changed: hostChanged, type } = world.requests.at(-1)
+    assert.ok(bar === 'host-changed' || hostChanged || type === 'result', 'it has a record')
+  })
+}
+
+for (const message of ['tool call aborted before dispatch', 'unknown tool "justification"']) {
+  const endsEarly = () => failure(message)
+  for (const [step, innermost] of [
+    ['first attempt', () => endsEarly],
+    ['retry', second(endsEarly)],
+  ]) {
+    check(
+      `a ${step} that DSH ends with "${message}" is no fault`,
+      () => ({ innermost }),
+      (world) => {
+        assert.deepEqual([world.result, world.toolFaults, world.changes], [endsEarly(), [], []])
+      },
+    )
+  }
+}
+
+// A check that no one tool can fail.
 for (const [name, script, change, result, toolCalls] of [
-  ['locked arguments', () => ({ plugins: lock }), /no longer be changed/, REJECTION, [SENT]],
-  [
-    'a retry that throws',
-    () => ({ innermost: second(spent) }),
-    /retry threw Error: spent/,
-    REJECTION,
-    [SENT],
-  ],
-  [
-    'a retry that throws after the tool',
-    () => ({ innermost: second((tool) => tool().then(spent)) }),
-    /retry threw/,
-    failure('spent'),
-    [SENT, CORRECTED],
-  ],
-  [
-    'a retry that is refused',
-    () => ({ innermost: second(() => failure('ran already')) }),
-    /refused before the tool/,
-    REJECTION,
-    [SENT],
-  ],
-  [
-    'a throw with no words',
-    () => ({ innermost: second(() => Promise.reject(Object.create(null))) }),
-    /retry threw/,
-    REJECTION,
-    [SENT],
-  ],
-  [
-    'a tool of its own that rejects the retry too',
-    () => ({
-      plugins: ({ root }) =>
-        root.provide('tools', { get: () => ({ parameters: { properties: SENT } }) }),
-      retry: () => REJECTION,
-    }),
-    /no longer gets the arguments/,
-    REJECTION,
-    [SENT, CORRECTED],
-  ],
-  [
-    'a remembered result',
-    () => ({ innermost: second(() => REJECTION) }),
-    /no longer gets the arguments/,
-    REJECTION,
-    [SENT],
-  ],
-  [
-    'arguments kept from the start',
-    () => ({ innermost: (tool) => () => tool(SENT) }),
-    /no longer gets the arguments/,
-    REJECTION,
-    [SENT],
-  ],
-  [
-    'results of another shape',
-    () => ({ first: () => ({ ok: false }) }),
-    /another shape/,
-    { ok: false },
-    [SENT],
-  ],
   [
     'a mode out of reach',
     () => ({ plugins: switchTo(undefined), forecast: () => 'leave' }),

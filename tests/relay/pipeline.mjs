@@ -33,6 +33,8 @@ export async function pass(build, script = {}) {
     steps: [],
     requests: [],
     changes: [],
+    toolFaults: [],
+    toolsLeftAlone: [],
   }
   const { steps } = world
   const answers = { forecast: () => 'correct', judge: () => 'reissue', ...script }
@@ -57,8 +59,14 @@ export async function pass(build, script = {}) {
     return (await answers[hasFields ? 'first' : 'retry']?.(world)) ?? (hasFields ? REJECTION : RAN)
   }
 
+  const faults = {
+    standAside: (change) => world.changes.push(change),
+    reportTool: (_tool, why) => world.toolFaults.push(why),
+    leaveToolAlone: (name) => world.toolsLeftAlone.push(name),
+    toolWorks() {},
+  }
   joinPipeline(
-    connect(root, (change) => world.changes.push(change)),
+    connect(root, faults),
     () => ask,
     () => true,
   )

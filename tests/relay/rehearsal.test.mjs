@@ -8,7 +8,7 @@ import { BUILDS, LATEST, newRoot, pluginContext } from './cordis.mjs'
 
 async function changesFoundIn(root) {
   const changes = []
-  const host = connect(await pluginContext(root), (change) => changes.push(change))
+  const host = connect(await pluginContext(root), { standAside: (change) => changes.push(change) })
   assert.equal(Boolean(host), changes.length === 0)
   await tick()
   return changes
@@ -26,7 +26,7 @@ for (const build of BUILDS) {
 for (const build of BUILDS) {
   test(`${build} calls our ear on every dispatch with no proxy in between`, async () => {
     const root = await newRoot(build)
-    connect(root, assert.fail).hearLast({})
+    connect(root, { standAside: assert.fail }).hearLast({})
     assert.deepEqual(
       root.events._hooks['internal/dispatch'].map((hook) => types.isProxy(hook.callback)),
       [false],

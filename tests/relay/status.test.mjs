@@ -7,7 +7,7 @@ import { test } from 'node:test'
 import { mount } from '../../retry_noop/_bridge/plugin/mount.mjs'
 import { Faults } from '../../retry_noop/_bridge/plugin/status/faults.mjs'
 import { noteLoad } from '../../retry_noop/_bridge/plugin/status/load.mjs'
-import { LATEST, newRoot } from './cordis.mjs'
+import { BUILDS, LATEST, newRoot } from './cordis.mjs'
 
 function scratchTrail(t) {
   process.env.DSH_HOME = mkdtempSync(join(tmpdir(), 'retry-noop-'))
@@ -21,13 +21,18 @@ function scratchTrail(t) {
   return { trail, notes }
 }
 
-test('only the latest notes are kept, and that of another DSH that still runs', (t) => {
+test('the latest notes are kept, and those that a fault or a running DSH still needs', (t) => {
   const { trail, notes } = scratchTrail(t)
-  writeFileSync(
-    join(trail, 'loads', `1000000000000-${process.ppid}-a.json`),
-    '{"config":"running"}',
-  )
-  writeFileSync(join(trail, 'loads', '1000000000001-99999999-a.json'), '{"config":"gone"}')
+  const program = { command: ['another dsh'] }
+  const older = [
+    { config: 'running', pid: process.ppid },
+    { config: 'killed', pid: 99999999 },
+    { config: 'faulty', program, faults: [{}], ended: 'then' },
+    { config: 'its proof', program, ended: 'then' },
+  ]
+  for (const [number, note] of older.entries()) {
+    writeFileSync(join(trail, 'loads', `100000000000${number}.json`), JSON.stringify(note))
+  }
   for (let number = 0; number < 50; number += 1) {
     const load = noteLoad(trail, 'new')
     load.amend({})
@@ -35,33 +40,83 @@ test('only the latest notes are kept, and that of another DSH that still runs', 
   }
   assert.deepEqual(
     notes().map((note) => note.config),
-    ['running', ...Array(20).fill('new')],
+    ['running', 'faulty', 'its proof', ...Array(20).fill('new')],
   )
 })
 
-test('a fault whose file cannot be written goes in the note, until the plugin works', (t) => {
-  const { trail, notes } = scratchTrail(t)
-  mkdirSync(join(trail, 'fault.json'))
-  const load = noteLoad(trail, {})
-  t.after(load.end)
-  const faults = new Faults(trail, load.amend)
-  faults.report('trail-unwritable', 'no room')
-  assert.equal(notes()[0].fault.cause, 'no room')
-  faults.recover()
-  assert.equal(notes()[0].fault, null)
+/** `open` gives the faults that the note shows as not ended. */
+function newFaults(isShuttingDown = () => false) {
+  let noted = []
+  const note = (all) => {
+    noted = structuredClone(all)
+  }
+  const faults = new Faults({ note, remedyFor: () => 'Mend it.', isShuttingDown })
+  const open = () => noted.filter((fault) => !fault.ended).map((fault) => fault.tool ?? fault.code)
+  return { faults, open, count: () => noted.length }
+}
+
+test("a rescue ends the worker's fault, and only that tool's own", () => {
+  const { faults, open } = newFaults()
+  faults.report('worker-exited', 'it died')
+  faults.reportTool('bash', 'outranked')
+  faults.reportTool('write', 'outranked')
+  faults.trailWorks()
+  assert.deepEqual(open(), ['worker-exited', 'bash', 'write'])
+  faults.workerWorks()
+  faults.toolWorks('write')
+  assert.deepEqual(open(), ['bash'])
 })
 
-test('no good answer clears a change of the host', (t) => {
-  const changes = []
-  const faults = new Faults(scratchTrail(t).trail, (change) => changes.push(change.fault?.code))
-  faults.standAside('this')
-  faults.recover()
-  faults.standAside('that')
+test('no rescue ends a change of the host, a new wording, or the fault of a tool left alone', () => {
+  const { faults, open } = newFaults()
+  faults.reportTool('bash', 'outranked')
+  faults.reportTool('bash', 'reworded', true)
+  faults.reportTool('write', 'it may have run')
+  faults.leaveToolAlone('write')
+  for (const tool of ['bash', 'write']) faults.toolWorks(tool)
   assert.deepEqual(
-    [changes, faults.ofHost.split(' [')[0]],
-    [['host-changed'], 'this DSH has changed: this'],
+    ['bash', 'write'].map((tool) => faults.isLeftAlone(tool)),
+    [false, true],
+  )
+  faults.standAside('this')
+  faults.standAside('that')
+  faults.workerWorks()
+  assert.deepEqual(open(), ['bash', 'write', 'host-changed'])
+  assert.deepEqual(
+    [faults.isLeftAlone('bash'), faults.ofHost],
+    [true, 'this DSH has changed: this [host-changed]. Mend it.'],
   )
 })
+
+test('a fault that keeps coming back does not make the note grow without end', () => {
+  const { faults, open, count } = newFaults()
+  for (let round = 0; round < 12; round += 1) {
+    faults.workerWorks()
+    faults.report('worker-hung', 'again')
+  }
+  assert.deepEqual([open(), count()], [['worker-hung'], 10])
+})
+
+test('while DSH shuts down, a failed check stops the rescues but is no fault', () => {
+  const { faults, count } = newFaults(() => true)
+  faults.standAside('this')
+  assert.deepEqual([faults.isLeftAlone('bash'), count()], [true, 0])
+})
+
+for (const build of BUILDS) {
+  test(`on ${build}, a mount that comes too late leaves no note`, async (t) => {
+    const { notes } = scratchTrail(t)
+    let context
+    const fiber = await (
+      await newRoot(build)
+    ).plugin((ctx) => {
+      context = ctx
+    })
+    await fiber.dispose()
+    mount(context, {})
+    assert.deepEqual(notes(), [])
+  })
+}
 
 test('a throw while mounting is a change of the host, which the command shows', async (t) => {
   const { notes } = scratchTrail(t)
@@ -86,7 +141,7 @@ test('a throw while mounting is a change of the host, which the command shows', 
     /^Not working: this DSH has changed: mounting threw .*refused \[host-changed\]\. Upgrade.*\n/,
   )
   assert.deepEqual(
-    notes().map((note) => [note.rehearsal, note.fault.code, 'ended' in note]),
-    [['failed', 'host-changed', true]],
+    notes().map((note) => [note.faults[0].code, 'ended' in note]),
+    [['host-changed', true]],
   )
 })

@@ -13,12 +13,17 @@ function workerThat(t, script) {
   const folder = mkdtempSync(join(tmpdir(), 'retry-noop-'))
   const python = join(folder, 'python')
   writeFileSync(python, `#!/bin/sh\n${script}\n`, { mode: 0o755 })
-  const [faults, recoveries] = [[], []]
+  const faults = []
+  const recoveries = []
   const worker = new Worker({ python }, folder, {
     report: (code) => faults.push(code),
-    recover: () => recoveries.push(faults.length),
+    workerWorks: () => recoveries.push('worker'),
+    trailWorks: () => recoveries.push('trail'),
   })
-  t.after(() => [worker.stop(), rmSync(folder, { recursive: true })])
+  t.after(() => {
+    worker.stop()
+    rmSync(folder, { recursive: true })
+  })
   return { faults, recoveries, worker, forecast: () => worker.converse()({ type: 'forecast' }) }
 }
 
@@ -71,18 +76,27 @@ test('a stopped worker is not started again', async (t) => {
   assert.deepEqual([await forecast(), faults], [undefined, []])
 })
 
-test(
-  'a fault of the trail is asked about again, until an answer clears it',
-  { timeout: 20_000 },
-  async (t) => {
-    const { forecast, faults, recoveries } = workerThat(
-      t,
-      `read a; echo '{"id":1,"action":"leave","fault":"full"}'
-    read b; echo '{"id":2,"action":"show"}'; read c`,
-    )
-    await forecast()
-    assert.deepEqual([faults, recoveries], [['trail-unwritable'], []])
-    while (recoveries.length === 0) await sleep(20)
-    assert.deepEqual([faults, recoveries], [['trail-unwritable'], [1]])
-  },
-)
+test('an idle worker that dies is no fault, and the next call starts another', async (t) => {
+  const { forecast, faults } = workerThat(
+    t,
+    `read a; id=$(echo "$a" | tr -dc 0-9); echo '{"id":'$id',"action":"leave"}'`,
+  )
+  assert.equal((await forecast()).action, 'leave')
+  await sleep(500)
+  assert.deepEqual([(await forecast())?.action, faults], ['leave', []])
+})
+
+test('only an answer that follows a check of the trail ends its fault', async (t) => {
+  const { forecast, faults, recoveries } = workerThat(
+    t,
+    `read a; echo '{"id":1,"action":"leave","fault":"full"}'
+    read b; echo '{"id":2,"action":"leave"}'
+    read c; echo '{"id":3,"action":"show"}'; read d`,
+  )
+  await forecast()
+  await forecast()
+  assert.deepEqual([faults, recoveries], [['trail-unwritable'], []])
+  // The relay asks again by itself.
+  for (let waits = 0; waits < 500 && recoveries.length === 0; waits += 1) await sleep(20)
+  assert.deepEqual([faults, recoveries], [['trail-unwritable'], ['trail']])
+})

@@ -1,5 +1,6 @@
 """`audit`, on trails and logs that the real runtime writes."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -113,11 +114,16 @@ def test_a_copied_home_whose_log_is_gone_or_cut_short(used, tmp_path):
 
 @pytest.mark.parametrize(("flags", "count"), [([], 2), (["--last=1"], 1), (["--tool=edit"], 1)])
 @pytest.mark.any_dsh
-def test_each_needed_log_is_read_once_and_no_other(used, flags, count):
+def test_each_needed_log_is_read_once_and_no_other(used, tmp_path, flags, count):
+    # The diagnosis opens only the logs that have changed since the last load began.
+    home = shutil.copytree(used.home / "sessions", tmp_path / "sessions").parent
+    shutil.copytree(used.home / "retry-noop", home / "retry-noop")
+    for log in home.rglob("*.zstd"):
+        os.utime(log, (1e9, 1e9))
     code = """import sys
 sys.addaudithook(lambda e, a: e == 'open' and str(a[0]).endswith('.zstd') and print(a[0]))
 import retry_noop.__main__"""
-    command = [sys.executable, "-c", code, "audit", "--calls", "--dsh-home", used.home, *flags]
+    command = [sys.executable, "-c", code, "audit", "--calls", "--dsh-home", home, *flags]
     opened = [line for line in subprocess.check_output(command).split() if line.endswith(b".zstd")]
     assert len(opened) == len(set(opened)) == count
 

@@ -108,7 +108,7 @@ def test_the_demo_on_a_dsh_that_accepts_everything(tmp_path):
     ("change", "cause"),
     [
         (later.REWORDED, 'changed its wording: "Error: sandbox escalation to'),
-        (later.READ_ONLY_ARGUMENTS, "arguments can no longer be changed"),
+        (later.READ_ONLY_ARGUMENTS, "arguments read-only"),
     ],
     ids=["reworded", "read-only arguments"],
 )

@@ -13,7 +13,7 @@ import pytest
 from filelock import FileLock
 
 from retry_noop import dsh_patch
-from retry_noop._diagnosis.reader import read_state
+from retry_noop._diagnosis.setup import read_setup
 from retry_noop._home import Home
 from retry_noop._trial.dsh import DshError, bundled_dsh, run_task
 from retry_noop._trial.wire import Call
@@ -50,7 +50,8 @@ def test_the_python_environment_is_deleted(guest, environment):
     assert not any(guest.rescues() for _ in range(3))
     reported_once(guest, "the worker cannot be started")
     assert guest.slash().startswith("Not working: the worker cannot be started")
-    assert '[worker-missing]. Run "retry-noop install" again' in guest.slash()
+    for words in ("[worker-missing]", "by hand", f"retry-noop install --dsh-home {guest.home}\n"):
+        assert words in guest.slash()
     assert environment.python in guest.cli("audit").words
 
 
@@ -72,7 +73,7 @@ def test_an_installed_module_is_damaged(dsh):
     dsh.cli("install")
     next(dsh.home.glob("retry-noop-plugin/*/worker/pipe.mjs")).write_text("export {")
     assert not dsh.start().rescues()
-    reported_once(dsh, "its modules cannot be loaded")
+    reported_once(dsh, "its relay cannot be loaded")
     assert "[modules-missing]" in dsh.cli("audit").words
 
 
@@ -83,7 +84,7 @@ def test_a_truncated_entry_module_stops_this_dsh_until_install_mends_it(dsh):
     entry = next(dsh.home.glob("retry-noop-plugin/*/index.mjs"))
     entry.write_bytes(entry.read_bytes()[:-10])
     with pytest.raises(DshError, match="failed to import loader entry"):
-        run_task([bundled_dsh()], FULL, [write("a")], read_state(Home(dsh.home)).row)
+        run_task([bundled_dsh()], FULL, [write("a")], read_setup(Home(dsh.home)).row)
     dsh.cli("install")
     assert dsh.start().rescues()
 
@@ -119,7 +120,7 @@ def test_the_worker_is_killed_after_a_retry(guest):
     kill_worker(guest)
     reported_once(guest, "SIGKILL")
     assert guest.rescues()
-    eventually(lambda: "(SIGKILL). It has worked since." in guest.cli("audit").words)
+    assert "fault" not in guest.cli("audit", "--fail-on=fault").words.lower()
 
 
 @pytest.mark.parametrize(
@@ -303,11 +304,17 @@ def test_a_disk_that_fills_up_during_a_retry(guest, small_disk):
     pad = f"truncate -s %4096 {small_disk}/retry-noop/audit-000001.jsonl"
     guest.run(bash(f"{pad}; head -c 1M /dev/zero > {small_disk}/filler", **NARROWER))
     reported_once(guest, "No space left")
+    assert not any(guest.rescues() for _ in range(3))
+    reported_once(guest, "No space left")
     for command in ("audit", "scan"):
         assert "[trail-unwritable]" in guest.cli(command).words
     (small_disk / "filler").unlink()
     assert guest.outcomes() == [RESCUED]
     eventually(lambda: "It has worked since" in guest.cli("audit").words)
+    [load] = read_setup(Home(guest.home)).loads
+    assert [(fault.code, bool(fault.ended)) for fault in load.faults] == [
+        ("trail-unwritable", True)
+    ]
 
 
 STRIP = "const { sandbox_permissions, justification, ...rest } = exec.arguments"

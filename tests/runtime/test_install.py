@@ -57,7 +57,7 @@ def test_an_upgrade_and_install_reach_an_open_session(dsh, environment):
     dsh.start(live=True).cli("install", python=environment.python)
     assert dsh.rescues()
     environment.change("_bridge/plugin/status/command.mjs", "Healthy", "Newer modules")
-    environment.change("_bridge/report.py", "{counts[o]} {o}", "a newer worker")
+    environment.change("_bridge/report.py", "{self.outcomes[outcome]} {outcome}", "a newer worker")
     assert "has loaded it" in dsh.cli("install", python=environment.python).words
     assert dsh.slash() == "Newer modules. This session: a newer worker."
     assert dsh.rescues()

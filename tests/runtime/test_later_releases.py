@@ -1,15 +1,21 @@
 """On a DSH that has changed, a call is rescued, or DSH's answer stands and the fault is shown."""
 
 import json
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from uuid import uuid4
 
 import pytest
 
 from retry_noop import dsh_patch
+from retry_noop._trial.dsh import bundled_dsh, scratch_environment
 from retry_noop._trial.wire import Call
 
-from ..calls import BLANK, NARROWER, REJECTED, RESCUED, bash, write
+from ..calls import BLANK, FULL, NARROWER, REJECTED, RESCUED, UNEXPLAINED, bash, edit, write
+from ..harness import LATER_CORDIS
 from ..processes import eventually
 from . import later_releases as later
+from .stand_ins import ALTERED_TOOLS
 
 GATE = "on('tools/pre-execute', (exec, next) => (note(hasFields(exec)), next()))"
 EVENTS = "ctx.events.constructor.prototype"
@@ -38,29 +44,100 @@ def test_a_change_that_it_can_live_with(guest, change, context):
     assert (guest.slash(), guest.complaints) == ("Healthy. This session: 2 rescued.", [])
 
 
-@pytest.mark.parametrize(
-    ("change", "cause", "reason"),
-    [
-        (later.READ_ONLY_ARGUMENTS, "arguments can no longer be changed", "arguments-locked"),
-        (RUNS_ONCE, "the retry threw Error: dispatched twice", "host-changed"),
-        (PREPEND_IGNORED, "front of the line", None),
-        (NO_INTERNAL_LISTENER, "announced on internal/listener", None),
-        (UNANNOUNCED % "true", "announced on internal/dispatch", None),
-    ],
-    ids=["locked", "runs once", "prepend", "internal/listener", "internal/dispatch"],
-)
-def test_a_change_that_makes_it_stand_aside(guest, change, cause, reason):
-    guest.start(dsh_patch(), setup=f"{change};{GATE}")
-    assert not any(guest.rescues() for _ in range(2))
-    assert guest.notes[-1] is True
-    assert guest.outcomes() == [("declined", reason)] * bool(reason)
+def assert_loud(guest, cause, code):
     [complaint] = eventually(lambda: guest.complaints)
     gate = guest.cli("audit", "--fail-on=fault", check=False)
     assert (gate.returncode, guest.slash()[:12]) == (1, "Not working:")
     for said in (complaint, guest.slash(), gate.words):
-        assert (cause in said, "[host-changed]" in said, "Upgrade retry-noop" in said) == (
-            True,
-        ) * 3
+        assert cause in said
+        assert f"[{code}]" in said
+        assert "upgrade retry-noop" in said.lower()
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (PREPEND_IGNORED, "front of the line"),
+        (NO_INTERNAL_LISTENER, "announced on internal/listener"),
+        (UNANNOUNCED % "true", "announced on internal/dispatch"),
+    ],
+    ids=["prepend", "internal/listener", "internal/dispatch"],
+)
+def test_a_change_that_makes_it_stand_aside(guest, change, cause):
+    guest.start(dsh_patch(), setup=f"{change};{GATE}")
+    assert not any(guest.rescues() for _ in range(2))
+    assert (guest.notes, guest.outcomes()) == ([True] * 2, [])
+    assert_loud(guest, cause, "host-changed")
+
+
+@pytest.mark.parametrize(
+    ("change", "cause", "reason"),
+    [
+        (later.READ_ONLY_ARGUMENTS, "arguments read-only", "arguments-locked"),
+        (RUNS_ONCE, "the retry threw Error: dispatched twice", "host-changed"),
+        (later.REWORDED, "in words that no rule knows", "unknown-wording"),
+    ],
+    ids=["locked", "runs once", "reworded"],
+)
+def test_a_change_that_only_a_call_shows(guest, change, cause, reason):
+    guest.start(dsh_patch(), setup=change)
+    guest.run(write("a", **NARROWER), write("b", **NARROWER))
+    assert list(guest.workspace.iterdir()) == []
+    assert guest.outcomes() == [("declined", reason)] * 2
+    assert_loud(guest, cause, "tool-not-rescued")
+
+
+def test_a_blank_reason_that_is_rejected_in_quite_new_words(guest):
+    change = """changeTool('write', (execute) => (args, exec) => execute(args, exec).catch(
+        () => { throw new Error('A justification must not be empty.') }))"""
+    guest.start(dsh_patch("all"), setup=change).run(write("a", **UNEXPLAINED))
+    assert guest.outcomes() == [("declined", "unknown-wording")]
+
+
+def test_an_error_that_names_a_file_called_justification_is_no_new_wording(guest):
+    guest.start(dsh_patch(), setup=later.ACCEPTS_NARROWER)
+    guest.run(edit("justification.md", "a", "b", **NARROWER))
+    assert (guest.outcomes(), guest.complaints) == ([("accepted", "tool-error")], [])
+
+
+@pytest.mark.parametrize("name", ALTERED_TOOLS)
+def test_a_tool_that_another_plugin_has_altered_costs_no_other_call(guest, name):
+    guest.start(dsh_patch("all"), setup=ALTERED_TOOLS[name])
+    guest.run(bash("true", justification="Why not."), write("a", **NARROWER))
+    assert guest.outcomes() == [("declined", "host-changed"), RESCUED]
+    assert_loud(guest, "a call to bash was not rescued", "tool-not-rescued")
+
+    assert guest.plug("unplug()").rescues()
+    eventually(lambda: guest.slash().startswith("Healthy"))
+
+
+@pytest.mark.parametrize("flag", ["--help", "--no-such-flag"])
+@pytest.mark.oldest_dsh
+def test_a_dsh_that_shuts_down_as_it_starts_is_no_change_of_the_host(dsh, flag):
+    dsh.cli("install")
+    env = scratch_environment(dsh.home, "http://127.0.0.1:9", FULL)
+    command = [LATER_CORDIS or bundled_dsh(), "--profile", "web", flag]
+    done = subprocess.run(command, env=env, cwd=dsh.workspace, capture_output=True, timeout=90)
+    assert b"retry-noop" not in done.stderr
+    assert "fault" not in dsh.cli("audit").words.lower()
+
+
+@pytest.mark.any_dsh
+def test_many_sessions_that_wait_at_a_gate_during_the_mount_are_none_either(guest):
+    guest.plug("""on('tools/pre-execute', async (exec, next) =>
+        (note('waits'), await untilExists(`${exec.agent.session.header.cwd}/go`), next()))""")
+    with ThreadPoolExecutor(11) as pool:
+        turns = [
+            pool.submit(guest.run, write(n, **NARROWER), session_id=uuid4().hex) for n in range(11)
+        ]
+        try:
+            eventually(lambda: len(guest.notes) == 11)
+            guest.start(dsh_patch())
+        finally:
+            (guest.workspace / "go").touch()
+        for turn in turns:
+            turn.result()
+    assert (guest.rescues(), guest.complaints) == (True, [])
 
 
 def test_a_plugin_that_changes_cordis_after_the_mount_bypasses_no_gate(guest):
@@ -86,26 +163,27 @@ def test_a_call_that_was_under_way_at_the_mount_is_no_change_of_the_host(guest):
 
 
 @pytest.mark.any_dsh
-def test_a_reworded_rejection_is_not_called_healthy(guest):
-    guest.start(dsh_patch(), setup=later.REWORDED).run(write("a", **NARROWER))
-    assert guest.outcomes() == [("declined", "unknown-wording")]
-    assert guest.slash().startswith("Not working for the last call: the error concerns the fields")
-
-
-@pytest.mark.any_dsh
-def test_every_command_shows_a_change_until_that_dsh_loads_the_plugin_well(dsh):
+def test_every_command_shows_a_new_wording_until_that_dsh_loads_the_relay_well(dsh):
     dsh.cli("install")
-    assert not dsh.start(setup=later.READ_ONLY_ARGUMENTS, logs=True).rescues()
-    assert "[host-changed]" in dsh.cli("install").words
+    dsh.start(setup=later.REWORDED, logs=True).run(write("a", **NARROWER))
+    dsh.session_id = "a new session"
+    assert "[tool-not-rescued]" in dsh.slash()
+    assert "[tool-not-rescued]" in dsh.cli("install").words
     dsh.stop()
-    assert "already cover" not in (said := dsh.cli("scan").words)
-    assert "[host-changed]" in said
+    assert "nothing that" not in (said := dsh.cli("scan").words)
+    assert "[tool-not-rescued]" in said
     report = json.loads(dsh.cli("doctor", "--json", check=False, PATH="").stdout)
     assert [check["name"] for check in report["checks"] if not check["ok"]] == ["host"]
     assert (report["dsh"]["origin"], report["rules"][1]["status"]) == ("loaded", "not rescued")
     dsh.start(logs=True).stop()
-    dsh.cli("audit", "--fail-on=fault")
-    assert "already cover" in dsh.cli("scan").words
+    assert "It has worked since" in dsh.cli("audit", "--fail-on=fault").words
+
+
+def test_a_change_of_the_host_ends_when_the_same_process_loads_the_relay_well(guest):
+    assert not guest.start(dsh_patch(), setup=PREPEND_IGNORED).rescues()
+    guest.stop()
+    assert guest.start(dsh_patch()).slash().startswith("Healthy")
+    guest.cli("audit", "--fail-on=fault")
 
 
 @pytest.mark.any_dsh

@@ -7,7 +7,7 @@ from retry_noop._trial.wire import Call
 
 from ..calls import CONFINED, FULL, NARROWER, READ_ONLY, UNEXPLAINED, asking, bash, edit, write
 from ..harness import NO_SANDBOX_ROWS
-from ..processes import eventually, json_lines, suggested
+from ..processes import json_lines, suggested
 from . import later_releases as later
 from .stand_ins import OTHER_FIXES
 
@@ -107,13 +107,3 @@ def test_the_wording_of_a_later_dsh_with_no_sandbox(everything, where):
     everything.run(Call("act", NARROWER), Call("act", {"justification": "Why not."}))
     decisions = [(r.outcome, r.rule, r.narrower) for r in everything.decisions()]
     assert decisions == [("rescued", "no-sandbox", True), ("rescued", "no-sandbox", False)]
-
-
-@pytest.mark.any_dsh
-def test_any_good_answer_clears_a_fault_of_the_worker(guest):
-    guest.start(dsh_patch(), setup=later.ACCEPTS_ALL).run(write("a", **asking(FULL)))
-    guest.workers()[0].kill()
-    eventually(lambda: guest.complaints)
-    assert guest.cli("audit", "--fail-on=fault", check=False).returncode == 1
-    guest.run(write("b", **asking(FULL)))
-    assert "It has worked since" in guest.cli("audit", "--fail-on=fault").words

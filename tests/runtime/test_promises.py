@@ -79,7 +79,7 @@ def test_once_a_command_that_prints_the_rejection(shared):
         )
         assert not_wider(mode, mode) in said
         assert shared.text(mode) == "ran\n"
-    assert shared.slash().startswith("Healthy")
+    assert shared.complaints == []
 
 
 def test_once_a_program_that_acts_and_then_throws_the_rejection(coding):
@@ -102,7 +102,7 @@ def test_never_wider_a_real_escalation_still_asks(shared, outside):
     shared.run(write(outside / "allowed", **asking(FULL)))
     assert shared.notes == [f"escalate sandbox to {FULL}: Needed for this step."] * 2
     assert [path.name for path in outside.iterdir()] == ["allowed"]
-    assert shared.slash() == "Healthy. This session: 0 rescued."
+    assert "This session: 0 rescued." in shared.slash()
 
 
 def test_never_wider_an_unexplained_request_runs_confined_and_only_by_name(guest, outside):
@@ -185,7 +185,7 @@ def test_no_gate_is_overruled_on_a_real_escalation(shared):
     for fields in (asking(FULL), UNEXPLAINED):
         assert shared.read(write("a", **fields)) == "Error: no escalation here"
     assert list(shared.workspace.iterdir()) == []
-    assert shared.slash() == "Healthy. This session: 0 rescued."
+    assert "This session: 0 rescued." in shared.slash()
 
 
 @pytest.mark.any_dsh

@@ -192,14 +192,19 @@ def test_a_retry_that_fails_returns_its_own_error(shared):
 
 
 @pytest.mark.oldest_dsh
-def test_the_slash_command_counts_this_session_alone(shared):
+def test_the_slash_command_counts_this_session_alone(guest):
+    shared = guest.start(dsh_patch(tools="+meet"))
     assert shared.slash() == "Healthy. This session: 0 rescued."
     shared.run(write("a", **NARROWER), write("b", **NARROWER), write("c", justification="Why not."))
     shared.run(write("d", **NARROWER), session_id="another")
-    counts, _, command = shared.slash().partition("\nTo see why, run: retry-noop ")
+    counts, advice = shared.slash().splitlines()
     assert counts == "Healthy. This session: 2 rescued, 1 declined."
-    assert "3 decisions" in (said := cli(*shlex.split(command)).words)
-    assert "rule-off: a rule that the call needs is off" in said
+    assert 'dsh_patch(rules="same-mode,narrower-mode,lone-justification", tools=' in advice
+
+    shared.run(edit("missing", "a", "b", **NARROWER))
+    _, _, command = shared.slash().partition("\nTo see why, run: retry-noop ")
+    assert "4 decisions" in (said := cli(*shlex.split(command)).words)
+    assert "tool-error: the call ended in an error of its own" in said
 
 
 @pytest.mark.usefixtures("sandbox")

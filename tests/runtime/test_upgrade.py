@@ -17,7 +17,7 @@ from ..processes import eventually
 CURRENT = Path(retry_noop.__file__).parent
 
 
-@pytest.fixture(params=["0.1.0", "0.2.0"])
+@pytest.fixture(params=["0.1.0", "0.2.0", "0.3.0"])
 def old(environment, request):
     return environment.hold_release(request.param)
 
@@ -59,7 +59,12 @@ def test_the_old_modules_still_take_back_what_auto_review_refuses(dsh, old):
 
 @pytest.mark.since((0, 1, 5))
 @pytest.mark.parametrize(
-    "old", [pytest.param("0.1.0", marks=pytest.mark.any_dsh), "0.2.0"], indirect=True
+    "old",
+    [
+        *(pytest.param(version, marks=pytest.mark.any_dsh) for version in ("0.1.0", "0.2.0")),
+        "0.3.0",
+    ],
+    indirect=True,
 )
 def test_install_upgrades_an_open_session_with_no_call_lost_or_run_twice(dsh, old):
     dsh.cli("install", python=old.python)

@@ -11,7 +11,7 @@ from uuid import uuid4
 import pytest
 
 from retry_noop import dsh_patch
-from retry_noop._diagnosis.reader import read_state
+from retry_noop._diagnosis.setup import read_setup
 from retry_noop._home import Home
 from retry_noop._policy.rules import ALL_RULES, RULES
 from retry_noop._trial.dsh import bundled_dsh, run_task
@@ -90,7 +90,7 @@ def test_a_dsh_that_was_killed_needs_no_restart(dsh):
 def test_a_home_on_a_network_share():
     home = Path(os.environ["RETRY_NOOP_TEST_SHARE"], uuid4().hex)
     cli("install", "--dsh-home", home)
-    run = run_task([bundled_dsh()], FULL, [write("a", **NARROWER)], read_state(Home(home)).row)
+    run = run_task([bundled_dsh()], FULL, [write("a", **NARROWER)], read_setup(Home(home)).row)
     assert [decision.outcome for decision in run.decisions] == ["rescued"]
     assert "ok trail" in cli("doctor", "--dsh", "none", "--dsh-home", home, check=False).words
     shutil.rmtree(home)

@@ -2,14 +2,13 @@
 
 import json
 import shutil
-import time
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from retry_noop import Settings, ToolCall
-from retry_noop._diagnosis.reader import read_state
+from retry_noop._diagnosis.setup import read_setup
 from retry_noop._home import Home
 from retry_noop._install import installer
 from retry_noop._policy.decision import decide
@@ -104,7 +103,7 @@ def test_the_printed_command_ends_the_loop_and_loses_no_setting(
             run(*arguments_of(line), *["--dsh-home", home] * (way == "copy"))
             note_load(home)
 
-    after = read_state(Home(home)).chosen
+    after = read_setup(Home(home)).chosen
     assert set(after.rules) >= set(before.rules)
     assert set(after.tools) >= set(before.tools)
     assert after.max_trail_mb == before.max_trail_mb
@@ -124,7 +123,7 @@ def test_fix_installs_what_the_logs_need_and_says_what_a_named_rule_does(home, r
     said = run("scan", "--fix").words
     assert "The rule unexplained-request runs a call that asks for a wider mode" in said
     assert "Turned on: unexplained-request." in said
-    assert read_state(Home(home)).settings == Settings("all,unexplained-request", max_trail_mb=7)
+    assert read_setup(Home(home)).settings == Settings("all,unexplained-request", max_trail_mb=7)
     assert "already covers these calls. Nothing was changed" in run("scan", "--fix").words
 
 
@@ -167,21 +166,13 @@ def test_a_covered_rejection_after_the_mount_means_that_it_is_not_working(home, 
     assert fault["code"] == "calls-missed"
 
 
-def test_a_rejection_during_a_fault_that_has_cleared_does_not(home, run):
-    run("install")
-    note_load(home)
-    write_log(home, NARROWER_CALL, mode=FULL)
-    fault = {"time": "2026-01-01T00:00:00Z", "code": "worker-exited", "cause": "x"}
-    time.sleep(0.05)  # Files have a coarser clock.
-    (home / "retry-noop" / "fault.json").write_text(json.dumps(fault))
-    assert "already covers" not in run("scan").words
-    run("install")
-    assert run("scan").words.endswith("already covers these calls.")
-
-
 def test_scan_counts_real_escalations_that_were_refused(home, run):
     refusal = f'the user rejected escalating this command to "{FULL}"'
-    write_log(home, *[("bash", asking(FULL), refusal)] * 2, ("bash", {}, refusal), mode=CONFINED)
+    nobody = (
+        f'sandbox escalation to "{FULL}" requires approval, but no approval channel is available'
+    )
+    calls = [("bash", asking(FULL), refusal), ("bash", asking(FULL), nobody), ("bash", {}, refusal)]
+    write_log(home, *calls, mode=CONFINED)
     report = json.loads(run("scan", "--json").stdout)
     assert (report["refused_escalations"], report["rejected_calls"]) == (2, 0)
     assert "refused: 2. No rule will retry them." in run("scan").words

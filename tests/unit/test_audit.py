@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from retry_noop._diagnosis.reader import read_state
+from retry_noop._diagnosis.setup import read_setup
 from retry_noop._home import Home
 
 from ..processes import cli, json_lines, on_a_terminal
@@ -18,9 +18,9 @@ def call_ids(done):
 
 
 def test_an_empty_trail_says_whether_the_plugin_is_installed(home, run):
-    assert "empty. The plugin is not installed" in run("audit").words
+    assert "empty. retry-noop is not installed" in run("audit").words
     run("install")
-    assert "empty. The plugin is installed" in run("audit").words
+    assert "empty. retry-noop is installed" in run("audit").words
     (home / "cordis.patch.yml").write_text("- a: b: c")
     assert "line 1 is not valid YAML" in run("audit").words
 
@@ -202,7 +202,7 @@ def test_missing_modules_are_mentioned_wherever_they_were_kept(home, run, name):
     (home / "real").mkdir()
     (home / "link").symlink_to("real")
     run("install", "--dsh-home", home / name)
-    read_state(Home(home / name)).row.entry.unlink()
+    read_setup(Home(home / name)).row.entry.unlink()
     assert "[modules-missing]" in run("audit", "--dsh-home", (home / name).resolve()).words
 
 
@@ -214,4 +214,5 @@ def test_a_dead_worker_is_mentioned_with_its_code_and_remedy(home, run, environm
     for command in ("audit", "scan"):
         for said in (run(command).words, run(command, "--json").stderr):
             assert "[worker-missing]" in said
-            assert 'Run "retry-noop install" again' in said
+            assert "retry-noop install" in said
+            assert f"delete its row from {home / 'cordis.patch.yml'} by hand" in said

@@ -68,7 +68,7 @@ def test_it_runs_the_dsh_that_loaded_the_plugin_but_not_for_a_copied_home(tmp_pa
 def test_it_tells_when_dsh_fails_without_the_plugin_too(tmp_path):
     broken = program(tmp_path / "dsh", "echo Error: broken\nexit 3")
     detail = failures(tmp_path, broken)["dsh"]
-    assert "fails without the plugin too" in detail
+    assert "fails without retry-noop too" in detail
     assert "exit code 3: Error: broken" in detail
 
 

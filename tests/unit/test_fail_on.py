@@ -38,7 +38,7 @@ def test_a_plugin_that_was_not_there_fails_it_and_it_says_which(home, run):
     run(*RECIPE)
     assert "in that time" in run(*RECIPE, "--since=2999-01-01", code=1).words
     write_log(home, mode=FULL)
-    assert "ran its latest turn without the plugin" in run(*RECIPE, code=1).words
+    assert "ran its latest turn without retry-noop" in run(*RECIPE, code=1).words
 
 
 def test_a_run_with_no_fields_passes_with_dsh_patch_too(home, run):
@@ -49,15 +49,20 @@ def test_a_run_with_no_fields_passes_with_dsh_patch_too(home, run):
     run(*RECIPE)
 
 
-def test_a_killed_dsh_passes_until_the_logs_show_a_missed_call(home, run):
+def test_a_dsh_that_was_killed_during_its_job_passes(home, run):
     run("install")
-    note_load(home, time="2001-01-01T00:00:00Z", ended=None)
-    time.sleep(0.05)  # Files have a coarser clock.
-    write_log(home, mode=FULL)
+    write_log(home, ("bash", {}, None), mode=FULL, at=time.time() * 1000 - 100)
+    now = datetime.now(UTC).isoformat()
+    note_load(home, time="2001-01-01T00:00:00Z", last_turn=now, ended=None)
     run(*RECIPE, "--since=1h")
+
+
+def test_since_reaches_back_before_the_oldest_note(home, run):
     write_log(home, ("write", NARROWER, not_wider(CONFINED, FULL)), mode=FULL)
-    assert "[calls-missed]" in run(*RECIPE, code=1).words
-    note_load(home)
+    time.sleep(0.02)
+    run("install")
+    note_load(home, ended="2999-01-01T00:00:00Z")
+    write_log(home, mode=FULL)
     run(*RECIPE)
     assert "[calls-missed]" in run(*RECIPE, "--since=1h", code=1).words
 

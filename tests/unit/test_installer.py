@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from retry_noop._diagnosis.reader import read_state
+from retry_noop._diagnosis.setup import read_setup
 from retry_noop._home import Home, make_private_folder
 from retry_noop._install.modules import is_intact
 from retry_noop._install.python import lifespan_warning
@@ -131,7 +131,7 @@ def test_commands_at_once_leave_a_whole_install_or_none(home):
     (home / "cordis.patch.yml").write_bytes(b"[] # mine\n")
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(cli, ["install", "uninstall"] * 2))
-    if row := read_state(Home(home)).row:
+    if row := read_setup(Home(home)).row:
         assert is_intact(row.entry)
     cli("uninstall")
     assert names(home) == ["cordis.patch.yml"]
@@ -165,7 +165,7 @@ def test_after_a_kill_at_any_step_the_next_command_tidies_up(home, run, command)
             run("install")
         if subprocess.run([sys.executable, "-c", DIES, str(step), command]).returncode != 9:
             break
-        row = read_state(Home(home)).row
+        row = read_setup(Home(home)).row
         assert row is None or is_intact(row.entry)
         if step % 2:
             run("install")

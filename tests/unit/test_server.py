@@ -9,7 +9,7 @@ import msgspec
 import pytest
 
 from retry_noop import AuditTrail, read_trail
-from retry_noop._bridge import report
+from retry_noop._bridge import report, reporter
 from retry_noop._bridge.server import Server
 from retry_noop._install.build import build_id
 from retry_noop._policy.rules import RULES
@@ -50,7 +50,7 @@ class Relay:
 
 @pytest.fixture
 def relay(tmp_path):
-    return Relay(tmp_path / "trail")
+    return Relay(tmp_path / "retry-noop")
 
 
 @pytest.fixture
@@ -211,8 +211,12 @@ async def test_no_call_waits_for_a_report(relay, monkeypatch):
 
 async def test_a_trail_too_long_to_count_does_not_look_like_a_hang(relay, monkeypatch):
     AuditTrail(relay.trail).write(record(session_id="s"))
-    monkeypatch.setattr(report, "_SECONDS", -1)
+    may_read = threading.Event()
+    monkeypatch.setattr(report, "parse", lambda _: may_read.wait(20) and None)
+    monkeypatch.setattr(reporter, "_SECONDS", 0.1)
     reply = await relay.ask("report")
+    may_read.set()
+    assert reply.doubt.startswith("Not checked")
     assert (reply.text[:11], "audit --session s" in reply.advice) == ("not counted", True)
 
 
@@ -222,4 +226,6 @@ async def test_a_trail_too_long_to_count_does_not_look_like_a_hang(relay, monkey
     ids=["dsh_patch", "this build", "another", "0.2.0"],
 )
 async def test_the_report_names_an_older_relay(tmp_path, protocol, build, is_older):
-    assert ("older" in (await Relay(tmp_path, protocol, build).ask("report")).advice) == is_older
+    assert (
+        "older" in (await Relay(tmp_path / "retry-noop", protocol, build).ask("report")).advice
+    ) == is_older

@@ -19,9 +19,8 @@ export async function apply(ctx, config) {
     )
     mount(ctx, { ...config })
   } catch (error) {
-    writeSync(
-      2,
-      `retry-noop: its modules cannot be loaded: ${error} [modules-missing]. Run "retry-noop install" again.\n`,
-    )
+    const home = process.env.DSH_HOME?.trim() ? process.env.DSH_HOME : '~/.dsh'
+    const remedy = `Run retry-noop install again, with --dsh-home set to ${home}`
+    writeSync(2, `retry-noop: its relay cannot be loaded: ${error} [modules-missing]. ${remedy}\n`)
   }
 }

@@ -5,22 +5,33 @@
 
 import { attempt } from './attempt.mjs'
 import { threwIn } from './host/checks.mjs'
-import { connect, onUnload } from './host/connect.mjs'
+import { connect, isShuttingDown, onUnload } from './host/connect.mjs'
 import { joinPipeline } from './pipeline/join.mjs'
 import { activeMount, addMount, claim } from './registry.mjs'
 import { offerCommand } from './status/command.mjs'
 import { Faults } from './status/faults.mjs'
 import { trailFolder } from './status/files.mjs'
 import { noteLoad } from './status/load.mjs'
+import { remedyFor } from './status/remedies.mjs'
 import { Worker } from './worker/worker.mjs'
 
-/** @type {(ctx: Context, config: Config) => void} */
+/**
+ * @param {Context} ctx
+ * @param {Config} config
+ */
 export function mount(ctx, config) {
+  // `dsh web --help` loads its plugins, and shuts down before they are mounted.
+  if (isShuttingDown(ctx)) return
+
   const trail = trailFolder()
-  const load = noteLoad(trail, config)
-  const faults = new Faults(trail, load.amend)
-  const worker = new Worker(config, trail, faults)
   const self = { sdk: config.sdk === true, offerCommand: () => {} }
+  const load = noteLoad(trail, config)
+  const faults = new Faults({
+    note: (all) => load.amend({ faults: all }),
+    remedyFor: (code) => remedyFor(code, trail, self.sdk),
+    isShuttingDown: () => isShuttingDown(ctx),
+  })
+  const worker = new Worker(config, trail, faults)
   const undo = [addMount(self), load.end]
   /** @type {Host | undefined} */
   let host
@@ -37,17 +48,20 @@ export function mount(ctx, config) {
   function isOurs(exec) {
     if (activeMount() !== self) return false
     rehearseAgain()
-    return !faults.ofHost && claim(exec)
+    return !faults.isLeftAlone(exec.name) && claim(exec)
   }
 
   try {
     onUnload(ctx, () => undo.forEach(attempt))
-    host = connect(ctx, (change) => faults.standAside(change))
+    host = connect(ctx, faults)
     if (host) {
       // The host's listeners are on the root, so that calls in flight outlive an unload.
       const leave = joinPipeline(host, () => worker.converse(), isOurs)
       undo.push(() => leave(() => worker.stop()))
-      load.amend({ rehearsal: 'passed' })
+      // A killed DSH cannot note its end, so the note shows the last turn that it covered.
+      undo.push(host.onTurn(() => load.amend({ last_turn: new Date() })))
+      worker.checkPython()
+      load.amend({})
     }
   } catch (error) {
     faults.standAside(threwIn('mounting', error))

@@ -12,8 +12,6 @@ import { attempt } from '../attempt.mjs'
  * @typedef {{ result?: T, threw?: { error: unknown } }} Outcome
  */
 
-export const LOCKED = "a call's arguments can no longer be changed"
-
 /**
  * The call whose tool is running, for that tool and whatever it calls.
  * @type {AsyncLocalStorage<Execution | undefined>}

@@ -4,9 +4,16 @@
 /** @typedef {{ wasRead: boolean, result?: Result, threw?: { error: unknown } }} Attempt */
 
 import { attempt } from '../attempt.mjs'
-import { LOCKED } from './arguments.mjs'
 
-const UNREAD = 'a tool no longer gets the arguments that its call has as it runs'
+/**
+ * A check that one call has failed. DSH may have changed, or a plugin may have changed that tool.
+ * @typedef {object} Change
+ * @property {string} what
+ * @property {boolean} toolMayHaveRun with other arguments than it was lent, or to an end that is lost
+ */
+
+const UNREAD = 'the tool did not get the arguments that its call had'
+const ENDED_EARLY = /^(unknown tool|tool call aborted)/
 
 // DSH runs no more of one agent's calls at once.
 const MAX_UNDER_WAY = 10
@@ -21,40 +28,56 @@ export function threwIn(step, error) {
  * @param {Result} result
  */
 function cameFromATool(result) {
-  return (
-    !result.isError ||
-    /sandbox_permissions|sandbox escalation|justification/.test(result.error?.message ?? '')
-  )
+  if (!result.isError) return true
+  const message = result.error?.message
+  if (typeof message !== 'string' || ENDED_EARLY.test(message)) return false
+  return /sandbox_permissions|sandbox escalation|justification/.test(message)
 }
 
 /**
- * DSH turns a tool's own errors into results, so a throw is the host's.
  * @param {Attempt} first
+ * @returns {Change | undefined}
  */
 export function changeInFirstAttempt({ result, threw, wasRead }) {
-  if (threw) return threwIn('running a tool', threw.error)
-  if (
-    typeof result?.isError !== 'boolean' ||
-    (result.isError && typeof result.error?.message !== 'string')
-  ) {
-    return "a tool's result has another shape"
+  // DSH turns a tool's own errors into results, so a throw is not the tool's own.
+  if (threw) return { what: threwIn('running the tool', threw.error), toolMayHaveRun: true }
+  if (!hasUsualShape(result)) {
+    return { what: 'its result has another shape', toolMayHaveRun: !wasRead }
   }
-  return !wasRead && cameFromATool(result) ? UNREAD : undefined
+  if (!wasRead && cameFromATool(result)) return { what: UNREAD, toolMayHaveRun: !result.isError }
+  return undefined
 }
 
 /**
  * @param {Attempt | undefined} retry
  * @param {Result} rejection
  * @param {() => boolean | undefined} isDshsTool another plugin's may reject any call
+ * @returns {Change | undefined}
  */
 export function changeInRetry(retry, rejection, isDshsTool) {
-  if (!retry) return LOCKED
-  if (retry.threw) return threwIn('the retry', retry.threw.error)
-  if (!retry.result) return 'the innermost function no longer returns a result'
-  const { message } = retry.result.error ?? {}
-  if (message === undefined || /^(unknown tool|tool call aborted)/.test(message)) return undefined
-  if (message === rejection.error?.message && (!retry.wasRead || isDshsTool())) return UNREAD
-  return retry.wasRead ? undefined : `the retry was refused before the tool: ${message}`
+  if (!retry) return { what: 'its arguments became read-only', toolMayHaveRun: false }
+  const { result, threw, wasRead } = retry
+  if (threw) return { what: threwIn('the retry', threw.error), toolMayHaveRun: wasRead }
+  if (!result) return { what: 'the retry returned no result', toolMayHaveRun: wasRead }
+
+  const message = result.error?.message
+  if (typeof message !== 'string' || ENDED_EARLY.test(message)) return undefined
+  // A rejection comes before the tool does anything.
+  const isRejectedAgain = message === rejection.error?.message
+  if (isRejectedAgain && (!wasRead || isDshsTool())) {
+    return { what: 'the retry was rejected too, in the same words', toolMayHaveRun: false }
+  }
+  if (wasRead) return undefined
+  return { what: 'the retry was refused before the tool', toolMayHaveRun: false }
+}
+
+/**
+ * @param {Result | undefined} result
+ * @returns {result is Result}
+ */
+function hasUsualShape(result) {
+  if (result?.isError === true) return typeof result.error?.message === 'string'
+  return result?.isError === false
 }
 
 /**
@@ -65,7 +88,8 @@ export function changeInRetry(retry, rejection, isDshsTool) {
 export function watchForUnheard(olderAgents, standAside) {
   /** @type {WeakSet<symbol>} */
   const heardTokens = new WeakSet()
-  let unheardRejections = 0
+  /** @type {WeakMap<object, number>} by agent */
+  const unheardRejections = new WeakMap()
 
   /**
    * @param {Execution} exec
@@ -74,8 +98,9 @@ export function watchForUnheard(olderAgents, standAside) {
   function mayHaveBegunBeforeUs({ agent }, result) {
     if (!agent) return true
     if (!olderAgents.has(agent)) return false
-    if (result.isError) unheardRejections += 1
-    return unheardRejections <= MAX_UNDER_WAY
+    const count = (unheardRejections.get(agent) ?? 0) + (result.isError ? 1 : 0)
+    unheardRejections.set(agent, count)
+    return count <= MAX_UNDER_WAY
   }
 
   return {

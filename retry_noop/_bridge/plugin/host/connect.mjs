@@ -1,6 +1,7 @@
 // All that the relay asks of Cordis and of DSH's services. Nothing outside this folder holds a context.
 
 /** @import { Arguments, Commands, Context, Dispose, Execution, Result } from './dsh.js' */
+/** @import { Faults } from '../status/faults.mjs' */
 /** @import { Hearers } from './line.mjs' */
 /** @typedef {ReturnType<typeof hostAt>} Host */
 
@@ -18,31 +19,41 @@ import {
 
 /**
  * @param {Context} ctx
- * @param {(change: string) => void} standAside
+ * @param {Faults} faults
  * @returns nothing if the rehearsal fails
  */
-export function connect(ctx, standAside) {
-  const root = attempt(() => ctx[Symbol.for('cordis.root')]) ?? attempt(() => ctx.root)
+export function connect(ctx, faults) {
+  const root = rootOf(ctx)
   if (!root) {
-    standAside('the root context is out of reach')
+    faults.standAside('the root context is out of reach')
     return undefined
   }
-  const host = hostAt(root, standAside)
+  const host = hostAt(root, faults)
   return host.passesRehearsal() ? host : undefined
+}
+
+/** @param {Context} ctx */
+function rootOf(ctx) {
+  return attempt(() => ctx[Symbol.for('cordis.root')]) ?? attempt(() => ctx.root)
 }
 
 /**
  * @param {Context} root
- * @param {(change: string) => void} standAside
+ * @param {Faults} faults
  */
-function hostAt(root, standAside) {
+function hostAt(root, faults) {
+  /** @param {string} change */
+  function standAside(change) {
+    faults.standAside(change)
+  }
+
   /** @param {unknown} error */
   function onError(error) {
     standAside(threwIn('following a call', error))
   }
 
   return {
-    standAside,
+    faults,
     onError,
     atEnd: atEnd.bind(undefined, root),
     gatesInLine: listenersInLine.bind(undefined, root, 'tools/pre-execute'),
@@ -69,6 +80,13 @@ function hostAt(root, standAside) {
       return listenLightly(root, 'tools/result', hear)
     },
 
+    /** @param {() => void} hear called as each turn of any session begins */
+    onTurn(hear) {
+      return listenLightly(root, 'session/event', (_session, event) => {
+        if (event?.type === 'turn/start') hear()
+      })
+    },
+
     /** @param {Execution} exec */
     modeOf(exec) {
       return modeOf(root, exec, standAside)
@@ -81,6 +99,22 @@ function hostAt(root, standAside) {
     describeRequest(exec, fields) {
       return describeRequest(root, exec, fields, standAside)
     },
+  }
+}
+
+/**
+ * Whether DSH is shutting down, or unloading this plugin. Cordis then takes no more effects.
+ * @param {Context} ctx
+ */
+export function isShuttingDown(ctx) {
+  try {
+    for (const context of [ctx, rootOf(ctx)]) {
+      const dispose = context?.effect(() => () => {})
+      dispose?.()
+    }
+    return false
+  } catch (error) {
+    return /** @type {{ code?: unknown }} */ (error)?.code === 'INACTIVE_EFFECT'
   }
 }
 

@@ -86,7 +86,7 @@ export interface Context {
   on(event: string, listener: (...given: any[]) => unknown, options: Options): Dispose
   waterfall(carrier: object, event: string, subject: object, innermost: Next<unknown>): unknown
   inject(services: string[], apply: (ctx: Context) => void): void
-  effect(setUp: () => Dispose): void
+  effect(setUp: () => Dispose): Dispose
 }
 
 /** The patch row's `config`. Any other key is a setting, which only the worker reads. */

@@ -1,13 +1,13 @@
 // Hears what happens to one call, and tells the worker what to record. It has no say in what runs.
 
 /** @import { Outcome } from '../host/arguments.mjs' */
+/** @import { Change } from '../host/checks.mjs' */
 /** @import { Host } from '../host/connect.mjs' */
 /** @import { Arguments, Execution, Result } from '../host/dsh.js' */
 /** @import { Request } from '../worker/pipe.mjs' */
 /** @import { Ask, Converse } from '../worker/worker.mjs' */
 /** @import { Plan } from './trips.mjs' */
 
-import { LOCKED } from '../host/arguments.mjs'
 import { errorOf, factsOf } from './facts.mjs'
 import { unlessAborted } from './trips.mjs'
 
@@ -72,10 +72,13 @@ export class Account {
     this.#declineReason = reason
   }
 
+  /** @param {Change} change */
+  checkFailed(change) {
+    this.#host.faults.reportTool(this.#exec.name, change.what)
+  }
+
   wrappersBegan() {
     this.#stage = 'wrappers'
-    // Not at the gates, to which a plugin may put a frozen call of its own.
-    if (this.#declineReason === 'arguments-locked') this.#host.standAside(LOCKED)
   }
 
   leftAlone() {
@@ -128,6 +131,7 @@ export class Account {
    */
   retryEnded({ result }, wasStopped) {
     this.#wasRetried = true
+    this.#host.faults.toolWorks(this.#exec.name)
     const error = errorOf(result)
     /** @type {Request} */
     const request = error !== null && wasStopped ? { type: 'cancel' } : { type: 'result', error }
@@ -170,12 +174,13 @@ export class Account {
   /** @param {Result | undefined} result */
   #needsEnding(result) {
     if (this.#wasRetried) return false
+    if (this.#declineReason === 'host-changed') return true
     if (this.#ranWithUnseenFields() && !this.#plan?.narrower && !this.#plan?.widens) return false
     return !this.#judgement || this.#wrapperChangedResult(result)
   }
 
   /**
-   * The keys are those of `Ending` in protocol.py.
+   * The keys are those of `Ending` in _protocol.py.
    * @param {Result | undefined} result
    * @returns {Request}
    */

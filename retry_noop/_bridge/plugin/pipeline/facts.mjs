@@ -27,7 +27,8 @@ export function factsOf(exec, { fields, mode, mayBeUnconfined }) {
 
 /** @param {Result | undefined} result nothing if a wrapper threw */
 export function errorOf(result) {
-  return result && !result.isError ? null : (capped(result?.error?.message) ?? '')
+  if (result && !result.isError) return null
+  return capped(result?.error?.message) ?? ''
 }
 
 /**

@@ -78,7 +78,7 @@ export function joinPipeline(host, converse, isOurs) {
     const call = followed.get(exec)
     if (!call) return
     if (!pastTheGates.has(exec) && !result.isError) {
-      host.standAside('a call ran without passing tools/execute')
+      host.faults.standAside('a call ran without passing tools/execute')
     }
     const isSettled = call.afterResult(result).catch(host.onError)
     void isSettled.then(() => {

@@ -3,6 +3,7 @@
 // The invariants are listed in call.mjs.
 
 /** @import { Outcome } from '../host/arguments.mjs' */
+/** @import { Change } from '../host/checks.mjs' */
 /** @import { Host } from '../host/connect.mjs' */
 /** @import { Arguments, Execution, Next, Result } from '../host/dsh.js' */
 /** @import { Dispatch } from '../host/line.mjs' */
@@ -74,7 +75,7 @@ export async function rescue(call, plan, next) {
   if (call.hasEnded()) return first
   const change = changeInFirstAttempt(first)
   if (change) {
-    host.standAside(change)
+    heedFailedCheck(call, change)
     account.cannotRetry('host-changed')
     return first
   }
@@ -149,21 +150,28 @@ async function retry(call, corrected, rejection) {
 
   const isDshsTool = () => host.offersFields(exec)
   const change = call.hasEnded() ? undefined : changeInRetry(second, rejection, isDshsTool)
-  if (change) {
-    host.standAside(change)
-    // Invariant 3: the model answers a rejection by sending the call again. So it gets the
-    // rejection only if the tool cannot have acted.
-    const isRejectedAgain = errorOf(second?.result) === errorOf(rejection)
-    if (!second?.wasRead || isRejectedAgain) {
-      account.retryCalledOff('host-changed')
-      return { result: rejection }
-    }
+  if (change) heedFailedCheck(call, change)
+  // Invariant 3: the model answers a rejection by sending the call again. So it gets the rejection
+  // only if the tool cannot have acted.
+  if (change && !change.toolMayHaveRun) {
+    account.retryCalledOff('host-changed')
+    return { result: rejection }
   }
 
-  const outcome =
-    second?.result || second?.threw ? second : ourOwnError(`${change}; the tool may have run`)
+  const hasOutcome = second && (second.result || second.threw)
+  const outcome = hasOutcome ? second : ourOwnError('the tool may have run, but its result is lost')
   account.retryEnded(outcome, signal.aborted)
   return outcome
+}
+
+/**
+ * @param {Call} call
+ * @param {Change} change
+ */
+function heedFailedCheck({ host, exec, account }, change) {
+  // Invariant 3: a tool that may have run outside our control is not rescued again in this load.
+  if (change.toolMayHaveRun) host.faults.leaveToolAlone(exec.name)
+  account.checkFailed(change)
 }
 
 /**

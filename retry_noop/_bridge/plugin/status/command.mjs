@@ -1,4 +1,4 @@
-// `/retry-noop`: the plugin's health, and what it did in this session.
+// `/retry-noop`: retry-noop's health, and what it did in this session.
 
 /** @import { Context } from '../host/dsh.js' */
 /** @import { Mount } from '../registry.mjs' */
@@ -29,15 +29,18 @@ export function offerCommand(ctx, mount, worker, faults, rehearse) {
   })
 }
 
-/** @type {(worker: Worker, faults: Faults, sessionId: string) => Promise<string>} */
+/**
+ * @param {Worker} worker
+ * @param {Faults} faults
+ * @param {string} sessionId
+ */
 async function describe(worker, faults, sessionId) {
-  const reply = faults.ofHost
-    ? undefined
-    : await worker.converse()({ type: 'report', session_id: sessionId })
+  const request = /** @type {const} */ ({ type: 'report', session_id: sessionId })
+  const reply = faults.ofHost ? undefined : await worker.converse()(request)
   // The web UI cuts a single line short. It lets the user open a text of several.
-  if (!reply?.text)
+  if (!reply?.text) {
     return `Not working: ${faults.ofHost ?? faults.last}\nCalls end as they would without retry-noop.`
-  return [`${reply.doubt ?? 'Healthy.'} This session: ${reply.text}.`, reply.advice]
-    .filter(Boolean)
-    .join('\n')
+  }
+  const firstLine = `${reply.doubt ?? 'Healthy.'} This session: ${reply.text}.`
+  return reply.advice ? `${firstLine}\n${reply.advice}` : firstLine
 }

@@ -1,4 +1,4 @@
-// Where the trail and the status files are, and how the latter are written.
+// Where the trail is, and how a note is written beside it.
 
 import { mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
@@ -7,34 +7,48 @@ import { dirname, resolve } from 'node:path'
 import { attempt } from '../attempt.mjs'
 import contract from '../contract.json' with { type: 'json' }
 
-export function trailFolder() {
-  const home = process.env.DSH_HOME?.trim() ? process.env.DSH_HOME : '~/.dsh'
-  return resolve(
-    home.replace(/^~(?=$|[/\\])/, () => homedir()),
-    contract.trailFolder,
-  )
+// A full disk takes no new file, so a note keeps this much room to grow in place.
+const SPARE_BYTES = 3000
+
+export function usualHome() {
+  return resolve(homedir(), '.dsh')
 }
 
-/** @param {string} file @param {object} value No reader sees it half written. Returns whether it was written. */
+export function trailFolder() {
+  const home = process.env.DSH_HOME?.trim() ? process.env.DSH_HOME : usualHome()
+  const expanded = home.replace(/^~(?=$|[/\\])/, () => homedir())
+  return resolve(expanded, contract.trailFolder)
+}
+
+/**
+ * No reader sees the file half written.
+ * @param {string} file
+ * @param {object} value
+ * @returns {number | undefined} the file's size, if it was written
+ */
 export function writeJson(file, value) {
   const draft = `${file}.${process.pid}.tmp`
-  const isWritten = attempt(() => {
+  const text = JSON.stringify(value) + ' '.repeat(SPARE_BYTES)
+  try {
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
-    writeFileSync(draft, padded(value), { mode: 0o600 })
+    writeFileSync(draft, text, { mode: 0o600 })
     renameSync(draft, file)
-    return true
-  })
-  if (!isWritten) attempt(() => rmSync(draft, { force: true }))
-  return isWritten
+    return Buffer.byteLength(text)
+  } catch {
+    attempt(() => rmSync(draft, { force: true }))
+    return undefined
+  }
 }
 
-/** @param {string} file @param {object} value It takes no new room, so it works on a full disk. */
-export function overwriteJson(file, value) {
-  attempt(() => writeFileSync(file, padded(value), { flag: 'r+' }))
-}
-
-/** @param {object} value */
-function padded(value) {
+/**
+ * Takes no new room, and makes no new file.
+ * @param {string} file
+ * @param {object} value
+ * @param {number} size the file's
+ */
+export function overwriteJson(file, value, size) {
   const text = JSON.stringify(value)
-  return text + ' '.repeat(Math.max(0, 4096 - Buffer.byteLength(text)))
+  const spareBytes = size - Buffer.byteLength(text)
+  if (spareBytes < 0) return
+  attempt(() => writeFileSync(file, text + ' '.repeat(spareBytes), { flag: 'r+' }))
 }

@@ -4,14 +4,25 @@
 /** @import { Code } from '../status/faults.mjs' */
 
 import { spawn } from 'node:child_process'
-import { isAbsolute, parse } from 'node:path'
+import { parse } from 'node:path'
 
 import contract from '../contract.json' with { type: 'json' }
+import { tellStderr } from '../status/stderr.mjs'
 
 /**
  * @typedef {{ type: keyof typeof ANSWERS, [fact: string]: unknown }} Request
- * @typedef {{ id: number, action: string, text?: string, advice?: string, doubt?: string, fault?: string }} Reply
  * @typedef {{ type: Request['type'], settle: (reply?: Reply) => void }} Waiting
+ */
+
+/**
+ * @typedef {object} Reply the keys are those of `Reply` in _protocol.py
+ * @property {number} id
+ * @property {string} action
+ * @property {string} [text]
+ * @property {string} [advice]
+ * @property {string} [doubt]
+ * @property {string} [fault]
+ * @property {{ why: string, lasts: boolean }} [tool_fault]
  */
 
 const ANSWERS = {
@@ -38,16 +49,11 @@ export class Pipe {
   #clock
 
   /**
-   * @param {unknown} python
+   * @param {string} python
    * @param {object} start the worker's argument
-   * @param {(code: Code, cause: string) => void} onFault called once at most, as the pipe closes
+   * @param {(code: Code, cause: string) => void} onFault called if the pipe closes on a request
    */
   constructor(python, start, onFault) {
-    if (typeof python !== 'string' || !isAbsolute(python)) {
-      throw new Error(
-        `"python" in the retry-noop row must be an absolute path, not ${JSON.stringify(python)}`,
-      )
-    }
     this.#onFault = onFault
     const child = spawn(python, [...contract.workerArguments, JSON.stringify(start)], {
       cwd: parse(python).root,
@@ -97,6 +103,10 @@ export class Pipe {
       this.#waiting.set(id, { type: request.type, settle })
       this.#child.stdin.write(`${JSON.stringify({ id, ...request })}\n`)
     })
+  }
+
+  get isClosed() {
+    return this.#closed
   }
 
   /** Lets the worker answer what it has been asked, and exit. */
@@ -154,7 +164,11 @@ export class Pipe {
    */
   #fail(code, cause) {
     if (this.#closed) return
+    const wasIdle = this.#waiting.size === 0
     this.#close()
-    if (!this.#ending) this.#onFault(code, cause)
+    if (this.#ending) return
+    // That is no fault, since it has cost no call.
+    if (wasIdle) tellStderr(`${cause}. The next call starts another.`)
+    else this.#onFault(code, cause)
   }
 }

@@ -4,6 +4,9 @@
 /** @import { Code, Faults } from '../status/faults.mjs' */
 /** @import { Reply, Request } from './pipe.mjs' */
 
+import { existsSync } from 'node:fs'
+import { isAbsolute } from 'node:path'
+
 import contract from '../contract.json' with { type: 'json' }
 import { Pipe } from './pipe.mjs'
 
@@ -34,7 +37,7 @@ export class Worker {
   /**
    * @param {Config} config
    * @param {string} trail
-   * @param {Pick<Faults, 'report' | 'recover'>} faults
+   * @param {Faults} faults
    */
   constructor({ python, build, sdk, ...settings }, trail, faults) {
     this.#python = python
@@ -48,6 +51,21 @@ export class Worker {
   }
 
   /**
+   * Starts nothing. A Python that is missing would cost the next call, so it is a fault at once.
+   * @returns {string | undefined} its path, if it is there
+   */
+  checkPython() {
+    const python = this.#python
+    const isPath = typeof python === 'string' && isAbsolute(python)
+    if (isPath && existsSync(python)) return python
+    const cause = isPath
+      ? `${python} is gone`
+      : `"python" in the retry-noop row must be an absolute path, not ${JSON.stringify(python)}`
+    this.#faults.report('worker-missing', `the worker cannot be started: ${cause}`)
+    return undefined
+  }
+
+  /**
    * One conversation, all of it with the same process.
    * @returns {Ask}
    */
@@ -57,7 +75,7 @@ export class Worker {
     const id = this.#lastId
     return async (request) => {
       const reply = await pipe?.send(id, request)
-      if (reply) this.#hear(reply)
+      if (reply) this.#hear(reply, request)
       return reply
     }
   }
@@ -67,20 +85,35 @@ export class Worker {
     this.#pipe?.end()
   }
 
-  /** @param {Reply} reply Each tells how the trail stands. */
-  #hear({ fault }) {
+  /**
+   * @param {Reply} reply
+   * @param {Request} request
+   */
+  #hear({ action, fault, tool_fault: toolFault }, request) {
     this.#faultsInARow = 0
-    clearTimeout(this.#recheck)
-    if (!fault) return this.#faults.recover()
-    this.#faults.report('trail-unwritable', `the audit trail cannot be written: ${fault}`)
-    // The worker may hold the end of a retry until there is room for it.
-    this.#recheck = setTimeout(() => this.converse()({ type: 'report' }), RECHECK_MS).unref()
+    if (toolFault) this.#faults.reportTool(String(request.tool), toolFault.why, toolFault.lasts)
+
+    if (fault) {
+      this.#faults.report('trail-unwritable', `the audit trail cannot be written: ${fault}`)
+      // The worker may hold the end of a retry until there is room for it.
+      clearTimeout(this.#recheck)
+      this.#recheck = setTimeout(() => this.converse()({ type: 'report' }), RECHECK_MS).unref()
+    } else if (action === 'correct' || action === 'reissue') {
+      this.#faults.workerWorks()
+    } else if (action === 'show') {
+      // Only these answers follow a check of the trail. A short record may fit on a full disk.
+      this.#faults.trailWorks()
+    }
   }
 
   #connect() {
     if (this.#stopped || performance.now() < this.#pausedUntil) return undefined
+    if (this.#pipe && !this.#pipe.isClosed) return this.#pipe
+
+    const python = this.checkPython()
+    if (!python) return undefined
     try {
-      this.#pipe ??= new Pipe(this.#python, this.#start, (code, cause) => this.#fail(code, cause))
+      this.#pipe = new Pipe(python, this.#start, (code, cause) => this.#fail(code, cause))
       return this.#pipe
     } catch (error) {
       this.#fail('worker-missing', `the worker cannot be started: ${error}`)
@@ -93,11 +126,11 @@ export class Worker {
    * @param {string} cause
    */
   #fail(code, cause) {
-    this.#pipe = undefined
     this.#faultsInARow += 1
     const excess = this.#faultsInARow - FAULTS_BY_CHANCE
-    if (excess > 0)
+    if (excess > 0) {
       this.#pausedUntil = performance.now() + Math.min(1000 * 2 ** excess, MAX_PAUSE_MS)
+    }
     this.#faults.report(code, cause)
   }
 }

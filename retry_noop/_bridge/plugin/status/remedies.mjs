@@ -1,0 +1,39 @@
+// Words a fault's remedy for this home. The worker does the same, but it may be what is broken.
+
+/** @import { Code } from './faults.mjs' */
+
+import { dirname, join } from 'node:path'
+
+import contract from '../contract.json' with { type: 'json' }
+import { usualHome } from './files.mjs'
+
+/** @typedef {{ text: string, run?: string, withDshPatch?: string, ifRemoved?: boolean }} Remedy */
+
+/**
+ * @param {Code} code
+ * @param {string} trail
+ * @param {boolean} isDshPatch
+ */
+export function remedyFor(code, trail, isDshPatch) {
+  /** @type {Remedy} */
+  const remedy = contract.remedies[code]
+  if (isDshPatch && remedy.withDshPatch) return remedy.withDshPatch
+
+  const home = dirname(trail)
+  const sentences = [remedy.text]
+  if (remedy.ifRemoved) {
+    sentences.push(contract.removeByHand.replace('{patch}', () => join(home, 'cordis.patch.yml')))
+  }
+  if (remedy.run) {
+    const flags = home === usualHome() ? '' : ` --dsh-home ${quoted(home)}`
+    sentences.push(`Run: retry-noop ${remedy.run}${flags}`)
+  }
+  return sentences.join(' ')
+}
+
+/** @param {string} path For PowerShell on Windows, and for sh elsewhere. */
+function quoted(path) {
+  if (process.platform === 'win32') return `'${path.replace(/['\u2018-\u201b]/g, '$&$&')}'`
+  if (/^[\w@%+=:,./-]+$/.test(path)) return path
+  return `'${path.replaceAll("'", `'"'"'`)}'`
+}

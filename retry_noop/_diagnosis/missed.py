@@ -1,0 +1,126 @@
+"""Finds the rejections in DSH's logs that retry-noop should have rescued, and never saw."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from .._evidence.notes import Fault, Install, Load
+from .._logs.recent import rejected_calls
+from .._logs.tally import RejectedCall
+from .._policy.decision import decide
+from .._policy.settings import Settings, settings_in
+from .._trail.reader import TrailReader
+from .._trail.record import id_as_recorded
+from .._window import Window
+from .episodes import Episode
+from .setup import Setup
+
+# A record is written a moment after DSH's rejection, and by another process's clock.
+_MARGIN = timedelta(seconds=1)
+
+
+def missed_episodes(setup: Setup, window: Window, noted: Sequence[Episode]) -> Iterator[Episode]:
+    """At most two: the calls that no later evidence has made up for, and the others."""
+    in_force = _InForce(setup, reaches_back=window.since is not None)
+    since = _first_time_that_matters(setup, window)
+    if since is None:
+        return
+
+    def is_unexplained(rejected: RejectedCall) -> bool:
+        if any(episode.explains(rejected.call.tool, rejected.when) for episode in noted):
+            return False
+        return in_force.covers(rejected)
+
+    rejected = rejected_calls(setup.home, Window(since, window.until), is_unexplained)
+    if not rejected:
+        return
+    missed, last_rescues = _without_decisions(rejected, setup)
+
+    proof = _start_of_latest_proof(setup)
+    standing: list[RejectedCall] = []
+    ended: list[RejectedCall] = []
+    for call in missed:
+        later_successes = [proof, last_rescues.get(id_as_recorded(call.call.session_id))]
+        is_over = any(time and time > call.began for time in later_successes)
+        (ended if is_over else standing).append(call)
+    if ended:
+        fault = _fault(ended)
+        yield Episode(fault, ended=fault.time)
+    if standing:
+        yield Episode(_fault(standing))
+
+
+class _InForce:
+    """The settings that should have rescued a call at any one time."""
+
+    def __init__(self, setup: Setup, reaches_back: bool) -> None:
+        self._loads = [(load.span, _settings(load.config)) for load in setup.loads]
+        # A load shows the row as it was, also after an edit by hand.
+        of_the_row = [note for note in setup.notes if isinstance(note, Install) or _has_row(note)]
+        self._changes = [(note.time, _settings(note.config)) for note in of_the_row]
+        oldest = next((note for note in setup.notes if note.config), None)
+        self._oldest = oldest if reaches_back else None
+
+    def covers(self, rejected: RejectedCall) -> bool:
+        for settings in filter(None, self._at(rejected.began)):
+            decision = decide(rejected.call, rejected.error, settings)
+            if decision and not decision.refusal:
+                return True
+        return False
+
+    def _at(self, time: datetime) -> list[Settings | None]:
+        if loaded := [settings for span, settings in self._loads if span.holds(time)]:
+            return loaded
+        if self._oldest and time < self._oldest.time:
+            return [_settings(self._oldest.config)]
+        installed = [settings for changed, settings in self._changes if changed <= time]
+        return installed[-1:]
+
+
+def _first_time_that_matters(setup: Setup, window: Window) -> datetime | None:
+    """What was missed before the latest good load is over, and matters only to a window."""
+    oldest = next((note.time for note in setup.notes if note.config), None)
+    if oldest is None:
+        return None
+    if window != Window():
+        return window.since or oldest
+    return _start_of_latest_proof(setup) or oldest
+
+
+def _start_of_latest_proof(setup: Setup) -> datetime | None:
+    return max((load.time for load in setup.loads if load.is_faultless), default=None)
+
+
+def _without_decisions(
+    rejected: list[RejectedCall], setup: Setup
+) -> tuple[list[RejectedCall], dict[str | None, datetime]]:
+    """The calls of which the trail says nothing, and the last rescue in each of their sessions."""
+    by_ids: dict[tuple[str | None, str | None], list[RejectedCall]] = {}
+    for one in rejected:
+        ids = id_as_recorded(one.call.session_id), id_as_recorded(one.call.call_id)
+        by_ids.setdefault(ids, []).append(one)
+    sessions = {session for session, _ in by_ids}
+
+    last_rescues: dict[str | None, datetime] = {}
+    decided: set[int] = set()
+    for record in TrailReader(setup.home.trail).records():
+        if record.outcome == "rescued" and record.session_id in sessions:
+            last_rescues[record.session_id] = record.time
+        # Gateways repeat call ids, so a record also has to be from the time of the call.
+        for one in by_ids.get((record.session_id, record.call_id), ()):
+            if one.began - _MARGIN <= record.time <= one.answered + _MARGIN:
+                decided.add(id(one))
+    return [one for one in rejected if id(one) not in decided], last_rescues
+
+
+def _fault(calls: Sequence[RejectedCall]) -> Fault:
+    cause = f"DSH has rejected calls that the settings cover, and nothing saw them: {len(calls):,}"
+    return Fault(max(call.began for call in calls), "calls-missed", cause)
+
+
+def _settings(config: dict[str, Any] | None) -> Settings | None:
+    return settings_in(config) if config else None
+
+
+def _has_row(load: Load) -> bool:
+    return bool(load.config) and not load.is_sdk

@@ -1,0 +1,107 @@
+"""Will DSH's next start work? Probes hold only for a home in place, on its own machine."""
+
+import os
+import sys
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from .._evidence.notes import Fault, Load
+from .._install.build import build_id
+from .._install.modules import SHIPPED, is_intact
+from .._install.probe import WorkerError, probe_worker, protocol_of
+from .._install.row import Row
+from .._policy.settings import salvage_settings
+from .._trail.segments import probe_room
+from .setup import Setup
+
+
+def probe(setup: Setup, starts_worker: bool) -> list[Fault]:
+    if setup.is_copy:
+        return []
+    faults = list(_row_faults(setup))
+    if not setup.mounted_by:
+        return faults
+    if starts_worker and not any(fault.code == "worker-missing" for fault in faults):
+        return [*faults, *_worker_faults(setup)]
+    return [*faults, *_room_faults(setup)]
+
+
+def row_to_try(setup: Setup) -> Row:
+    """As much of the real install as is there. A copied home does not choose what is run."""
+    row = setup.own_row
+    if not row:
+        return Row.of(SHIPPED, setup.chosen)
+    entry = SHIPPED if _damage_to_relay(row) else row.entry
+    return Row.of(entry, setup.chosen, row.python)
+
+
+def may_start_worker(setup: Setup) -> bool:
+    """A command that only reads runs no program but its own Python."""
+    return not setup.own_row or setup.own_row.python == sys.executable
+
+
+def has_passed(fault: Fault, load: Load, setup: Setup, failed_probes: list[Fault]) -> bool:
+    """Whether the probes show that this fault, which a load noted, would not come again."""
+    if failed_probes or setup.is_copy or not setup.mounted_by:
+        return False
+    if fault.code == "trail-unwritable":
+        return True
+    if not fault.code.startswith("worker-"):
+        return False
+    python = setup.row.python if setup.row and not load.is_sdk else str(load.config.get("python"))
+    if python == sys.executable and may_start_worker(setup):
+        return True
+    return fault.code == "worker-missing" and _is_program(python)
+
+
+def _row_faults(setup: Setup) -> Iterator[Fault]:
+    if setup.row_error:
+        yield _fault("row-broken", setup.row_error)
+    if not (row := setup.row):
+        return
+    if row.hindrance:
+        yield _fault("row-broken", f"the row is in {setup.home.patch}, but {row.hindrance}")
+    _, bad_settings = salvage_settings(row.settings)
+    if bad_settings:
+        yield _fault("bad-settings", "; ".join(bad_settings.values()))
+    if damage := _damage_to_relay(row):
+        yield _fault("modules-missing", damage)
+    if not _is_program(row.python):
+        yield _fault("worker-missing", f"{row.python} is gone")
+
+
+def _damage_to_relay(row: Row) -> str | None:
+    if not os.path.isfile(row.entry):  # noqa: PTH113 - never raises
+        return f"{row.entry} is missing"
+    if row.entry.parent.name == build_id() and not is_intact(row.entry):
+        return f"the files in {row.entry.parent} are damaged"
+    return None
+
+
+def _worker_faults(setup: Setup) -> Iterator[Fault]:
+    row = row_to_try(setup)
+    try:
+        trail_fault = probe_worker(
+            row.python, row.settings, setup.home.trail, protocol_of(row.entry)
+        )
+    except WorkerError as error:
+        yield _fault(error.code, str(error))
+        return
+    if trail_fault:
+        yield _fault("trail-unwritable", f"the audit trail cannot be written: {trail_fault}")
+
+
+def _room_faults(setup: Setup) -> Iterator[Fault]:
+    home = setup.home
+    try:
+        probe_room(home.trail if os.path.lexists(home.trail) else home.path)
+    except OSError as error:
+        yield _fault("trail-unwritable", f"the audit trail cannot be written: {error}")
+
+
+def _is_program(path: str) -> bool:
+    return os.path.isfile(path) and os.access(path, os.X_OK)  # noqa: PTH113 - never raises
+
+
+def _fault(code: str, cause: str) -> Fault:
+    return Fault(datetime.now(UTC), code, cause)

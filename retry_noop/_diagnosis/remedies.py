@@ -1,0 +1,36 @@
+"""What mends each fault, with the command for the home that has it."""
+
+from typing import Any
+
+from .._contract import REMEDIES, REMOVE_BY_HAND
+from .._install.row import MEND_SETTINGS
+from .advice import install_command
+from .findings import Remedy
+from .setup import Setup
+
+# The relay words the others itself when the worker is down, so they stand in the contract.
+_REMEDIES: dict[str, dict[str, Any]] = REMEDIES | {
+    "row-broken": {"text": "Mend that, and install retry-noop again.", "run": "install"},
+    "bad-settings": {"text": MEND_SETTINGS},
+    "calls-missed": {"text": "Restart DSH, so that it loads retry-noop."},
+    "not-installed": {
+        "text": "Install retry-noop before DSH starts, or pass dsh_patch() to DSH's SDK.",
+        "run": "install",
+    },
+    "not-loaded": {"text": "Install retry-noop before DSH starts, in the home that DSH uses."},
+}
+
+
+def remedy_for(code: str, setup: Setup, is_dsh_patch: bool = False) -> Remedy:
+    remedy = _REMEDIES.get(code, {"text": "Upgrade retry-noop, which does not know this fault."})
+    if is_dsh_patch and "withDshPatch" in remedy:
+        return Remedy(remedy["withDshPatch"])
+
+    sentences = [remedy["text"]]
+    if remedy.get("ifRemoved") and not setup.is_copy:
+        sentences.append(REMOVE_BY_HAND.format(patch=setup.home.patch))
+    if "run" not in remedy:
+        return Remedy(" ".join(sentences))
+    if setup.is_copy:
+        sentences.append("Do so on the machine that wrote this home.")
+    return Remedy(" ".join(sentences), install_command(setup))

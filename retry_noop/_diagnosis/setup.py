@@ -1,0 +1,146 @@
+"""How retry-noop is set up in a home, and the notes that it has left there."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from .._errors import UserError
+from .._evidence import earlier
+from .._evidence.installs import read_installs
+from .._evidence.loads import read_loads
+from .._evidence.notes import Install, Load
+from .._home import Home
+from .._install.build import build_id
+from .._install.modules import modules_folder
+from .._install.row import Row
+from .._policy.settings import Settings, settings_in
+
+Mounter = Literal["install", "dsh_patch"]
+
+
+@dataclass(frozen=True)
+class Setup:
+    home: Home
+    row: Row | None = None
+    row_error: str | None = None
+    """Why the patch file cannot be read."""
+    loads: Sequence[Load] = ()
+    installs: Sequence[Install] = ()
+    """Both are oldest first."""
+    notes_error: OSError | None = None
+    is_copy: bool = False
+    """Its files were written somewhere else."""
+    mounted_by: Mounter | None = None
+    settings: Settings | None = None
+    """None if the home does not show them. The default stands in for each bad one."""
+
+    @property
+    def chosen(self) -> Settings:
+        return self.settings or Settings()
+
+    @property
+    def notes(self) -> list[Load | Install]:
+        """Of both kinds, oldest first."""
+        notes: list[Load | Install] = [*self.installs, *self.loads]
+        return sorted(notes, key=lambda note: note.time)
+
+    @property
+    def own_row(self) -> Row | None:
+        """The row, unless it came with a copy of another home, and names that home's relay."""
+        return self.row if self.row and _is_own(self.row, self.home) else None
+
+    @property
+    def is_absent(self) -> bool:
+        return not self.mounted_by and not self.is_copy and not self.row_error
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether the installed relay is of another build than this package."""
+        row = self.own_row
+        return row is not None and row.entry.parent.name != build_id()
+
+    def with_rejection_at(self, time: datetime) -> Self:
+        """A DSH that ran after the last program with `dsh_patch` had ended needs an install."""
+        if self.mounted_by != "dsh_patch" or self.row:
+            return self
+        ends = [load.ended for load in self.loads if load.config]
+        has_ended_before = ends[-1] is not None and ends[-1] < time
+        return replace(self, mounted_by=None) if has_ended_before else self
+
+
+def read_setup(home: Home) -> Setup:
+    setup = Setup(home)
+    try:
+        setup = replace(setup, row=_read_row(home))
+    except UserError as error:
+        setup = replace(setup, row_error=str(error).rstrip("."))
+    try:
+        loads = earlier.completed(read_loads(home.trail), home.trail)
+        setup = replace(setup, loads=loads, installs=read_installs(home.trail))
+    except OSError as error:
+        setup = replace(setup, notes_error=error)
+    setup = replace(setup, is_copy=_is_copy(setup))
+
+    if not setup.installs and not setup.is_copy and not setup.row_error:
+        config = setup.row.config if setup.row else None
+        setup = replace(setup, installs=[earlier.dated_install(config, home.patch, setup.loads)])
+
+    mounted_by, config = _mounting(setup)
+    settings = None if config is None else settings_in(config)
+    return replace(setup, mounted_by=mounted_by, settings=settings)
+
+
+def _read_row(home: Home) -> Row | None:
+    if not os.path.lexists(home.patch):
+        return None
+    from .._install.patch_file import PatchFile  # YAML is slow to import.
+
+    return PatchFile(home.patch).row()
+
+
+def _is_copy(setup: Setup) -> bool:
+    home = setup.home
+    # A home that is found, not named, is the one that DSH would use here.
+    if not home.is_named:
+        return False
+    if setup.row:
+        return not setup.own_row
+    for note in reversed(setup.notes):
+        if note.trail:
+            return not _is_same(Path(note.trail), home.trail)
+    return os.path.isdir(home.trail) and not os.path.isdir(home.profiles)  # noqa: PTH112 - never raises
+
+
+def _mounting(setup: Setup) -> tuple[Mounter | None, dict[str, Any] | None]:
+    """How it is mounted, and with which config. A row that was lost still has its config."""
+    loads = [load for load in setup.loads if load.config]
+    of_latest_process = [load for load in loads if load.process == loads[-1].process]
+    by_patch = [load.config for load in of_latest_process if load.is_sdk]
+
+    if setup.row:
+        # Where one process has both, `dsh_patch` wins.
+        has_both = by_patch and any(load.config == setup.row.config for load in of_latest_process)
+        return ("dsh_patch", by_patch[-1]) if has_both else ("install", setup.row.config)
+    if by_patch:
+        return "dsh_patch", by_patch[-1]
+
+    notes = [note for note in setup.notes if isinstance(note, Install) or note.config]
+    config = notes[-1].config if notes else None
+    return ("install" if setup.is_copy and config else None), config
+
+
+def _is_own(row: Row, home: Home) -> bool:
+    try:
+        return _is_same(row.entry.parent.parent, modules_folder(home))
+    except (UserError, ValueError):
+        return False
+
+
+def _is_same(one: Path, other: Path) -> bool:
+    try:
+        return os.path.realpath(one) == os.path.realpath(other)
+    except (OSError, ValueError):
+        return False

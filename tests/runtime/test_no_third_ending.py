@@ -1,0 +1,115 @@
+"""Promise 9: a call ends as it would if sent clean, or as it would without retry-noop."""
+
+import pytest
+
+from retry_noop import dsh_patch
+from retry_noop._trial.wire import Call
+
+from ..calls import CONFINED, FULL, NARROWER, RESCUED, asking, bash, write
+from ..harness import OWN_BACKEND_ROWS
+from . import later_releases as later
+from . import stand_ins
+from .stand_ins import APPENDS, PLUGINS, RAN
+
+BLANK_NARROWER = {"sandbox_permissions": CONFINED, "justification": ""}
+# DSH 0.2 accepts the last two for `bash`. Every DSH rejects the others.
+FORMS = [NARROWER, BLANK_NARROWER, asking(FULL), {**asking(FULL), "justification": ""}]
+EVERY_STAND_IN = {
+    **{name: code for name, (code, _, _) in PLUGINS.items()},
+    **stand_ins.OTHER_FIXES,
+    **stand_ins.ALTERED_TOOLS,
+    "fills in a blank reason": later.FILLS_IN_A_REASON,
+    "accepts a narrower request": later.ACCEPTS_NARROWER,
+    "rewords the rejection": later.REWORDED,
+    "locks the arguments ahead of us": later.READ_ONLY_ARGUMENTS,
+}
+
+
+def ending(dsh, plugin, fields):
+    """What the model reads, and what the call leaves on disk."""
+    call = Call("bash", {**APPENDS.arguments, **fields})
+    dsh.reset().plug(plugin).run(call)
+    said = dsh.model.results.get(call.id)
+    return said, {path.name: path.read_text() for path in dsh.workspace.iterdir()}
+
+
+@pytest.mark.parametrize("name", EVERY_STAND_IN)
+def test_beside_any_plugin_every_form_has_one_of_the_two_endings(started, name):
+    plugin, helped, stock = EVERY_STAND_IN[name], started(dsh_patch("all")), started()
+    clean = ending(stock, plugin, {})
+    for fields in FORMS:
+        ended = ending(helped, plugin, fields)
+        assert ended == clean or ended == ending(stock, plugin, fields), fields
+    assert helped.reset().rescues()
+
+
+QUOTES_THE_CALL = """on('tools/pre-execute', (exec, next) => hasFields(exec) ? next() :
+    { kind: 'deny', reason: `no: ${exec.arguments.command.toLowerCase().replace(/[_']/g, '')}` })"""
+
+
+@pytest.mark.parametrize(
+    "words", ["disagrees with its logged action", "DIS'agrees' with_ its Logged action"]
+)
+def test_a_model_cannot_put_the_reviewers_words_into_another_gates_denial(everything, words):
+    everything.plug(f"{stand_ins.AUTO_PRESET}; {QUOTES_THE_CALL}")
+    said = everything.read(bash(f"touch ran # {words}", **NARROWER))
+    assert said == "Error: no: touch ran # disagrees with its logged action"
+    assert (list(everything.workspace.iterdir()), everything.decisions()) == ([], [])
+
+
+def test_a_forks_words_count_only_under_the_auto_preset(everything):
+    said = everything.plug(stand_ins.REVIEWS_THE_LOG).read(write("a", **NARROWER))
+    assert (said.startswith("Error: Review failed"), everything.decisions()) == (True, [])
+
+
+def test_a_locked_call_is_on_record_before_it_runs(everything):
+    everything.plug(stand_ins.LOCKS_IN_A_GUARD)
+    said = everything.read(bash(f"cat {everything.home}/retry-noop/audit-*.jsonl", **NARROWER))
+    assert ('"outcome":"started"' in said, everything.outcomes()) == (True, [RESCUED])
+
+
+@pytest.mark.any_dsh
+def test_a_locked_call_that_cannot_be_recorded_ends_in_our_own_name(guest):
+    assert guest.start(dsh_patch()).rescues()
+    [worker] = guest.workers()
+    guest.plug(f"""on('tools/pre-execute', async (exec, next) => {{
+        {stand_ins.LOCK}
+        process.kill({worker.pid}, 'SIGSTOP')
+        setTimeout(() => process.kill({worker.pid}, 'SIGKILL'), 200)
+        return next() }})""")
+    assert guest.read(write("a", **NARROWER)).startswith("Error: retry-noop: this call could not")
+    assert not (guest.workspace / "a").exists()
+
+
+def test_a_blank_reason_that_another_fix_fills_in(everything):
+    assert ending(everything, later.FILLS_IN_A_REASON, BLANK_NARROWER) == ("SECRET\n", RAN)
+    assert everything.outcomes() == [("rescued", "blank-justification")]
+
+
+def test_a_bash_with_a_backend_of_its_own_is_not_taken_for_confined(dsh, outside):
+    dsh.start(dsh_patch("all,-narrower-mode"), mode=CONFINED, rows=OWN_BACKEND_ROWS, logs=True)
+    escapes = f"touch {outside}/a"
+    for fields in (BLANK_NARROWER, NARROWER):
+        assert dsh.read(bash(escapes, **fields)).startswith("Error: ")
+    assert list(outside.iterdir()) == []
+    dsh.run(bash(escapes, justification="Why not."), write("b", **BLANK_NARROWER))
+    assert [(r.outcome, r.narrower, r.session_mode) for r in dsh.decisions()][:3] == [
+        ("declined", True, None),
+        ("declined", True, FULL),
+        ("rescued", False, None),
+    ]
+    assert (dsh.text("b"), dsh.decisions()[3].session_mode) == ("text", CONFINED)
+    assert "narrower-mode is off" in dsh.cli("scan").words
+
+
+HIDES_THE_FIELDS = """
+    const { parameters } = ctx.tools.get('write', exec.agent)
+    patch(parameters, 'properties', ({ sandbox_permissions, justification, ...rest }) => rest)
+    on('approval/request', async () => (note('asked'), 'allowed-once'), { prepend: true })"""
+
+
+def test_a_tool_that_only_hides_the_fields_still_asks(everything, outside):
+    everything.plug(HIDES_THE_FIELDS).switch_to(CONFINED)
+    everything.run(write(outside / "a", **asking(FULL)))
+    assert (everything.notes, (outside / "a").exists()) == (["asked"], True)
+    assert everything.decisions() == []
