@@ -1,6 +1,7 @@
 """The recipe for CI, and the paths that it may be given."""
 
 import json
+import os
 import shutil
 import sys
 import time
@@ -196,3 +197,18 @@ def test_a_log_whose_path_is_over_260_characters(home, run):
     report = json.loads(run("scan", "--json").stdout)
     assert (report["rejected_calls"], report["skipped"]) == (1, [])
     assert json_lines(run("audit", "--calls", "--json"))[0]["summary"] == "ls"
+
+
+@pytest.mark.windows
+@pytest.mark.timeout(60)
+def test_a_trail_folder_that_refuses_new_files_hangs_no_command(loaded, run, monkeypatch):
+    real_open = os.open
+
+    def refuse_new_files(path, flags, *more):
+        if str(path).startswith(str(loaded / "retry-noop")) and flags & os.O_EXCL:
+            raise PermissionError(13, "Permission denied", str(path))
+        return real_open(path, flags, *more)
+
+    monkeypatch.setattr(os, "open", refuse_new_files)
+    for command in ("audit", "scan"):
+        assert "[trail-unwritable]" in run(command).words
