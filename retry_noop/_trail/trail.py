@@ -6,6 +6,7 @@
 import json
 import os
 from contextlib import suppress
+from datetime import UTC
 
 import msgspec
 
@@ -28,7 +29,12 @@ class AuditTrail:
         self._lock = TrailLock(self._directory / LOCK)
 
     def write(self, record: Record) -> None:
-        """Hand the record to the operating system, or raise OSError."""
+        """Hand the record to the operating system, or raise OSError.
+
+        A time with no zone is taken as local.
+        """
+        if record.time.utcoffset() is None:
+            record = msgspec.structs.replace(record, time=record.time.astimezone(UTC))
         line = f"{json.dumps(msgspec.to_builtins(record), separators=(',', ':'))}\n".encode()
         with self._lock.held():
             if record.outcome == "started":

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import tracemalloc
+from datetime import datetime
 
 import psutil
 import pytest
@@ -18,7 +19,7 @@ from retry_noop._trail.writers import new_id
 
 from ..calls import CONFINED, FULL, not_wider
 from ..processes import cli, eventually
-from ..records import record
+from ..records import record, store
 
 FORMAT_1 = (
     '{"v":1,"time":"2026-12-25T14:30:00.000001Z","id":"0123456789abcdef","outcome":"declined",'
@@ -197,3 +198,24 @@ def test_the_hosts_structlog_configuration_has_no_say(tmp_path, capsys):
         structlog.reset_defaults()
     assert json.loads((tmp_path / "audit-000001.jsonl").read_text())["outcome"] == "rescued"
     assert capsys.readouterr() == ("", "")
+
+
+def test_a_time_with_no_zone_is_local(tmp_path):
+    now = datetime.now()
+    AuditTrail(tmp_path).write(record(time=now))
+    assert [stored.time for stored in read_trail(tmp_path)] == [now.astimezone()]
+
+
+def test_a_line_over_the_limit_is_skipped_in_pieces_and_the_next_is_read(tmp_path):
+    store(tmp_path, record(call_id="before"))
+    with (tmp_path / "retry-noop" / "audit-000001.jsonl").open("ab") as file:
+        file.write(bytes(30 << 20) + b"\n")
+    store(tmp_path, record(call_id="after"))
+    reader = TrailReader(tmp_path / "retry-noop")
+    tracemalloc.start()
+    try:
+        call_ids = [stored.call_id for stored in reader]
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert (call_ids, reader.unreadable, peak < 10 << 20) == (["before", "after"], 1, True)
