@@ -74,7 +74,7 @@ def read_lines(
             if advance:
                 advance(file.tell() - done)
     except OSError as error:
-        raise LogError(error.strerror) from None
+        raise LogError(error.strerror or str(error)) from None
     except (zstandard.ZstdError, zlib.error, EOFError):
         raise LogError("its compressed data is damaged") from None
     except _zip_errors() as error:
@@ -95,4 +95,5 @@ def _open(source: Source) -> io.BufferedReader:
 def _zip_errors() -> tuple[type[Exception], ...]:
     from zipfile import BadZipFile
 
-    return BadZipFile, RuntimeError  # The latter for a member that needs a password.
+    # RuntimeError is for a member that needs a password, and ValueError for a damaged name.
+    return BadZipFile, RuntimeError, ValueError

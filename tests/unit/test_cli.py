@@ -1,16 +1,19 @@
 """What all commands share: errors, the home, and output."""
 
+import io
 import json
 import os
 import shlex
 import shutil
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
 from retry_noop._shell import _for_powershell, in_ascii
 
+from ..logs import write_log
 from ..processes import QUIET_PWSH, cli, suggested
 from ..records import record, store
 
@@ -125,3 +128,17 @@ def test_a_reader_imports_nothing_slow_that_it_does_not_need(home, command):
     loaded = subprocess.check_output([sys.executable, "-c", code, command], text=True).split()
     assert f"retry_noop._cli.{command}" in loaded
     assert not {"asyncio", "psutil", "rich", "sqlite3", "structlog", "yaml"} & set(loaded)
+
+
+@pytest.mark.any_os
+def test_a_zip_with_any_one_byte_damaged_ends_in_no_traceback(tmp_path, run):
+    session = write_log(tmp_path, mode="read-only")
+    [log] = tmp_path.glob(f"sessions/*/{session}/*")
+    with zipfile.ZipFile(whole := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as export:
+        export.write(log, "会话/session.jsonl")
+    for index in range(len(whole.getvalue())):
+        damaged = bytearray(whole.getvalue())
+        damaged[index] ^= 0xFF
+        (path := tmp_path / f"{index}.zip").write_bytes(damaged)
+        report = json.loads(run("scan", "--json", path, log).stdout)
+        assert report["sessions"] >= 1
