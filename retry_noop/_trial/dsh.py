@@ -46,9 +46,10 @@ def bundled_dsh() -> str | None:
     """The runtime of the `dsh` extra, whose command pipx and uv leave off the PATH."""
     try:
         from deepseek_harness_runtime import bundled_runtime_path
-    except ImportError:
-        return None
-    return str(bundled_runtime_path())
+
+        return str(bundled_runtime_path())
+    except (ImportError, OSError, ValueError):
+        return None  # The extra is not installed, or its runtime is incomplete.
 
 
 def scratch_environment(home: Path, model_url: str, mode: str) -> dict[str, str]:

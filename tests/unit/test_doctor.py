@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -96,3 +98,25 @@ def test_npms_launchers_all_mean_the_one_that_can_be_started(tmp_path, monkeypat
     monkeypatch.setenv("PATH", str(tmp_path))
     for given in (name, str(tmp_path / name)):
         assert str(named_dsh(given)).lower() == str(tmp_path / "dsh.cmd").lower()
+
+
+@pytest.mark.parametrize("error", [FileNotFoundError, ValueError])
+def test_an_incomplete_sdk_runtime_does_not_hide_the_dsh_on_the_path(tmp_path, monkeypatch, error):
+    def bundled_runtime_path():
+        raise error("it is incomplete")
+
+    runtime = SimpleNamespace(bundled_runtime_path=bundled_runtime_path)
+    monkeypatch.setitem(sys.modules, "deepseek_harness_runtime", runtime)
+    monkeypatch.setenv("PATH", str(program(tmp_path / "bin" / "dsh").parent))
+    assert [dsh.origin for dsh in found_dshs(Home(tmp_path))] == ["path"]
+
+
+@pytest.mark.any_os
+def test_it_runs_no_noted_dsh_in_a_home_that_another_python_installed(tmp_path, environment):
+    home, noted = tmp_path / "home", program(tmp_path / "noted", f'echo > "{tmp_path / "ran"}"')
+    cli("install", "--dsh-home", home, python=environment.python)
+    note_load(home, program=noted)
+    program(tmp_path / "bin" / "dsh")
+    done = cli("doctor", "--json", "--dsh-home", home, check=False, PATH=str(tmp_path / "bin"))
+    assert json.loads(done.stdout)["dsh"]["origin"] == "path"
+    assert not (tmp_path / "ran").exists()
