@@ -40,16 +40,17 @@ class Episode:
 def noted_episodes(setup: Setup) -> Iterator[Episode]:
     for load in setup.loads:
         for fault in load.faults:
-            ended = fault.ended or _start_of_proof(fault, load, setup)
+            ended = fault.ended or _start_of_next_load(fault, load, setup)
             yield Episode(fault, load, ended, not ended and _is_gone(fault, load, setup))
 
 
-def _start_of_proof(fault: Fault, load: Load, setup: Setup) -> datetime | None:
-    """When the first load began that shows the fault to be over."""
-    if load.is_running:
+def _start_of_next_load(fault: Fault, load: Load, setup: Setup) -> datetime | None:
+    """When the next load began. If that one has a fault too, its own note says so."""
+    end = load.span.until
+    if end is None:
         return None
     for later in setup.loads:
-        if not later.is_faultless or later.time < (load.ended or fault.time):
+        if later is load or not later.config or later.time < end:
             continue
         # A second mount in a DSH that was then killed ran beside this one, not after it.
         if not load.ended and later.process == load.process:

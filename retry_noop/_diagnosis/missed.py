@@ -36,12 +36,12 @@ def missed_episodes(setup: Setup, window: Window, noted: Sequence[Episode]) -> I
         return
     missed, last_rescues = _without_decisions(rejected, setup)
 
-    proof = _start_of_latest_proof(setup)
+    latest_load = _start_of_latest_load(setup)
     standing: list[RejectedCall] = []
     ended: list[RejectedCall] = []
     for call in missed:
-        later_successes = [proof, last_rescues.get(id_as_recorded(call.call.session_id))]
-        is_over = any(time and time > call.began for time in later_successes)
+        fresh_starts = [latest_load, last_rescues.get(id_as_recorded(call.call.session_id))]
+        is_over = any(time and time > call.began for time in fresh_starts)
         (ended if is_over else standing).append(call)
     if ended:
         fault = _fault(ended)
@@ -78,17 +78,17 @@ class _InForce:
 
 
 def _first_time_that_matters(setup: Setup, window: Window) -> datetime | None:
-    """What was missed before the latest good load is over, and matters only to a window."""
+    """What was missed before the latest load is over, and matters only to a window."""
     oldest = next((note.time for note in setup.notes if note.config), None)
     if oldest is None:
         return None
     if window != Window():
         return window.since or oldest
-    return _start_of_latest_proof(setup) or oldest
+    return _start_of_latest_load(setup) or oldest
 
 
-def _start_of_latest_proof(setup: Setup) -> datetime | None:
-    return max((load.time for load in setup.loads if load.is_faultless), default=None)
+def _start_of_latest_load(setup: Setup) -> datetime | None:
+    return max((load.time for load in setup.loads if load.config), default=None)
 
 
 def _without_decisions(

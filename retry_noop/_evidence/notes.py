@@ -77,11 +77,6 @@ class Load(msgspec.Struct, frozen=True):
         return self.program.command if self.program else None
 
     @property
-    def is_faultless(self) -> bool:
-        """Whether it shows that retry-noop works."""
-        return bool(self.config) and all(fault.ended for fault in self.faults)
-
-    @property
     def span(self) -> Window:
         if self.is_running:
             return Window(self.time, None)

@@ -25,8 +25,12 @@ class Row:
     """What else in the patch file keeps the row from working as it reads."""
 
     @classmethod
-    def of(cls, module: Path, settings: Settings, python: str = sys.executable) -> Self:
-        config = {"python": python, "build": module.parent.name, **asdict(settings)}
+    def of(cls, module: Path, settings: Settings, python: str | None = None) -> Self:
+        config = {
+            "python": python or sys.executable,
+            "build": module.parent.name,
+            **asdict(settings),
+        }
         return cls(module.as_uri(), json.loads(json.dumps(config)))
 
     @property

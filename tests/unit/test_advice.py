@@ -222,3 +222,39 @@ def test_the_dsh_patch_of_release_0_2_0_is_still_known(home, run):
     config = {"python": "p", "build": "plugin", "rules": ["same-mode"], "sdk": True}
     (home / "retry-noop" / "dsh-patch.json").write_text(json.dumps({"v": 1, "config": config}))
     assert run("audit").words.endswith('dsh_patch(rules="same-mode,no-request")')
+
+
+@pytest.mark.parametrize("is_same_process", [True, False])
+def test_dsh_patch_wins_over_a_row_only_in_a_process_that_has_both(home, run, is_same_process):
+    run("install")
+    note_load(home, started=1)
+    note_load(home, {"sdk": True, "tools": "edit"}, started=1 if is_same_process else 2)
+    store(home, record("declined", reason="rule-off", rule="no-request", tool="edit"))
+    by_patch = 'dsh_patch(rules="same-mode,narrower-mode,no-request", tools="edit")'
+    expected = by_patch if is_same_process else "retry-noop install --rules +no-request"
+    assert run("audit").words.replace('"+no-request"', "+no-request").endswith(expected)
+
+
+@pytest.mark.parametrize("wear", ["another build", "a missing relay"])
+def test_a_worn_install_is_renewed_by_the_advice(home, run, wear):
+    run("install", "--rules=all")
+    entry = read_setup(Home(home)).row.entry
+    if wear == "a missing relay":
+        entry.unlink()
+    else:
+        entry.parent.rename(entry.parent.with_name("0" * 12))
+        patch = home / "cordis.patch.yml"
+        patch.write_bytes(patch.read_bytes().replace(entry.parent.name.encode(), b"0" * 12))
+    assert run("scan").words.endswith("To renew the install: retry-noop install")
+    run("scan", "--fix")
+    assert json.loads(run("scan", "--json").stdout)["install_command"] is None
+    assert read_setup(Home(home)).settings == Settings("all")
+
+
+def test_a_lost_row_is_said_and_comes_back_with_its_settings(home, run):
+    run("install", "--rules=all")
+    store(home, record())
+    (home / "cordis.patch.yml").unlink()
+    done = run("audit")
+    assert "retry-noop is not installed" in done.words
+    assert suggested(done) == ["install", "--rules", "all"]

@@ -6,6 +6,7 @@ import shutil
 import sys
 import time
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -212,3 +213,37 @@ def test_a_trail_folder_that_refuses_new_files_hangs_no_command(loaded, run, mon
     monkeypatch.setattr(os, "open", refuse_new_files)
     for command in ("audit", "scan"):
         assert "[trail-unwritable]" in run(command).words
+
+
+@pytest.mark.parametrize("word", ["narrower", "fault"])
+@pytest.mark.parametrize("part", ["retry-noop", "loads"])
+def test_a_trail_that_cannot_be_read_is_an_error(loaded, run, monkeypatch, word, part):
+    def refusing(list_folder):
+        def attempt(path):
+            if Path(path).name == part:
+                raise PermissionError(13, "Permission denied", str(path))
+            return list_folder(path)
+
+        return attempt
+
+    store(loaded, record())
+    # Permissions would not stop root.
+    monkeypatch.setattr(os, "listdir", refusing(os.listdir))
+    monkeypatch.setattr(Path, "iterdir", refusing(Path.iterdir))
+    assert "Skipped" in run("audit").words
+    assert "cannot judge" in run("audit", "--fail-on", word, code=1).stderr
+
+
+def test_by_home_has_a_row_for_a_broken_home_and_each_verdict_names_its_home(homes, run):
+    broken = homes / "gamma"
+    note_load(broken, {"python": "p"}, change="it moved", time="2026-01-01T00:00:00Z", trail="/x")
+    given = ["audit", "--by=home", "--fail-on=declined,fault", *sorted(homes.iterdir())]
+    rows = json_lines(run(*given, "--json", code=1))
+    assert [(row["home"], row["fault"], row["last_loaded"]) for row in rows] == [
+        (str(homes / "alpha"), None, None),
+        (str(homes / "beta"), None, None),
+        (str(broken), "host-changed", "2026-01-01T00:00:00Z"),
+    ]
+    said = run(*given, code=1).words
+    assert f"{broken} 0 0 0 0 host-changed 202" in said
+    assert f"found 1 declined in {homes / 'beta'} --fail-on found 1 fault in {broken}" in said

@@ -16,7 +16,7 @@ export function forgetOldNotes(folder) {
   const notes = names.map((name) => summarize(folder, name))
   const faulty = notes.filter((note) => note.hasFault).slice(-NOTES_KEPT)
   const faultless = notes.filter((note) => !note.hasFault)
-  // The later load of the same DSH is what shows that a fault has ended.
+  // A later load of the same DSH is what shows that a fault has ended.
   const proofs = faulty.map(({ program }) => faultless.findLast((note) => note.program === program))
   const kept = new Set([...faulty, ...proofs, ...faultless.slice(1 - NOTES_KEPT)])
 

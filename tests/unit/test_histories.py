@@ -1,0 +1,237 @@
+"""Whatever has happened in a home, all five commands agree with a small model of it."""
+
+import json
+import re
+import shutil
+import sys
+from pathlib import Path
+from uuid import uuid4
+
+import pytest
+from hypothesis import HealthCheck, Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
+
+from retry_noop._bridge.report import report
+from retry_noop._install.build import build_id
+from retry_noop._protocol import Start
+
+from ..processes import arguments_of, program
+from .made_up_dsh import COVERED, LONE, MadeUpDsh, now
+
+pytestmark = pytest.mark.any_os
+
+
+class Model:
+    """What happened, in the plainest terms."""
+
+    def __init__(self):
+        self.rules = None
+        """Those of the install, if there is one."""
+        self.running = []
+        self.of_stopped = []
+        """The faults of DSHs that have stopped, until another DSH loads retry-noop."""
+        self.missed = False
+        self.was_loaded = False
+        self.latest_turn_was_covered = True
+
+    def started(self, dsh):
+        self.running.append(dsh)
+        if dsh.config:
+            self.of_stopped, self.missed, self.was_loaded = [], False, True
+
+    def stopped(self, dsh):
+        self.running.remove(dsh)
+        self.of_stopped += dsh.faults
+
+    def called(self, call, ending):
+        loaded = [dsh for dsh in self.running if dsh.config]
+        in_force = [dsh.config["rules"] for dsh in loaded] or [self.rules or []]
+        needed = "lone-justification" if call is LONE else "narrower-mode"
+        # Nothing tells an unseen call from one that a fault of another DSH has cost.
+        has_other_cause = any(dsh.faults for dsh in loaded)
+        if (
+            ending == "unseen"
+            and any(needed in rules for rules in in_force)
+            and not has_other_cause
+        ):
+            self.missed = True
+        self.latest_turn_was_covered = bool(loaded)
+
+    @property
+    def faults(self):
+        """Those that the evidence shows, and that have not ended."""
+        codes = {*self.of_stopped, *(code for dsh in self.running for code in dsh.faults)}
+        return codes | {"calls-missed"} if self.missed else codes
+
+    @property
+    def fails_gate(self):
+        return bool(self.faults) or not self.was_loaded or not self.latest_turn_was_covered
+
+
+def codes_in(text, titles):
+    """Of the faults that a command shows under one of these titles."""
+    pattern = r"(not working|Mended|Last fault|FAIL)\b.*?\[([a-z-]+)\]"
+    found = re.findall(pattern, " ".join(text.split()).replace("Not working", "not working"))
+    return {code for title, code in found if title in titles}
+
+
+def histories(root, run, monkeypatch):
+    beacons = set()
+    monkeypatch.setattr("retry_noop._evidence.loads.answers", beacons.__contains__)
+    monkeypatch.setattr("retry_noop._diagnosis.probes.probe_worker", lambda *_: None)
+    monkeypatch.setattr("retry_noop._diagnosis.running._RELOAD_SECONDS", 0)
+
+    class History(RuleBasedStateMachine):
+        def __init__(self):
+            super().__init__()
+            self.folder = root / uuid4().hex[:8]
+            (home := self.folder / "home").mkdir(parents=True)
+            (home / "profiles").mkdir()
+            self.home, self.model = home, Model()
+            self.row_python = None
+            self.use_a_new_python()
+
+        def use_a_new_python(self):
+            monkeypatch.setattr(sys, "executable", str(program(self.folder / uuid4().hex[:8])))
+
+        def command(self, *words, home=None, code=0):
+            done = run(*words, "--dsh-home", home or self.home, code=code)
+            return done.stdout + done.stderr
+
+        @rule(rules=st.sampled_from(["default", "all"]))
+        def install(self, rules):
+            now()
+            self.command("install", "--rules", rules)
+            self.model.rules = ["narrower-mode", *["lone-justification"] * (rules == "all")]
+            self.row_python = Path(sys.executable)
+
+        @precondition(lambda self: self.model.rules)
+        @rule()
+        def uninstall(self):
+            now()
+            self.command("uninstall")
+            self.model.rules = self.row_python = None
+            if not (self.home / "retry-noop").exists():  # It held no record and no fault.
+                self.model.missed = self.model.was_loaded = False
+
+        @precondition(lambda self: len(self.model.running) < 2)
+        @rule()
+        def start_a_dsh(self):
+            self.model.started(MadeUpDsh(self.home, beacons))
+
+        @precondition(lambda self: self.model.running)
+        @rule(which=st.integers(0, 1), call=st.sampled_from([COVERED, COVERED, LONE, "reworded"]))
+        def make_a_call(self, which, call):
+            dsh = self.model.running[which % len(self.model.running)]
+            if call == "reworded":
+                if dsh.config:
+                    self.model.called(COVERED, dsh.call(COVERED, is_reworded=True))
+            else:
+                self.model.called(call, dsh.call(call))
+
+        @precondition(lambda self: self.model.running)
+        @rule(which=st.integers(0, 1), how=st.sampled_from(["quit", "kill"]))
+        def stop_a_dsh(self, which, how):
+            dsh = self.model.running[which % len(self.model.running)]
+            if how == "kill" and dsh.config:
+                dsh.begin_turn()  # A killed load ends at the last sign of it.
+            getattr(dsh, how)()
+            self.model.stopped(dsh)
+
+        @precondition(lambda self: self.row_python)
+        @rule()
+        def lose_python_or_get_it_back(self):
+            if self.row_python.exists():
+                self.row_python.unlink()
+                self.use_a_new_python()
+            else:
+                program(self.row_python)
+
+        @rule(is_moved=st.booleans(), whole=st.booleans())
+        def judge_it_at_another_path(self, is_moved, whole):
+            elsewhere = self.folder / "elsewhere"
+            if is_moved:
+                self.home.rename(elsewhere)
+            else:
+                parts = [] if whole else ["cordis.patch.yml", "retry-noop-plugin", "profiles"]
+                ignore = shutil.ignore_patterns(*parts)
+                shutil.copytree(self.home, elsewhere, ignore=ignore, copy_function=shutil.copy)
+            try:
+                gate = ("audit", "--fail-on=fault")
+                self.command(*gate, home=elsewhere, code=int(self.model.fails_gate))
+            finally:
+                elsewhere.rename(self.home) if is_moved else shutil.rmtree(elsewhere)
+
+        @precondition(lambda self: self.model.rules and not self.model.running)
+        @rule()
+        def move_it_for_good_and_install_there(self):
+            self.home = self.home.rename(self.folder / uuid4().hex[:8])
+            now()
+            self.command("install")
+            self.row_python = Path(sys.executable)
+
+        @rule()
+        def ask_every_command(self):
+            self.standing()
+
+        def standing(self):
+            """Check that all agree, and return the faults that stand."""
+            model = self.model
+            self.command("audit", "--fail-on=fault", code=int(model.fails_gate))
+            said = [self.command("audit"), self.command("scan")]
+            slash = report(1, "s", Start(4, str(self.home / "retry-noop"), {}, build_id()))
+            said.append(f"{slash.doubt} {slash.advice}")
+            if model.rules and self.row_python == Path(sys.executable):
+                said.append(self.command("install"))
+            [standing] = {frozenset(codes_in(text, ["not working"])) for text in said}
+            [mended] = {frozenset(codes_in(text, ["Mended"])) for text in said}
+
+            doctor = json.loads(
+                run("doctor", "--json", "--dsh=none", "--dsh-home", self.home, code=1).stdout
+            )
+            details = " ".join(check["detail"] for check in doctor["checks"])
+            assert set(re.findall(r"\[([a-z-]+)\]", details)) == standing
+            assert ("not installed in" in " ".join(said[0].split())) == (model.rules is None)
+            if model.rules:
+                has_python = self.row_python.exists()
+                assert standing | mended == model.faults | (
+                    set() if has_python else {"worker-missing"}
+                )
+                assert ("worker-missing" in standing) == (not has_python)
+            else:
+                assert standing | mended <= model.faults
+            return standing
+
+        def teardown(self):
+            """Each history ends with someone who does as `audit` says, and then starts DSH anew."""
+            self.standing()
+            for line in self.command("audit").splitlines():
+                if line.startswith("  retry-noop install"):
+                    now()
+                    run(*arguments_of(line))
+            assert not codes_in(self.command("audit"), ["not working"]) & {"worker-missing"}
+            for dsh in self.model.running:
+                dsh.quit()
+            dsh = MadeUpDsh(self.home, beacons)
+            assert dsh.call(COVERED) == "rescued"
+            said = self.command("audit", "--fail-on=fault")
+            assert (codes_in(said, ["not working", "Mended"]), "retry-noop install" in said) == (
+                set(),
+                False,
+            )
+            shutil.rmtree(self.folder)
+
+    return History
+
+
+def test_every_command_agrees_with_the_model(tmp_path, run, monkeypatch):
+    run_state_machine_as_test(
+        histories(tmp_path, run, monkeypatch),
+        settings=settings(
+            max_examples=40,
+            phases=[Phase.generate],
+            stateful_step_count=16,
+            suppress_health_check=list(HealthCheck),
+        ),
+    )
