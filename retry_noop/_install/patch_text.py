@@ -7,7 +7,7 @@ must restore is noted in the comment above the row, and so travels with the file
 import json
 import re
 
-from yaml import Node, SequenceNode
+from ruamel.yaml.nodes import Node, SequenceNode
 
 from .patch_tree import PatchError, Place, holds_only_row, meaning_without_row, parse, places, span
 from .row import Row

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import yaml
-from yaml import MappingNode, Node, ScalarNode, SequenceNode
-from yaml.constructor import SafeConstructor
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import CollectionNode, MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.reader import ReaderError
 
 from .row import ROW_ID, Row
 
@@ -24,31 +25,32 @@ class Place:
     row: MappingNode
 
 
-class _Loader(yaml.SafeLoader):
-    """Not libyaml's, which some builds of PyYAML lack. Inside brackets, a tab may indent too."""
-
-    def peek(self, index: int = 0) -> str:
-        character: str = super().peek(index)
-        return " " if character == "\t" and self.flow_level else character
+def _new_yaml() -> YAML:
+    """The pure parser, since the compiled one refuses much that DSH accepts."""
+    yaml = YAML(typ="safe", pure=True)
+    yaml.composer.warn_double_anchors = False
+    return yaml
 
 
 def parse(text: str) -> SequenceNode | None:
     """The list of entries, or None for a file with nothing in it but comments."""
-    # DSH allows a tab wherever it does not indent, PyYAML does not. Offsets stay as they were.
+    # DSH allows a tab wherever it does not indent, and ruamel.yaml does not. Offsets stay.
     text = re.sub(
         r"(?m)^[ \t]+(?=#|\r?$)|(?<=\S) *\t[ \t]*", lambda blank: " " * len(blank[0]), text
     )
-    # Nor does PyYAML allow an end marker with no document before it.
+    # Nor does it allow an end marker with no document before it.
     if re.fullmatch(r"(\s|#.*\n)*\.\.\.(\s|#.*\n|#.*\Z)*", text):
         return None
     try:
-        root = yaml.compose(text, _Loader)
-    except yaml.MarkedYAMLError as error:
+        root = _new_yaml().compose(text)
+    except MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else "?"
         cause = " ".join(filter(None, [error.context, error.problem]))
         raise PatchError(f"line {line} is not valid YAML ({cause})") from None
-    except yaml.reader.ReaderError as error:
+    except ReaderError as error:
         raise PatchError(f"it is not valid YAML ({error.reason})") from None
+    except (AssertionError, ValueError) as error:  # As for `%YAML 1.3`, or an escape out of range.
+        raise PatchError(f"it is not valid YAML ({error})") from None
     if root is None or (isinstance(root, ScalarNode) and not root.value):
         return None
     if not isinstance(root, SequenceNode):
@@ -85,7 +87,7 @@ def meaning_without_row(root: SequenceNode | None) -> list[object]:
             return [(meaning(key), meaning(value)) for key, value in node.value]
         if isinstance(node, SequenceNode):
             return tuple(meaning(item) for item in node.value if item not in ours)
-        return node.tag, node.value
+        return str(node.tag), node.value
 
     return [meaning(entry) for entry in (root.value if root else ()) if entry not in emptied]
 
@@ -97,7 +99,7 @@ def holds_only_row(place: Place) -> bool:
 def span(text: str, node: Node) -> tuple[int, int]:
     """From a node's first character to its last. A block's own end would take in comments."""
     last = node
-    while isinstance(last, yaml.CollectionNode) and not last.flow_style:
+    while isinstance(last, CollectionNode) and not last.flow_style:
         last = last.value[-1][1] if isinstance(last, MappingNode) else last.value[-1]
     return node.start_mark.index, len(text[: last.end_mark.index].rstrip())
 
@@ -114,7 +116,7 @@ def _hindrances(root: SequenceNode) -> Iterator[str]:
 
 
 def _refuse_repeated_keys(node: Node, seen: set[Node]) -> None:
-    """DSH does, and PyYAML does not. `seen` keeps aliases from being followed without end."""
+    """DSH does, and composing does not. `seen` keeps aliases from being followed without end."""
     if node in seen or isinstance(node, ScalarNode):
         return
     seen.add(node)
@@ -147,8 +149,8 @@ def _plain(config: Node | None) -> dict[str, object]:
     values: dict[str, object] = {}
     for key, value in config.value if isinstance(config, MappingNode) else ():
         try:
-            values[str(key.value)] = SafeConstructor().construct_document(value)
-        except (yaml.YAMLError, ValueError):
+            values[str(key.value)] = _new_yaml().constructor.construct_document(value)
+        except (YAMLError, TypeError, ValueError):
             values[str(key.value)] = f"<{value.tag}>"
     return values
 

@@ -129,6 +129,10 @@ def test_dsh_reads_the_row_in_a_file_as_people_save_it(dsh):
         "document markers",
         "[] between markers",
         "JSON with tabs",
+        "a URL in brackets",
+        "?? in braces",
+        "anchors of any name",
+        "an anchor defined twice",
     ]
     for size, name in enumerate([*names, "tabs that do not indent"], start=1):
         (dsh.home / "cordis.patch.yml").write_bytes(SAVED[name].encode())

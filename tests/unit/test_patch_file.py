@@ -1,12 +1,10 @@
 import os
 import stat
-import subprocess
-import sys
 import threading
 from pathlib import Path
 
 import pytest
-import yaml
+from ruamel.yaml import YAML
 
 from retry_noop import Settings
 from retry_noop._errors import UserError
@@ -25,9 +23,12 @@ def patch(tmp_path):
 
 
 def entries(path):
-    return yaml.load(path.read_text("utf-8-sig").replace("\t", " "), yaml.BaseLoader)
+    yaml = YAML(typ="base", pure=True)
+    yaml.composer.warn_double_anchors = False
+    return yaml.load(path.read_text("utf-8-sig").replace("\t", " "))
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", SAVED)
 def test_install_change_and_uninstall_leave_it_byte_for_byte(patch, name):
     patch.path.write_bytes(saved := SAVED[name].encode())
@@ -57,14 +58,6 @@ def test_the_empty_list_goes_before_an_end_marker(patch, text):
     patch.add(ROW)
     patch.remove()
     assert patch.path.read_text() == text.replace("...", "[]\n...")
-
-
-@pytest.mark.any_os
-def test_pyyaml_needs_no_libyaml(tmp_path):
-    code = "import sys; sys.modules['yaml._yaml'] = None; import retry_noop.__main__"
-    for command in ("install", "scan", "uninstall"):
-        subprocess.run([sys.executable, "-c", code, command, "--dsh-home", tmp_path], check=True)
-    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_file_that_it_made_is_removed(patch):
@@ -151,6 +144,7 @@ def test_a_write_that_fails_leaves_the_file_and_nothing_else(patch, monkeypatch)
     [
         (b"- id: a\n  b: [\n", "line 3 is not valid YAML"),
         (b"- id: a\n\tdisabled: true\n", "line 2 is not valid YAML"),
+        (b"%YAML 1.3\n---\n[]\n", "not valid YAML"),
         (b"id: a\n", "not a YAML list"),
         (b"- id: a\n  disabled: false\n  disabled: true\n", "line 3 repeats the key 'disabled'"),
         (b"- a\n", "line 1 is not a mapping"),
