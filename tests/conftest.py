@@ -21,6 +21,8 @@ def pytest_collection_modifyitems(items):
     def applies(item):
         if item.get_closest_marker("windows"):
             return os.name == "nt"
+        if item.get_closest_marker("linux") and sys.platform != "linux":
+            return False
         # The other runtime tests call bash, which DSH does not offer on Windows.
         is_posix = item.get_closest_marker("posix") or item.path.parent.name == "runtime"
         if is_posix and os.name != "posix":

@@ -2,8 +2,6 @@
 
 import glob
 import os
-import shutil
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -36,7 +34,7 @@ def patiently(action: Callable[[], _T]) -> _T:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """An existing file keeps its owner and permissions."""
+    """An existing file keeps its owner, mode and access control list."""
     if patiently(lambda: holds(path, content)):
         return
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
@@ -44,9 +42,9 @@ def write_atomically(path: Path, content: bytes) -> None:
         with draft.open("xb") as file:
             # Before the content, which may hold secrets.
             if path.exists():
-                if sys.platform != "win32":
-                    os.chown(draft, path.stat().st_uid, path.stat().st_gid)
-                shutil.copymode(path, draft)
+                from .permissions import copy_permissions  # Slow, and readers do without it.
+
+                copy_permissions(path, draft)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())

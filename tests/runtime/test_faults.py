@@ -5,7 +5,6 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -168,7 +167,14 @@ def test_a_worker_that_keeps_failing_brings_no_restart_storm(guest, environment)
     eventually(guest.rescues)
 
 
-@pytest.mark.parametrize("cause", ["File exists", "No space left on device", "No such file"])
+@pytest.mark.parametrize(
+    "cause",
+    [
+        "File exists",
+        pytest.param("No space left on device", marks=pytest.mark.linux),
+        "No such file",
+    ],
+)
 @pytest.mark.any_dsh
 def test_the_trail_is_unwritable_or_the_disk_is_full(guest, cause):
     trail = guest.home / "retry-noop"
@@ -179,11 +185,9 @@ def test_the_trail_is_unwritable_or_the_disk_is_full(guest, cause):
         trail.mkdir(parents=True)
         (obstacle := trail / "audit-000001.jsonl").symlink_to("nowhere")
         (trail / "audit-000002.jsonl").touch()
-    elif Path("/dev/full").exists():
+    else:
         trail.mkdir(parents=True)
         (obstacle := trail / "audit-000001.jsonl").symlink_to("/dev/full")
-    else:
-        pytest.skip("needs /dev/full")
     guest.start(dsh_patch()).plug("guard((exec) => void note(hasFields(exec)))")
     assert not any(guest.rescues() for _ in range(3))
     reported_once(guest, cause)
@@ -377,7 +381,7 @@ def test_the_worker_imports_nothing_from_the_workspace_and_gets_no_keys(dsh):
     assert not Path(worker.cwd()).is_relative_to(dsh.workspace)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="counts the bytes that a process reads")
+@pytest.mark.linux
 @pytest.mark.any_dsh
 def test_a_large_write_is_rescued_without_crossing_the_pipe(guest):
     assert guest.start(dsh_patch()).rescues()

@@ -1,5 +1,7 @@
+import ctypes
 import os
 import stat
+import struct
 import threading
 from pathlib import Path
 
@@ -107,6 +109,47 @@ def test_a_symlink_and_permissions_survive(tmp_path):
     PatchFile(link).remove()
     assert link.is_symlink()
     assert (target.read_text(), stat.S_IMODE(target.stat().st_mode)) == ("[]\n", 0o640)
+
+
+def posix_acl(user_id):
+    """The owner may read and write, and this one other user may read."""
+    entries = [(1, 6, -1), (2, 4, user_id), (4, 0, -1), (16, 4, -1), (32, 0, -1)]
+    return struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize("has_own_list", [True, False])
+def test_the_access_control_list_stays_as_it_was(patch, has_own_list):
+    def attributes():
+        return {name: os.getxattr(patch.path, name) for name in os.listxattr(patch.path)}
+
+    patch.path.write_text("[]\n")
+    if has_own_list:
+        os.setxattr(patch.path, "system.posix_acl_access", posix_acl(1234))
+    os.setxattr(patch.path.parent, "system.posix_acl_default", posix_acl(5678))
+    os.utime(patch.path, (1, 1))
+    before = attributes()
+    patch.add(ROW)
+    assert (attributes(), patch.path.stat().st_mtime > 1) == (before, True)
+
+
+@pytest.mark.windows
+def test_the_windows_access_control_list_stays_as_it_was(patch):
+    security, dacl = ctypes.WinDLL("advapi32"), 4
+
+    def descriptor():
+        buffer, size = ctypes.create_string_buffer(4096), ctypes.c_ulong()
+        assert security.GetFileSecurityW(str(patch.path), dacl, buffer, 4096, ctypes.byref(size))
+        return buffer.raw[: size.value]
+
+    patch.path.write_text("[]\n")
+    inherited, owner_only = descriptor(), ctypes.c_void_p()
+    parse = security.ConvertStringSecurityDescriptorToSecurityDescriptorW
+    assert parse("D:P(A;;FA;;;SY)(A;;FA;;;BA)", 1, ctypes.byref(owner_only), None)
+    assert security.SetFileSecurityW(str(patch.path), dacl, owner_only)
+    before = descriptor()
+    patch.add(ROW)
+    assert descriptor() == before != inherited
 
 
 @pytest.mark.posix
