@@ -8,6 +8,7 @@ from importlib import import_module
 import click
 
 from .._errors import UserError
+from . import windows_arguments
 from .output import printable
 
 _COMMANDS = ["demo", "scan", "install", "audit", "doctor", "uninstall"]
@@ -34,9 +35,11 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         encoding = None if stream.isatty() else "utf-8"
         stream.reconfigure(encoding=encoding, errors="backslashreplace")  # type: ignore[union-attr]
+    if sys.platform == "win32":
+        sys.argv[1:] = windows_arguments.expand(sys.argv[1:])
     try:
         try:
-            sys.exit(cli(prog_name="retry-noop", standalone_mode=False))
+            sys.exit(cli(sys.argv[1:], prog_name="retry-noop", standalone_mode=False))
         finally:
             sys.stdout.flush()
     except click.exceptions.NoArgsIsHelpError as error:
@@ -45,7 +48,9 @@ def main() -> None:
     except click.ClickException as error:
         _fail(error.format_message(), error.exit_code)
     except (UserError, OSError) as error:
-        _end_quietly() if _is_closed_pipe(error) else _fail(str(error), 1)
+        if _is_closed_pipe(error):
+            _end_quietly()
+        _fail(str(error), 1)
     except UnicodeEncodeError as error:
         _fail(f"this path cannot be passed to DSH, which needs UTF-8: {error.object}", 1)
     except click.Abort:

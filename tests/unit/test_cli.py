@@ -142,3 +142,23 @@ def test_a_zip_with_any_one_byte_damaged_ends_in_no_traceback(tmp_path, run):
         (path := tmp_path / f"{index}.zip").write_bytes(damaged)
         report = json.loads(run("scan", "--json", path, log).stdout)
         assert report["sessions"] >= 1
+
+
+@pytest.mark.parametrize("name", ["home[1]", "home$$", "%NAME%"])
+@pytest.mark.parametrize("joiner", [" ", "="])
+def test_a_path_that_exists_as_typed_is_taken_as_typed(tmp_path, run, monkeypatch, name, joiner):
+    monkeypatch.setenv("NAME", "home1")
+    for folder in (name, "home1", "home$"):
+        store(tmp_path / folder, record(call_id=folder))
+    flags = ["--dsh-home", tmp_path / name] if joiner == " " else [f"--dsh-home={tmp_path / name}"]
+    assert json.loads(run("audit", "--json", *flags).stdout)["call_id"] == name
+
+
+@pytest.mark.windows
+def test_windows_still_gets_its_wildcards_and_variables(tmp_path, run, monkeypatch):
+    monkeypatch.setenv("HOMES", str(tmp_path / "homes[1]"))
+    for name in ("alpha", "beta"):
+        store(tmp_path / "homes[1]" / name, record())
+    assert "2 decisions" in run("audit", "%HOMES%\\*").words
+    run("install", "--dsh-home", tmp_path / "new$$[1]")
+    assert (tmp_path / "new$$[1]" / "cordis.patch.yml").exists()
