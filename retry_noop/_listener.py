@@ -14,7 +14,7 @@ from ._policy.calls import ToolCall, ToolResult
 from ._policy.decision import decide
 from ._policy.rejections import is_auto_review_mismatch
 from ._policy.rules import Reason
-from ._policy.settings import Settings
+from ._policy.settings import Names, Settings, as_settings
 from ._trail.record import Record, ended, opened
 
 Next = Callable[[], Awaitable[ToolResult]]
@@ -35,6 +35,7 @@ class RetryListener:
     `reissue` must enter the host's whole pipeline again, gates included. `record` must have stored
     the record by the time it returns; if it raises, the call is not retried. Each record is also
     an event on `logger`, which is the host's own structlog logger if neither is given.
+    `settings` is a `Settings`, or just its rules.
     """
 
     def __init__(
@@ -42,7 +43,7 @@ class RetryListener:
         *,
         reissue: Reissue,
         record: Recorder | None = None,
-        settings: Settings | None = None,
+        settings: Settings | Names | None = None,
         logger: Logger | None = None,
     ) -> None:
         if inspect.iscoroutinefunction(record):
@@ -55,7 +56,7 @@ class RetryListener:
         self._recorders = [] if record is None else [record]
         if logger is not None:
             self._recorders.append(partial(_log, logger))
-        self._settings = settings or Settings()
+        self._settings = as_settings(settings)
 
     async def __call__(self, call: ToolCall, next_: Next) -> ToolResult:
         if call.reissued or not call.carries_escalation:

@@ -12,7 +12,14 @@ from platformdirs import user_cache_path
 from .._errors import UserError
 from .._home import make_private_folder
 from .._policy.rules import DEFAULT_RULES
-from .._policy.settings import DEFAULT_TOOLS, DEFAULT_TRAIL_MB, Names, Settings, SettingsError
+from .._policy.settings import (
+    DEFAULT_TOOLS,
+    DEFAULT_TRAIL_MB,
+    Names,
+    Settings,
+    SettingsError,
+    as_settings,
+)
 from .files import write_atomically
 from .modules import SHIPPED, node_can_load
 from .probe import probe_worker
@@ -24,7 +31,7 @@ def dsh_patch(
     tools: Names = DEFAULT_TOOLS,
     max_trail_mb: float = DEFAULT_TRAIL_MB,
     *,
-    settings: Settings | None = None,
+    settings: Settings | Names | None = None,
 ) -> str:
     """Return the path of a patch file for `DeepSeekHarness(..., patches=(dsh_patch(),))`.
 
@@ -33,9 +40,9 @@ def dsh_patch(
     if isinstance(rules, Settings) and settings is None:
         settings, rules = rules, DEFAULT_RULES
     spelled_out = None if isinstance(rules, Settings) else Settings(rules, tools, max_trail_mb)
-    if spelled_out is None or (settings and spelled_out != Settings()):
+    if spelled_out is None or (settings is not None and spelled_out != Settings()):
         raise SettingsError("give dsh_patch either one Settings or single settings, not both")
-    patch = Row.of(SHIPPED, settings or spelled_out).as_patch()
+    patch = Row.of(SHIPPED, spelled_out if settings is None else as_settings(settings)).as_patch()
     if fault := _worker_fault():
         # The SDK keeps DSH's stderr to itself, so nothing else would tell the program.
         warnings.warn(f"retry-noop will rescue nothing: {fault}", RuntimeWarning, stacklevel=2)

@@ -43,6 +43,13 @@ class Settings:
         return f"rules: {rules}; tools: {tools}; trail: up to {self.max_trail_mb} MB"
 
 
+def as_settings(given: Settings | Names | None) -> Settings:
+    """Rules alone stand for settings that are otherwise the defaults."""
+    if given is None:
+        return Settings()
+    return given if isinstance(given, Settings) else Settings(given)
+
+
 def read_settings(config: Mapping[str, Any]) -> Settings:
     """The settings in a patch row, which the user may have edited."""
     known = [field.name for field in fields(Settings)]

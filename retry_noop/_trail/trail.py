@@ -11,7 +11,7 @@ from datetime import UTC
 import msgspec
 
 from .._home import absolute
-from .._policy.settings import Settings
+from .._policy.settings import Settings, as_settings
 from .lock import TrailLock
 from .record import Record
 from .segments import LOCK, probe_room, segment, segments
@@ -25,7 +25,7 @@ class AuditTrail:
 
     def __init__(self, directory: str | os.PathLike[str], settings: Settings | None = None) -> None:
         self._directory = absolute(directory)
-        self._max_bytes = int((settings or Settings()).max_trail_mb * 1_000_000)
+        self._max_bytes = int(as_settings(settings).max_trail_mb * 1_000_000)
         self._lock = TrailLock(self._directory / LOCK)
 
     def write(self, record: Record) -> None:

@@ -229,3 +229,16 @@ async def test_a_processor_that_fails_stops_the_retry_unless_a_recorder_has_the_
     assert await Host(record=None, logger=logger).execute(REDUNDANT) is REJECTION
     assert (await (host := Host(logger=logger)).execute(REDUNDANT)).error is None
     assert host.outcomes == [("started", None), ("rescued", None)]
+
+
+@pytest.mark.parametrize("settings", ["all", ["lone-justification"], Settings("all")])
+async def test_rules_alone_do_as_settings(settings):
+    async def tool(call):
+        words = "invalid escalation: justification is only valid together with sandbox_permissions"
+        return ToolResult(error=words) if call.carries_escalation else ToolResult("ran")
+
+    call = ToolCall("bash", {"justification": "Why not."})
+    listener = RetryListener(reissue=tool, record=lambda _: None, settings=settings)
+    assert (await listener(call, lambda: tool(call))).value == "ran"
+    with pytest.raises(ValueError, match="unknown rule 'al'"):
+        RetryListener(reissue=tool, settings="al")
