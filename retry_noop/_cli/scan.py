@@ -105,7 +105,7 @@ def _read(found: Scan, diagnosis: Diagnosis, advance: Advance) -> _Result:
     tally = found.read(diagnosis.setup, advance)
     setup = diagnosis.setup.with_rejection_at(as_datetime(tally.last_rejection))
     diagnosis = replace(diagnosis, setup=setup)
-    return _Result(diagnosis, tally, advise(diagnosis, needs_of(tally)))
+    return _Result(diagnosis, tally, advise(diagnosis, needs_of(tally, setup)))
 
 
 def _conclude(diagnosis: Diagnosis, advice: Advice, has_read: bool) -> None:
@@ -119,7 +119,7 @@ def _conclude(diagnosis: Diagnosis, advice: Advice, has_read: bool) -> None:
         _, behind = loaded_by(setup.home, setup.row)
         if behind:
             say(f"Restart {describe_pids(behind)}: it still runs an earlier install.")
-    say_advice(setup, advice, "To rescue such calls")
+    say_advice(setup, advice, "To rescue calls that send the fields needlessly")
 
 
 def _fix(results: Sequence[_Result], notes: Notes) -> None:
@@ -192,6 +192,11 @@ def _show(found: Scan, tally: Tally) -> None:
         worst = tally.by_session.most_common(_WORST_SESSIONS)
         say_table(["worst sessions", "calls"], ([cut(key, 128), n] for key, n in worst))
         explain(breakdowns["not_rescuable"])
+    elif tally.has_fields:
+        say(
+            "Calls carried sandbox_permissions or justification, and none was rejected over them. "
+            "Another fix may have been at work, and the model's next form may be rejected."
+        )
     if refused := tally.refused_escalations:
         say()
         say(

@@ -47,6 +47,17 @@ def need_of(record: Record) -> Need | None:
     return None
 
 
+def needs_of_the_next_call(setup: Setup) -> set[Need]:
+    """A model that sends the fields goes on to other forms of them, which the defaults leave alone.
+
+    Whoever has chosen other rules has decided for themselves.
+    """
+    is_unknown = setup.is_copy and not setup.settings
+    if is_unknown or setup.chosen.rules != DEFAULT_RULES:
+        return set()
+    return {Need(rule) for rule in ALL_RULES}
+
+
 def advise(diagnosis: Diagnosis, needs: Collection[Need]) -> Advice:
     setup = diagnosis.setup
     have_rules, have_tools = _in_place(setup, needs)
@@ -76,10 +87,10 @@ def advise(diagnosis: Diagnosis, needs: Collection[Need]) -> Advice:
 
 
 def install_command(setup: Setup) -> str:
-    """The one that renews this home's install, and keeps its settings."""
+    """The one that renews this home's install with its settings, or makes a first one."""
     if setup.row or setup.is_copy:
         return _install_with({}, setup)
-    return _install_with(_spelled_out(setup.chosen), setup)
+    return _install_with(_spelled_out(setup.settings or Settings(ALL_RULES)), setup)
 
 
 def _verdict(
@@ -110,7 +121,7 @@ def _can_be_named(need: Need) -> bool:
 def _options(setup: Setup, rules: Sequence[Rule], tools: Sequence[str]) -> Options:
     additions: Options = {}
     if rules:
-        additions["rules"] = ",".join(f"+{rule}" for rule in _with_all(rules, setup.chosen.rules))
+        additions["rules"] = ",".join(f"+{rule}" for rule in with_all(rules, setup.chosen.rules))
     if tools:
         additions["tools"] = ",".join(f"+{tool}" for tool in tools)
     has_row_to_add_to = setup.mounted_by != "dsh_patch" and (setup.row or setup.is_copy)
@@ -130,7 +141,7 @@ def _spelled_out(wanted: Settings) -> Options:
     default = Settings()
     options: Options = {}
     if wanted.rules != default.rules:
-        options["rules"] = ",".join(_with_all(wanted.rules, ()))
+        options["rules"] = ",".join(with_all(wanted.rules, ()))
     if wanted.tools != default.tools:
         options["tools"] = ",".join(wanted.tools)
     if wanted.max_trail_mb != default.max_trail_mb:
@@ -138,7 +149,7 @@ def _spelled_out(wanted: Settings) -> Options:
     return options
 
 
-def _with_all(rules: Sequence[Rule], beside: Sequence[Rule]) -> list[str]:
+def with_all(rules: Sequence[Rule], beside: Sequence[Rule]) -> list[str]:
     """Says `all` where that is shorter and means the same."""
     others = [rule for rule in rules if rule not in ALL_RULES]
     is_shorter = len(rules) - len(others) > 1 and {*rules, *beside}.issuperset(ALL_RULES)

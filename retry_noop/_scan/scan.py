@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from .._diagnosis.advice import Need
+from .._diagnosis.advice import Need, needs_of_the_next_call
 from .._diagnosis.setup import Setup
 from .._home import PATCH, Home
 from .._logs.find import DATABASE_NAME, IN_SQLITE, Log, find_logs
@@ -69,12 +69,13 @@ class Scan:
         self.skipped[str(source)] = why
 
 
-def needs_of(tally: Tally) -> set[Need]:
-    return {
+def needs_of(tally: Tally, setup: Setup) -> set[Need]:
+    needs = {
         Need(decision.rule, decision.narrower, tool)
         for tool, _, decision in tally.rejections
         if decision.rule
     }
+    return needs | needs_of_the_next_call(setup) if tally.has_fields else needs
 
 
 def _is_in(log: Log, home: Home) -> bool:

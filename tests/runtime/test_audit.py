@@ -91,10 +91,12 @@ def test_counts_and_a_gate_for_ci(used):
 
 @pytest.mark.any_dsh
 def test_someone_who_uses_dsh_patch_is_not_told_to_install(used):
-    for command in ("audit", "scan"):
+    for command, rules in [
+        ("audit", "same-mode,narrower-mode,lone-justification"),
+        ("scan", "all"),
+    ]:
         said = used.cli(command).words
-        rules = "same-mode,narrower-mode,lone-justification,unexplained-request"
-        assert said.endswith(f'dsh_patch(rules="{rules}")')
+        assert said.endswith(f'dsh_patch(rules="{rules},unexplained-request")')
         assert "retry-noop install" not in said
 
 

@@ -79,7 +79,7 @@ def test_a_dsh_with_no_sandbox(dsh):
     ]
     assert dsh.decisions()[4].rule == "blank-justification"
     assert "The rule no-sandbox runs" in (scan := dsh.cli("scan")).words
-    assert suggested(scan)[:3] == ["install", "--rules", "+blank-justification,+no-sandbox"]
+    assert suggested(scan)[:3] == ["install", "--rules", "+all,+no-sandbox"]
 
     dsh.start(dsh_patch("no-sandbox"), mode=CONFINED, rows=NO_SANDBOX_ROWS).reset().run(*calls())
     assert (dsh.text("log"), sorted(p.name for p in dsh.workspace.iterdir())) == (

@@ -78,7 +78,7 @@ def test_it_counts_by_rule_tool_and_model_and_changes_nothing(used_home):
 
     before = files()
     [session] = (folder.name for folder in used_home.glob("sessions/*/*"))
-    rules = "same-mode,narrower-mode,blank-justification,lone-justification,unexplained-request"
+    rules = "all,unexplained-request"
     assert scan("--dsh-home", used_home) == {
         **COUNTS,
         "by_rule": {

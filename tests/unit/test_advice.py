@@ -131,7 +131,7 @@ def test_fix_keeps_json_clean_and_is_all_that_a_newcomer_needs(home, run):
     write_log(home, NARROWER_CALL, mode=FULL, at=1)
     done = run("scan", "--fix", "--json")
     assert (json.loads(done.stdout)["install_command"], done.stderr.split()[0]) == (
-        "retry-noop install",
+        "retry-noop install --rules all",
         "Installed",
     )
     assert json.loads(run("scan", "--json").stdout)["install_command"] is None
@@ -139,9 +139,12 @@ def test_fix_keeps_json_clean_and_is_all_that_a_newcomer_needs(home, run):
 
 def test_fix_cannot_change_a_program_that_uses_dsh_patch(home, run):
     write_log(home, NARROWER_CALL, mode=FULL, at=1)
-    note_load(home, {"sdk": True, "tools": "bash"})
+    note_load(home, {"sdk": True, "rules": "all", "tools": "bash"})
     done = run("scan", "--fix", code=1)
-    assert ('dsh_patch(tools="bash,write")' in done.stdout, "cannot" in done.stderr) == (True, True)
+    assert (
+        'dsh_patch(rules="all", tools="bash,write")' in done.stdout,
+        "cannot" in done.stderr,
+    ) == (True, True)
     assert not (home / "cordis.patch.yml").exists()
 
 
@@ -207,7 +210,7 @@ def test_two_homes_with_one_session_id_both_count_and_a_copy_is_named(tmp_path, 
 
 def test_a_home_named_as_a_path_is_judged_by_its_own_settings(tmp_path, run):
     write_log(tmp_path, NARROWER_CALL, mode=FULL, at=1)
-    run("install", "--tools=bash", "--dsh-home", tmp_path)
+    run("install", "--rules=all", "--tools=bash", "--dsh-home", tmp_path)
     assert suggested(run("scan", tmp_path)) == [
         "install",
         "--tools",
@@ -258,3 +261,26 @@ def test_a_lost_row_is_said_and_comes_back_with_its_settings(home, run):
     done = run("audit")
     assert "retry-noop is not installed" in done.words
     assert suggested(done) == ["install", "--rules", "all"]
+
+
+@pytest.mark.parametrize(
+    ("installed", "call", "rules"),
+    [
+        (None, ("bash", NARROWER, None), "all"),
+        (None, NARROWER_CALL, "all"),
+        (None, ("bash", asking(FULL), NO_SANDBOX), "all,no-sandbox"),
+        (None, ("bash", {"command": "grep justification"}, None), None),
+        ("default", ("bash", {"justification": None}, None), "+all"),
+        ("all", ("bash", NARROWER, None), None),
+        ("same-mode", ("bash", NARROWER, None), None),
+        ("+no-request", ("bash", BLANK, expected_rejection(BLANK, None)), "+blank-justification"),
+    ],
+)
+def test_any_call_with_the_fields_calls_for_all_unless_the_user_has_chosen(
+    home, run, installed, call, rules
+):
+    write_log(home, call, mode=FULL, at=1)
+    if installed:
+        run("install", "--rules", installed)
+    advised = json.loads(run("scan", "--json").stdout)["install_command"]
+    assert (advised and arguments_of(advised)) == (rules and ["install", "--rules", rules])
