@@ -2,11 +2,11 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from ._diagnosis.advice import Need, advise, install_command
+from ._diagnosis.advice import Need, advise, install_command, with_all
 from ._diagnosis.episodes import noted_episodes
 from ._diagnosis.findings import Diagnosis, Finding
 from ._diagnosis.probes import row_to_try
@@ -16,7 +16,7 @@ from ._diagnosis.setup import Setup
 from ._errors import UserError
 from ._install.python import lifespan_warning
 from ._policy.rules import ALL_RULES, RULES, Rule
-from ._policy.settings import DEFAULT_TOOLS
+from ._policy.settings import DEFAULT_TOOLS, Settings
 from ._trial.dsh import DshError
 from ._trial.programs import Program, found_dshs, named_dsh
 from ._trial.proof import PROVABLE_TOOLS, PluginError, Proof, prove
@@ -43,6 +43,8 @@ class Check(NamedTuple):
     remedy: str | None = None
     command: str | None = None
     """The one that carries out the remedy."""
+    in_short: str | None = None
+    """The detail for a screen, where it differs from that for a bug report."""
 
 
 class Standing(NamedTuple):
@@ -85,8 +87,7 @@ def run_trial(diagnosis: Diagnosis, named: str | None, on_step: Callable[[str], 
         detail = f"it fails without retry-noop too: {error}"
         remedy = "Repair or reinstall DSH, or name another with --dsh PATH."
         return Trial([Check("dsh", False, detail, remedy)], dsh)
-    runs = Check("dsh", True, f"{dsh} runs a task; it is {dsh.description}", _doubt(setup, dsh))
-    return Trial([runs, _check_proofs(setup, proofs)], dsh, tuple(proofs))
+    return Trial([_check_dsh(setup, dsh), _check_proofs(setup, proofs)], dsh, tuple(proofs))
 
 
 def is_on(setup: Setup, rule: Rule) -> bool:
@@ -109,6 +110,16 @@ def standings(diagnosis: Diagnosis, trial: Trial) -> Iterator[Standing]:
             yield Standing(rule, "off", advise(diagnosis, [Need(rule)]).command)
 
 
+def command_for_rules_off(diagnosis: Diagnosis, found: Iterable[Standing]) -> str | None:
+    """It leaves out the rules that only a choice of the user's turns on, or has turned off."""
+    usual = set(ALL_RULES)
+    if diagnosis.setup.mounted_by:
+        usual.remove("narrower-mode")
+    if not any(standing.status == "off" and standing.rule in usual for standing in found):
+        return None
+    return advise(diagnosis, [Need(rule) for rule in usual]).command
+
+
 def _failed_by(finding: Finding) -> Check:
     name = _CHECK_FAILED_BY.get(finding.code, "host")
     return Check(name, False, f"{finding.cause} [{finding.code}]", *finding.remedy)
@@ -126,16 +137,19 @@ def _describe_setup(diagnosis: Diagnosis) -> Iterator[Check]:
             detail = "the relay is older than this package, or of another build"
             yield _needs_install(setup, "modules", detail)
         else:
-            yield Check("modules", True, f"in {row.entry.parent}")
+            yield Check(
+                "modules", True, f"in {row.entry.parent}", in_short="the relay is whole and current"
+            )
     if not setup.is_copy:
         python = row_to_try(setup).python
-        yield Check("worker", True, f"starts with {python}", lifespan_warning(python))
-        yield Check("trail", True, f"{setup.home.trail} is writable")
+        warning = lifespan_warning(python)
+        yield Check("worker", True, f"starts with {python}", warning, in_short="starts and answers")
+        yield Check("trail", True, f"{setup.home.trail} is writable", in_short="can be written")
 
 
 def _needs_install(setup: Setup, name: str, detail: str) -> Check:
     here = replace(setup, is_copy=False)
-    return Check(name, False, detail, "Install retry-noop.", install_command(here))
+    return Check(name, False, detail, "Install retry-noop here.", install_command(here))
 
 
 def _check_row(setup: Setup) -> Check:
@@ -154,10 +168,16 @@ def _check_row(setup: Setup) -> Check:
 def _check_settings(diagnosis: Diagnosis) -> Check:
     chosen = diagnosis.setup.chosen
     if _tool_to_prove(diagnosis.setup) in chosen.tools:
-        return Check("settings", True, str(chosen))
+        return Check("settings", True, str(chosen), in_short=_in_short(chosen))
     advice = advise(diagnosis, [Need(chosen.rules[0], tool=tool) for tool in DEFAULT_TOOLS])
     detail = f"none of DSH's tools {', '.join(PROVABLE_TOOLS)} is covered; {chosen}"
     return Check("settings", False, detail, "Add them.", advice.command)
+
+
+def _in_short(settings: Settings) -> str:
+    rules = ", ".join(with_all(settings.rules, ()))
+    tools = "default" if settings.tools == DEFAULT_TOOLS else ", ".join(settings.tools)
+    return f"rules: {rules}; tools: {tools}"
 
 
 def _check_running(setup: Setup) -> Check:
@@ -189,10 +209,18 @@ def _find_dsh(setup: Setup) -> Program:
     raise UserError("there is no dsh on the PATH, and none has loaded retry-noop in this home")
 
 
-def _doubt(setup: Setup, dsh: Program) -> str | None:
+def _check_dsh(setup: Setup, dsh: Program) -> Check:
+    check = Check("dsh", True, f"{dsh} runs a task; it is {dsh.description}")
+    if dsh.origin == "bundled":
+        check = check._replace(remedy="To prove your own, name it with --dsh PATH.")
     if setup.home.is_desktop and dsh.origin in ("path", "bundled"):
-        return "DSH Desktop runs another DSH, inside the app, which was not proved."
-    return "To prove your own, name it with --dsh PATH." if dsh.origin == "bundled" else None
+        check = check._replace(
+            remedy="DSH Desktop has another DSH inside it, which was not proved."
+        )
+    # Its path is long, and lies inside some package.
+    if dsh.origin in ("bundled", "loaded", "home"):
+        check = check._replace(in_short=dsh.description)
+    return check
 
 
 def _check_proofs(setup: Setup, proofs: list[Proof]) -> Check:
@@ -200,7 +228,9 @@ def _check_proofs(setup: Setup, proofs: list[Proof]) -> Check:
     if not failed:
         needed = ", ".join(proof.rule for proof in proofs if proof.without_plugin != "accepted")
         detail = f"the rules that this DSH still needs: {needed or 'none of those tried'}"
-        return Check("proof", True, detail)
+        return Check(
+            "proof", True, detail, in_short="every test call that your rules cover has run"
+        )
 
     if _tool_to_prove(setup) not in setup.chosen.tools:
         return Check("proof", False, "the settings leave DSH's tools out", "Add them.")

@@ -1,19 +1,29 @@
 """`doctor`."""
 
 import sys
+from collections.abc import Sequence
 
 import click
 
 from .._diagnosis.diagnose import diagnose
 from .._diagnosis.findings import Diagnosis
-from .._doctor import Check, Trial, check_install, is_on, run_trial, standings
+from .._doctor import (
+    Check,
+    Trial,
+    check_install,
+    command_for_rules_off,
+    is_on,
+    run_trial,
+    standings,
+)
 from .._home import Home
 from .options import dsh_option, home_option, json_option
 from .output import say, say_command, say_json, wrapped
 from .status import describe, name_the_other_home
 
 _INDENT = " " * 15
-_COLOURS = {"rescued": "green", "fixed by this DSH": "green", "off": "yellow", "not rescued": "red"}
+_COLOURS = {"rescued": "green", "not rescued": "red", "fixed by this DSH": "green", "off": "yellow"}
+_SCOPE = "The proof ran in a scratch home, without your other plugins."
 
 
 @click.command()
@@ -23,7 +33,8 @@ _COLOURS = {"rescued": "green", "fixed by this DSH": "green", "off": "yellow", "
 def doctor(home: Home, dsh: str | None, as_json: bool) -> None:
     """Check the install, then prove your settings on your own DSH.
 
-    The proof runs in a scratch home, with a scripted model. The exit status is 1 if a check fails.
+    The proof runs in a scratch home, with a scripted model and without your other plugins. The
+    exit status is 1 if a check fails.
     """
     diagnosis = diagnose(home, starts_worker=True)
     checks = list(check_install(diagnosis))
@@ -34,19 +45,21 @@ def doctor(home: Home, dsh: str | None, as_json: bool) -> None:
         _show_check(check, err=as_json)
     checks += trial.checks
 
-    is_ok = all(check.ok for check in checks)
     if as_json:
-        _show_json(diagnosis, trial, checks, is_ok)
+        _show_json(diagnosis, trial, checks)
     else:
         _show_rules(diagnosis, trial)
+        _show_faults_that_fail_no_check(diagnosis)
     name_the_other_home(home, err=as_json)
-    sys.exit(0 if is_ok else 1)
+    say(err=as_json)
+    say(_verdict(diagnosis, trial, checks), err=as_json)
+    sys.exit(0 if all(check.ok for check in checks) else 1)
 
 
 def _show_check(check: Check, err: bool) -> None:
     mark = "ok" if check.ok else "FAIL"
-    text = wrapped(check.detail, f"{mark:<5}{check.name:<10}", _INDENT).removeprefix(mark)
-    click.echo(click.style(mark, fg="green" if check.ok else "red") + text, err=err)
+    text = wrapped(check.in_short or check.detail, f"{mark:<5}{check.name:<10}", _INDENT)
+    _echo_with_colour(text, mark, "green" if check.ok else "red", err)
     if check.remedy:
         say(check.remedy, _INDENT, err=err)
     if check.command:
@@ -54,27 +67,57 @@ def _show_check(check: Check, err: bool) -> None:
 
 
 def _show_rules(diagnosis: Diagnosis, trial: Trial) -> None:
-    if trial.proofs:
+    found = list(standings(diagnosis, trial))
+    if found:
         say()
-    for standing in standings(diagnosis, trial):
-        status = click.style(standing.status, fg=_COLOURS[standing.status])
-        click.echo(f"{standing.rule:<21}{status}{'; if you want it:' if standing.command else ''}")
-        if standing.command:
-            say_command(standing.command)
+    for status, colour in _COLOURS.items():
+        if rules := [standing.rule for standing in found if standing.status == status]:
+            text = wrapped(", ".join(rules), f"{status}: ", "  ")
+            _echo_with_colour(text, status, colour, err=False)
+    if line := command_for_rules_off(diagnosis, found):
+        say("To turn on the usual rules:")
+        say_command(line)
+
+
+def _show_faults_that_fail_no_check(diagnosis: Diagnosis) -> None:
     for finding in diagnosis.findings:
         if finding.status != "standing":
             say()
             say(describe(finding, diagnosis.setup.home))
 
 
+def _verdict(diagnosis: Diagnosis, trial: Trial, checks: Sequence[Check]) -> str:
+    failed = list(dict.fromkeys(check.name for check in checks if not check.ok))
+    if failed == ["dsh"]:
+        return "Not proved: the install looks right, but no DSH could be tried."
+    if failed:
+        verdict = f"Not healthy. Failed: {', '.join(failed)}."
+    elif any(finding.status == "mended" for finding in diagnosis.findings):
+        verdict = "Mended, but not yet proved in your own home: start DSH again."
+    elif trial.program and trial.program.origin == "bundled":
+        verdict = "Healthy on the bundled DSH. Yours was not tried."
+    else:
+        verdict = "Healthy."
+    return f"{verdict} {_SCOPE}" if trial.proofs else verdict
+
+
+def _echo_with_colour(text: str, first_words: str, colour: str, err: bool) -> None:
+    click.echo(click.style(first_words, fg=colour) + text.removeprefix(first_words), err=err)
+
+
 def _as_json(check: Check) -> dict[str, object]:
-    remedy = f"{check.remedy} Run: {check.command}" if check.command else check.remedy
-    return check._replace(remedy=remedy)._asdict()
+    return {
+        "name": check.name,
+        "ok": check.ok,
+        "detail": check.detail,
+        "remedy": f"{check.remedy} Run: {check.command}" if check.command else check.remedy,
+        "command": check.command,
+    }
 
 
-def _show_json(diagnosis: Diagnosis, trial: Trial, checks: list[Check], is_ok: bool) -> None:
+def _show_json(diagnosis: Diagnosis, trial: Trial, checks: Sequence[Check]) -> None:
     setup = diagnosis.setup
-    proof = [
+    proofs = [
         {
             "rule": proof.rule,
             "without_plugin": proof.without_plugin,
@@ -86,14 +129,14 @@ def _show_json(diagnosis: Diagnosis, trial: Trial, checks: list[Check], is_ok: b
     ]
     say_json(
         {
-            "ok": is_ok,
+            "ok": all(check.ok for check in checks),
             "home": setup.home.path,
             "installed": setup.row is not None,
             "mounted_by": setup.mounted_by,
             "settings": setup.settings,
-            "dsh": trial.program and trial.program._asdict(),
-            "checks": list(map(_as_json, checks)),
-            "proof": proof,
+            "dsh": trial.program._asdict() if trial.program else None,
+            "checks": [_as_json(check) for check in checks],
+            "proof": proofs,
             "rules": [standing._asdict() for standing in standings(diagnosis, trial)],
             "last_fault": diagnosis.findings[0].as_json() if diagnosis.findings else None,
         }

@@ -16,7 +16,7 @@ Origin = Literal["named", "loaded", "path", "home", "bundled"]
 
 _ORIGINS: dict[Origin, str] = {
     "named": "the DSH that you named",
-    "loaded": "the DSH that loaded the plugin in this home",
+    "loaded": "the DSH that has loaded retry-noop in this home",
     "path": "the dsh on your PATH",
     "home": "this home's own copy of DSH",
     "bundled": "the bundled DSH of retry-noop's dsh extra, not your own",
@@ -38,7 +38,8 @@ class Program(NamedTuple):
 def named_dsh(name: str) -> Program:
     path = os.path.expanduser(name)  # noqa: PTH111 - Path would drop a leading ./
     if not (command := _in_node(Path(path)) if path.endswith(".js") else _runnable(path)):
-        raise UserError(f"{name} is not a program" + ", or node is missing" * path.endswith(".js"))
+        or_node = ", or node is missing" if path.endswith(".js") else ""
+        raise UserError(f"{name} is not a program{or_node}")
     return Program(command, "named")
 
 

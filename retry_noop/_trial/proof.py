@@ -68,9 +68,6 @@ class _Scene(NamedTuple):
     mode: str
     has_sandbox: bool = True
 
-    def __str__(self) -> str:
-        return f"in {self.mode} mode" if self.has_sandbox else "with no sandbox"
-
 
 # Full access has a narrower mode to ask for, and only a confined session has a wider one.
 _SCENES = {"unexplained-request": _Scene(CONFINED), "no-sandbox": _Scene(FULL_ACCESS, False)}
@@ -89,26 +86,34 @@ def prove(
         steps[rule] = _steps(tool, rule, FIELDS_BY_RULE[rule])
     proofs: list[Proof] = []
     for scene, steps in by_scene.items():
-        calls, rows = list(chain(*steps.values())), [] if scene.has_sandbox else _no_sandbox(tool)
-        control = _steps(tool, "control", {})
-        stock = run_task(dsh, scene.mode, [*control, *calls], None, rows)
-        if not _ran("control", stock):
-            said = stock.results[control[-1].id][:200]
-            raise DshError(f"{dsh[-1]} failed a plain {tool} call ({said})")
-        on_step(f"Ran DSH {scene}, without the plugin.")
+        calls = list(chain(*steps.values()))
+        rows = [] if scene.has_sandbox else _no_sandbox(tool)
+        stock = _run_without_plugin(dsh, scene.mode, calls, rows, tool)
+        if not proofs:
+            on_step("Sent test calls to a scratch DSH, without retry-noop.")
         try:
             helped = run_task(dsh, scene.mode, calls, plugin, rows)
         except DshError as error:
             raise PluginError(str(error)) from None
-        on_step(f"Ran DSH {scene}, with the plugin.")
-        proofs += [
-            _proof(rule, scene.mode, some[-1], stock, helped) for rule, some in steps.items()
-        ]
+        on_step(f"Tried {', '.join(steps)} too." if proofs else "Sent them again, with retry-noop.")
+        for rule, some in steps.items():
+            proofs.append(_proof(rule, scene.mode, some[-1], stock, helped))
     return proofs
 
 
+def _run_without_plugin(
+    dsh: Sequence[str], mode: str, calls: list[Call], rows: list[Json], tool: str
+) -> Run:
+    control = _steps(tool, "control", {})
+    stock = run_task(dsh, mode, [*control, *calls], None, rows)
+    if not _ran("control", stock):
+        said = stock.results[control[-1].id][:200]
+        raise DshError(f"{dsh[-1]} failed a plain {tool} call ({said})")
+    return stock
+
+
 def _no_sandbox(tool: str) -> list[Json]:
-    parts = ["fs", *[_SHELL] * (tool == _SHELL)]
+    parts = ["fs", _SHELL] if tool == _SHELL else ["fs"]
     off = [
         {"id": name, "disabled": True} for name in ["permission", *(f"{p}-sandbox" for p in parts)]
     ]

@@ -1,6 +1,5 @@
 import json
 import os
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -8,13 +7,13 @@ from pathlib import Path
 import pytest
 
 from retry_noop._home import Home
-from retry_noop._policy.rules import ALL_RULES
+from retry_noop._policy.rules import ALL_RULES, RULES
 from retry_noop._trial.dsh import bundled_dsh
 from retry_noop._trial.programs import found_dshs
 
 from ..calls import REJECTED
 from ..harness import IS_0_2
-from ..processes import cli, program
+from ..processes import cli, program, suggested
 from . import later_releases as later
 from .later_releases import dsh_changed_by
 
@@ -50,16 +49,17 @@ def test_doctor_reports_each_rule_on_the_dsh_on_the_path(dsh):
     done = dsh.cli("doctor", PATH=f"{dsh.root}{os.pathsep}{os.environ['PATH']}")
     assert f"{on_path} runs a task; it is the dsh on your PATH" in done.words
     assert f"in {dsh.home / 'cordis.patch.yml'}" in done.words
-    assert f"same-mode {'fixed by this DSH' if IS_0_2 else 'rescued'}" in done.words
-    assert "narrower-mode rescued" in done.words
-    assert done.words.count(" off; ") == 6
+    rules = "rescued: narrower-mode fixed by this DSH: same-mode"
+    assert (rules if IS_0_2 else "rescued: same-mode, narrower-mode") in done.words
+    assert f"off: {', '.join(RULES[2:])}" in done.words
+    assert done.words.endswith(
+        "Healthy. The proof ran in a scratch home, without your other plugins."
+    )
     assert ("\x1b" not in done.stdout, done.stderr, dsh.decisions()) == (True, "", [])
     assert not dsh.home.joinpath("sessions").exists()
 
-    command = done.stdout.partition("no-request           off")[2].splitlines()[1]
-    assert (
-        "rules: same-mode, narrower-mode, no-request tools" in cli(*shlex.split(command)[1:]).words
-    )
+    assert done.stdout.count("  retry-noop ") == 1
+    assert f"rules: {', '.join(ALL_RULES)} tools" in cli(*suggested(done)).words
 
 
 @pytest.mark.any_dsh
@@ -71,10 +71,12 @@ def test_doctor_proves_the_users_own_settings_and_prints_each_step_as_it_ends(ds
     command += ["--dsh", dsh_changed_by("", dsh.root)]
     env = {**os.environ, "PYTHONUNBUFFERED": ""}
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=env, text=True) as process:
-        next(line for line in process.stdout if "without the plugin" in line)
+        next(line for line in process.stdout if "without retry-noop" in line)
         assert process.poll() is None
         said = " ".join(process.stdout.read().split())
-    assert (process.returncode, said.count(" rescued"), "narrower-mode off" in said) == (0, 6, True)
+    rescued = said.partition("rescued: ")[2].partition(" fixed by")[0]
+    assert (process.returncode, rescued.split(", ")) == (0, list(RULES[2:]))
+    assert ("off: narrower-mode Healthy" in said, "danger" in said) == (True, False)
 
 
 def test_the_extras_dsh_is_not_taken_for_the_users_even_on_the_path(tmp_path, monkeypatch):
