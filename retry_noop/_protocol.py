@@ -130,9 +130,9 @@ class Cancel(Struct, tag="cancel"):
 
     @property
     def bar(self) -> Bar | None:
-        return (
-            "host-changed" if self.host_changed else "mode-mismatch" if self.mode_changed else None
-        )
+        if self.host_changed:
+            return "host-changed"
+        return "mode-mismatch" if self.mode_changed else None
 
 
 class Report(Struct, tag="report"):

@@ -20,12 +20,12 @@ from .output import say, say_verbatim
 @click.command()
 @dsh_option
 def demo(dsh: str | None) -> None:
-    """Watch a real DSH reject a call, and the plugin rescue it.
+    """Watch a real DSH reject a call, and retry-noop rescue it.
 
     It needs no API key and no network, and uses a scratch home.
     """
     program = named_dsh(dsh) if dsh else _any_dsh()
-    say("Starting a real DSH at full access, with a scripted model and a scratch home:")
+    say("Starting a real DSH, with a scripted model and a scratch home:")
     say_verbatim(str(program))
     rules = sorted(ALL_RULES, key=lambda rule: rule != "narrower-mode")
     proofs = prove(program.command, rules, Row.of(SHIPPED, Settings(rules)), "write", say)

@@ -32,11 +32,11 @@ from .status import name_the_other_home, say_advice, show_diagnosis
 @click.option("--max-trail-mb", type=float, metavar="MB", help="The trail's bound. Default: 50.")
 @home_option
 def install(home: Home, max_trail_mb: float | None, **names: tuple[str, ...]) -> None:
-    """Mount the plugin for every profile of a DSH home.
+    """Install retry-noop for every profile of a DSH home.
 
     Run it again to change settings, or after an upgrade. A setting that you leave out stays as it
     is, and a list that starts with + or - changes the one in place. By default only the "not
-    strictly wider" rejection is rescued; GPT models need --rules all.
+    strictly wider" rejection is rescued; most people want --rules all.
     """
     given: dict[str, Any] = {name: ",".join(lists) for name, lists in names.items() if lists}
     if max_trail_mb is not None:

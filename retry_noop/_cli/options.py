@@ -39,7 +39,7 @@ def refuse_a_folder_of_homes(home: Home) -> None:
             words.append(word)
         elif words[-1] == "--dsh-home":
             words.pop()
-    flag = ["--dsh-home"] * (words[:1] != ["audit"])
+    flag = [] if words[:1] == ["audit"] else ["--dsh-home"]
     line = command(*words, *(word for path in homes for word in (*flag, str(path))))
     raise UserError(f"{home.path} is a folder of homes, not a home. To read them, run:\n  {line}")
 

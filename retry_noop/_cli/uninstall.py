@@ -16,9 +16,11 @@ def uninstall(home: Home) -> None:
     """Undo `install`, and keep the audit trail."""
     home.require()
     if installer.uninstall(home):
-        say("Uninstalled." + f" The audit trail stays in {home.trail}" * home.trail.exists())
+        say("Uninstalled.")
+        if home.trail.exists():
+            say(f"The audit trail stays in {home.trail}")
         if behind := await_reload(home, None)[1]:
-            say(f"Restart {describe_pids(behind)}: it still has the plugin loaded.")
+            say(f"Restart {describe_pids(behind)}: it still has the relay loaded.")
     else:
         say(f"Not installed in {home.path}")
     name_the_other_home(home, err=False)

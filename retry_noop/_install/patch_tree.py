@@ -132,7 +132,7 @@ def _refuse_repeated_keys(node: Node, seen: set[Node]) -> None:
 
 
 def _line(node: Node) -> int:
-    return node.start_mark.line + 1
+    return int(node.start_mark.line) + 1
 
 
 def _places_in(entry: Node, rows: Node | None) -> Iterator[Place]:

@@ -30,7 +30,8 @@ class Source(NamedTuple):
     size: int = 0
 
     def __str__(self) -> str:
-        return as_usual(self.path) + f"/{self.member}" * bool(self.member)
+        path = as_usual(self.path)
+        return f"{path}/{self.member}" if self.member else path
 
     @property
     def identity(self) -> tuple[str, str]:

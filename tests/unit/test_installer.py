@@ -27,7 +27,7 @@ def test_install_points_to_all_rules_and_keeps_what_is_left_out(home, run):
     assert arguments == ["install", "--rules", "+all"]
     said = run(*arguments).words
     assert "unlisted-mode tools: bash trail" in said
-    assert "GPT" not in said
+    assert "Models also send" not in said
 
 
 def test_narrower_mode_is_not_urged_on_someone_who_left_it_out(home, run):
