@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tempfile
 from contextlib import ExitStack
 from importlib.metadata import version
@@ -24,7 +25,7 @@ from .responses_api import RESPONSES
 
 LATER_CORDIS = os.environ.get("RETRY_NOOP_TEST_LATER_CORDIS")
 """The program that tests/later_cordis/build makes, to test in place of the wheel."""
-_SDK_VERSION = tuple(map(int, version("deepseek-harness-sdk").split("rc")[0].split(".")))
+_SDK_VERSION = tuple(map(int, re.findall(r"\d+", version("deepseek-harness-sdk"))[:3]))
 DSH_VERSION = (0, 1, 0) if LATER_CORDIS else _SDK_VERSION
 IS_0_2 = DSH_VERSION >= (0, 2)
 
