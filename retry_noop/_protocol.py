@@ -62,6 +62,8 @@ class Judge(Facts, tag="judge"):
     error: str
     withheld: bool = False
     """The relay cancelled a request for approval that the first attempt made."""
+    is_forecast: bool = False
+    """There was no first attempt, and the error is the one that the forecast gave."""
 
 
 class Answer(Struct):

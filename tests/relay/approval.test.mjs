@@ -5,7 +5,7 @@ import {
   mustCancel,
   withholdingEscalation,
 } from '../../retry_noop/_bridge/plugin/pipeline/approval.mjs'
-import { running } from '../../retry_noop/_bridge/plugin/host/arguments.mjs'
+import { runningCall } from '../../retry_noop/_bridge/plugin/host/arguments.mjs'
 
 const agent = {}
 const exec = { agent, name: 'bash', callId: 'c' }
@@ -22,7 +22,7 @@ const question = { ...escalation, reason: 'Overwrite?' }
 async function askedDuring(given, mode, ask) {
   const host = { modeOf: () => mode }
   const ended = await withholdingEscalation(host, exec, given, async () => ask())
-  return [ended.first, ended.wasEscalationCancelled]
+  return [ended.firstAttempt, ended.wasEscalationCancelled]
 }
 
 for (const [name, isCancelled, request, change, mode = 'confined'] of [
@@ -30,7 +30,7 @@ for (const [name, isCancelled, request, change, mode = 'confined'] of [
   ['its escalation with no call id', true, { ...escalation, callId: undefined }],
   ['a question of its own', false, question],
   ['any question once the mode has changed', true, question, {}, 'read-only'],
-  ['any question if the fields ask for more', true, question, { widens: true }],
+  ['any question if the fields ask for more', true, question, { asksForMore: true }],
   ["another call's escalation", false, { ...escalation, callId: 'd' }],
   ["another agent's escalation", false, { ...escalation, agent: {} }],
 ]) {
@@ -45,6 +45,6 @@ for (const [name, isCancelled, request, change, mode = 'confined'] of [
 
 test('of two calls with one id, only the one that asks counts', async () => {
   const askedBy = (asker) =>
-    askedDuring(plan, 'confined', () => running.run(asker, mustCancel, escalation))
+    askedDuring(plan, 'confined', () => runningCall.run(asker, mustCancel, escalation))
   assert.deepEqual([(await askedBy(exec))[0], (await askedBy({ ...exec }))[0]], [true, false])
 })

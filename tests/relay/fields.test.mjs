@@ -2,7 +2,10 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { setImmediate as tick } from 'node:timers/promises'
 
-import { assign, lend } from '../../retry_noop/_bridge/plugin/host/arguments.mjs'
+import {
+  replaceArguments,
+  runWithArguments,
+} from '../../retry_noop/_bridge/plugin/host/arguments.mjs'
 import { carriesFields, split } from '../../retry_noop/_bridge/plugin/pipeline/fields.mjs'
 
 test('either field counts, whatever its value, and only on an object', () => {
@@ -29,26 +32,26 @@ test('a split keeps every other argument, even one named __proto__', () => {
 test('an assignment that is refused or ignored is noticed', () => {
   const ignores = Object.defineProperty({}, 'arguments', { get: () => ({}), set() {} })
   assert.deepEqual(
-    [{}, Object.freeze({}), ignores].map((exec) => assign(exec, {})),
+    [{}, Object.freeze({}), ignores].map((exec) => replaceArguments(exec, {})),
     [true, false, false],
   )
 })
 
 test('the borrower alone finds what is lent, however late it looks', async () => {
   const exec = { arguments: 'own' }
-  const found = lend(exec, 'lent', () => tick().then(() => exec.arguments))
+  const found = runWithArguments(exec, 'lent', () => tick().then(() => exec.arguments))
   assert.equal(exec.arguments, 'own')
   assert.deepEqual(await found, { result: 'lent', wasRead: true })
 })
 
 test('afterwards the property is plain again, and keeps a change made meanwhile', async () => {
   const exec = { arguments: 'own' }
-  const failing = lend(exec, 'lent', () => Promise.reject('broke'))
+  const failing = runWithArguments(exec, 'lent', () => Promise.reject('broke'))
   exec.arguments = 'changed'
   assert.deepEqual(await failing, { threw: { error: 'broke' }, wasRead: false })
   assert.equal(Object.getOwnPropertyDescriptor(exec, 'arguments').value, 'changed')
 })
 
 test('nothing runs if nothing can be lent', async () => {
-  assert.equal(await lend(Object.freeze({ arguments: {} }), {}, assert.fail), undefined)
+  assert.equal(await runWithArguments(Object.freeze({ arguments: {} }), {}, assert.fail), undefined)
 })

@@ -77,7 +77,7 @@ def test_a_locked_call_that_cannot_be_recorded_ends_in_our_own_name(guest):
         process.kill({worker.pid}, 'SIGSTOP')
         setTimeout(() => process.kill({worker.pid}, 'SIGKILL'), 200)
         return next() }})""")
-    assert guest.read(write("a", **NARROWER)).startswith("Error: retry-noop: this call could not")
+    assert guest.read(write("a", **NARROWER)).startswith("Error: retry-noop: this call was stopped")
     assert not (guest.workspace / "a").exists()
 
 

@@ -16,14 +16,14 @@ import { attempt } from '../attempt.mjs'
  * The call whose tool is running, for that tool and whatever it calls.
  * @type {AsyncLocalStorage<Execution | undefined>}
  */
-export const running = new AsyncLocalStorage()
+export const runningCall = new AsyncLocalStorage()
 
 /**
  * @param {Execution} exec
  * @param {Arguments} args
  * @returns {boolean} whether the call has them now
  */
-export function assign(exec, args) {
+export function replaceArguments(exec, args) {
   attempt(() => Reflect.set(exec, 'arguments', args))
   return exec.arguments === args
 }
@@ -35,9 +35,9 @@ export function assign(exec, args) {
  * @param {() => T | Promise<T>} step
  * @returns {Promise<Outcome<T>>}
  */
-export async function runAs(exec, step) {
+export async function runUnchanged(exec, step) {
   try {
-    return { result: await running.run(exec, step) }
+    return { result: await runningCall.run(exec, step) }
   } catch (error) {
     return { threw: { error } }
   }
@@ -55,7 +55,7 @@ export async function runAs(exec, step) {
  * @returns {Promise<(Outcome<T> & { wasRead: boolean }) | undefined>} `wasRead` says whether the
  *   borrower looked. Nothing means that the arguments are read-only, and the borrower has not run.
  */
-export async function lend(exec, lent, borrower) {
+export async function runWithArguments(exec, lent, borrower) {
   const plainProperty = Object.getOwnPropertyDescriptor(exec, 'arguments')
   if (!plainProperty?.writable) return undefined
 
@@ -63,7 +63,7 @@ export async function lend(exec, lent, borrower) {
   let wasRead = false
   const isLent = Reflect.defineProperty(exec, 'arguments', {
     get() {
-      if (running.getStore() !== exec) return ownArguments
+      if (runningCall.getStore() !== exec) return ownArguments
       wasRead = true
       return lent
     },
@@ -73,7 +73,7 @@ export async function lend(exec, lent, borrower) {
   })
   if (!isLent) return undefined
 
-  const outcome = await runAs(exec, borrower)
+  const outcome = await runUnchanged(exec, borrower)
   Reflect.defineProperty(exec, 'arguments', { ...plainProperty, value: ownArguments })
   return { ...outcome, wasRead }
 }

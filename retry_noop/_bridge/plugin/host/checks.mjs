@@ -7,7 +7,7 @@ import { attempt } from '../attempt.mjs'
 
 /**
  * A check that one call has failed. DSH may have changed, or a plugin may have changed that tool.
- * @typedef {object} Change
+ * @typedef {object} FailedCheck
  * @property {string} what
  * @property {boolean} toolMayHaveRun with other arguments than it was lent, or to an end that is lost
  */
@@ -36,9 +36,9 @@ function cameFromATool(result) {
 
 /**
  * @param {Attempt} first
- * @returns {Change | undefined}
+ * @returns {FailedCheck | undefined}
  */
-export function changeInFirstAttempt({ result, threw, wasRead }) {
+export function checkFirstAttempt({ result, threw, wasRead }) {
   // DSH turns a tool's own errors into results, so a throw is not the tool's own.
   if (threw) return { what: threwIn('running the tool', threw.error), toolMayHaveRun: true }
   if (!hasUsualShape(result)) {
@@ -51,10 +51,10 @@ export function changeInFirstAttempt({ result, threw, wasRead }) {
 /**
  * @param {Attempt | undefined} retry
  * @param {Result} rejection
- * @param {() => boolean | undefined} isDshsTool another plugin's may reject any call
- * @returns {Change | undefined}
+ * @param {() => boolean | undefined} offersFields a tool that does not may reject any call
+ * @returns {FailedCheck | undefined}
  */
-export function changeInRetry(retry, rejection, isDshsTool) {
+export function checkRetry(retry, rejection, offersFields) {
   if (!retry) return { what: 'its arguments became read-only', toolMayHaveRun: false }
   const { result, threw, wasRead } = retry
   if (threw) return { what: threwIn('the retry', threw.error), toolMayHaveRun: wasRead }
@@ -64,7 +64,7 @@ export function changeInRetry(retry, rejection, isDshsTool) {
   if (typeof message !== 'string' || ENDED_EARLY.test(message)) return undefined
   // A rejection comes before the tool does anything.
   const isRejectedAgain = message === rejection.error?.message
-  if (isRejectedAgain && (!wasRead || isDshsTool())) {
+  if (isRejectedAgain && (!wasRead || offersFields())) {
     return { what: 'the retry was rejected too, in the same words', toolMayHaveRun: false }
   }
   if (wasRead) return undefined

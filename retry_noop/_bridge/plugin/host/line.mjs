@@ -8,7 +8,7 @@ import { attempt } from '../attempt.mjs'
  * @typedef {object} Dispatch
  * @property {object} carrier
  * @property {Next<any>} innermost what the last listener's `next` calls
- * @property {() => boolean} hasLastWord whether our listeners are still at the ends of this line
+ * @property {() => boolean} weKeptOurPlace whether our listeners are still at the ends of this line
  */
 /** @typedef {Record<string, (subject: any, dispatch: Dispatch) => void>} Hearers */
 
@@ -46,7 +46,7 @@ export function hearLast(root, hearers, onError) {
         hear(args[0], {
           carrier,
           innermost: args[1],
-          hasLastWord: () => wasLast || arrivals.get(event) === arrivalsBefore,
+          weKeptOurPlace: () => wasLast || arrivals.get(event) === arrivalsBefore,
         })
       } catch (error) {
         onError(error)

@@ -34,7 +34,7 @@ export function rehearse(root) {
 
 /** @param {ReturnType<typeof stage>} play */
 function firstMismatch(play) {
-  const { dispatch, ran, hadLastWord } = play.once()
+  const { dispatch, ran, keptOurPlace } = play.once()
   if (!dispatch) return 'a dispatch is no longer announced on internal/dispatch'
   if (!ran.includes('first'))
     return 'a listener that joins as a dispatch is announced is no longer called'
@@ -46,10 +46,10 @@ function firstMismatch(play) {
     return 'internal/dispatch no longer hands over the innermost function'
   if (`${ran.slice(5)}` !== 'tool,tool')
     return 'the innermost function no longer runs the tool a second time'
-  if (!hadLastWord) return 'our listener can no longer hear internal/dispatch last'
+  if (!keptOurPlace) return 'our listener can no longer hear internal/dispatch last'
   if (`${play.once().ran}` !== `${ran.filter((name) => name !== 'leaver')}`)
     return 'a listener can no longer leave the line'
-  if (play.withLatecomer().hadLastWord)
+  if (play.withLatecomer().keptOurPlace)
     return 'a late listener is no longer announced on internal/listener'
   if (`${play.readOut(dispatch.carrier)}` !== 'a,b')
     return "an event's listeners can no longer be read in their order"
@@ -65,7 +65,7 @@ function stage(root, event, props) {
   const subject = {}
   // DSH's carriers leave out the listeners of other agents' scopes.
   const carrier = { [Symbol.for('cordis.filter')]: () => false }
-  /** @type {{ dispatch?: Dispatch, ran: string[], hadLastWord?: boolean }} */
+  /** @type {{ dispatch?: Dispatch, ran: string[], keptOurPlace?: boolean }} */
   let seen = { ran: [] }
 
   /**
@@ -124,7 +124,7 @@ function stage(root, event, props) {
       return passes('first')(heard, next)
     })
     asLast(heard, (next) => {
-      seen.hadLastWord = dispatch.hasLastWord()
+      seen.keptOurPlace = dispatch.weKeptOurPlace()
       quietly(passes('last')(heard, next))
       attempt(() => quietly(dispatch.innermost(heard)))
     })

@@ -1,7 +1,7 @@
 // Hears what happens to one call, and tells the worker what to record. It has no say in what runs.
 
 /** @import { Outcome } from '../host/arguments.mjs' */
-/** @import { Change } from '../host/checks.mjs' */
+/** @import { FailedCheck } from '../host/checks.mjs' */
 /** @import { Host } from '../host/connect.mjs' */
 /** @import { Arguments, Execution, Result } from '../host/dsh.js' */
 /** @import { Request } from '../worker/pipe.mjs' */
@@ -72,9 +72,9 @@ export class Account {
     this.#declineReason = reason
   }
 
-  /** @param {Change} change */
-  checkFailed(change) {
-    this.#host.faults.reportTool(this.#exec.name, change.what)
+  /** @param {FailedCheck} failedCheck */
+  checkFailed(failedCheck) {
+    this.#host.faults.reportTool(this.#exec.name, failedCheck.what)
   }
 
   wrappersBegan() {
@@ -175,7 +175,8 @@ export class Account {
   #needsEnding(result) {
     if (this.#wasRetried) return false
     if (this.#declineReason === 'host-changed') return true
-    if (this.#ranWithUnseenFields() && !this.#plan?.narrower && !this.#plan?.widens) return false
+    if (this.#ranWithUnseenFields() && !this.#plan?.asksForLess && !this.#plan?.asksForMore)
+      return false
     return !this.#judgement || this.#wrapperChangedResult(result)
   }
 

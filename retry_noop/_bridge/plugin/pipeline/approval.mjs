@@ -5,7 +5,7 @@
 /** @import { Approval, Execution } from '../host/dsh.js' */
 /** @import { Plan } from './trips.mjs' */
 
-import { running } from '../host/arguments.mjs'
+import { runningCall } from '../host/arguments.mjs'
 
 /** @typedef {{ host: Host, exec: Execution, plan: Plan, wasEscalationCancelled: boolean }} Attempt */
 
@@ -24,8 +24,8 @@ export async function withholdingEscalation(host, exec, plan, runTool) {
   const attempt = { host, exec, plan, wasEscalationCancelled: false }
   underWay.add(attempt)
   try {
-    const first = await runTool()
-    return { first, wasEscalationCancelled: attempt.wasEscalationCancelled }
+    const firstAttempt = await runTool()
+    return { firstAttempt, wasEscalationCancelled: attempt.wasEscalationCancelled }
   } finally {
     underWay.delete(attempt)
   }
@@ -50,21 +50,22 @@ export function mustCancel(request) {
  * @param {Execution} exec
  */
 function comesFrom(request, exec) {
-  const runningCall = running.getStore()
-  // A call inside a program may ask under the id of that program's own call.
-  if (runningCall === exec && request.callId === exec.rootCallId) return true
-  // Gateways repeat call ids, so this may be the real escalation of another call with our id.
-  if (runningCall && runningCall !== exec && names(request, runningCall)) return false
-  return names(request, exec)
+  // The call whose tool is making this request, if it is one that we follow.
+  const asker = runningCall.getStore()
+  // A call made by a `run_code` program may put the program's call id on its request.
+  if (asker === exec && request.callId === exec.rootCallId) return true
+  // Two calls may have one id. If the other one is asking, its request is its own.
+  if (asker && asker !== exec && isAbout(request, asker)) return false
+  return isAbout(request, exec)
 }
 
 /**
- * A tool may also ask a question of its own. That passes only while the fields ask for nothing.
+ * Not every request is an escalation: a tool may ask "Overwrite?". When in doubt, it counts as one.
  * @param {Approval} request
  * @param {Attempt} attempt
  */
 function mayEscalate(request, { host, exec, plan }) {
-  const fieldsAskForMore = Boolean(plan.widens)
+  const fieldsAskForMore = Boolean(plan.asksForMore)
   const modeHasChanged = host.modeOf(exec) !== plan.mode
   const dshsWords = `escalate sandbox to ${plan.fields.sandbox_permissions}`
   const isWordedAsEscalation = Boolean(request.reason?.startsWith(dshsWords))
@@ -75,7 +76,7 @@ function mayEscalate(request, { host, exec, plan }) {
  * @param {Approval} request
  * @param {Execution} exec
  */
-function names(request, exec) {
+function isAbout(request, exec) {
   if (request.agent !== exec.agent) return false
   if (request.callId === undefined) return request.toolName === exec.name
   return request.callId === exec.callId

@@ -17,7 +17,7 @@
 /** @import { Converse } from '../worker/worker.mjs' */
 /** @import { Plan } from './trips.mjs' */
 
-import { assign, runAs } from '../host/arguments.mjs'
+import { replaceArguments, runUnchanged } from '../host/arguments.mjs'
 import { Account } from './account.mjs'
 import { carriesFields, split } from './fields.mjs'
 import { rescue } from './rescue.mjs'
@@ -39,9 +39,9 @@ export function follow(host, converse, exec) {
   let plan
   let wrappersHaveReturned = false
 
-  // Asked at once, so that the worker thinks while we get into line.
+  // Resolves to a plan if a rule covers the call. Asked now, so that no time is lost at the gates.
   const request = host.describeRequest(exec, fields)
-  const planIfCovered = forecast(converse(), exec, request, stopSignal()).catch(host.onError)
+  const planFromWorker = forecast(converse(), exec, request, stopSignal()).catch(host.onError)
 
   /** Aborts when the caller or a wrapper stops the call. A wrapper may have replaced the signal. */
   function stopSignal() {
@@ -56,28 +56,30 @@ export function follow(host, converse, exec) {
    */
   async function beforeGates(next, dispatch) {
     // Invariant 1: a gate that is ahead of ours has seen the fields, so they stay on the call.
-    const passGates = dispatch.hasLastWord() && wayThroughGates(host, exec, dispatch, next)
-    if (!passGates) {
+    const isAheadOfEveryGate = dispatch.weKeptOurPlace()
+    const askGates = isAheadOfEveryGate ? wayThroughGates(host, exec, dispatch, next) : undefined
+    if (!askGates) {
       account.cannotRetry('outranked')
       return next()
     }
 
-    const offeredPlan = await planIfCovered
+    const offeredPlan = await planFromWorker
     // Invariant 1: the plan is for the arguments as sent, and another plugin may have changed them.
     if (!offeredPlan || exec.arguments !== sentArguments) {
       account.cannotRetry('gates-saw-fields')
       return next()
     }
 
-    // Invariant 1: gates skip calls that carry the fields, so they must judge the call without them.
-    const isCorrected = assign(exec, corrected)
+    // Invariant 1: some gates wave through any call with the fields, trusting that DSH will ask the
+    // user. The call that will run has no fields, so that is the one which they must be shown.
+    const isCorrected = replaceArguments(exec, corrected)
     if (!isCorrected) {
       account.cannotRetry('arguments-locked')
       return next()
     }
     plan = offeredPlan
     account.correctedUnder(plan)
-    return passGates()
+    return askGates()
   }
 
   /**
@@ -93,7 +95,7 @@ export function follow(host, converse, exec) {
       return result
     } finally {
       wrappersHaveReturned = true
-      // Out here, the wait for the record does not count against a wrapper's deadline.
+      // The last record is awaited here, outside the wrappers, so that it makes none time out.
       await account.wrappersReturned(result)
     }
   }
@@ -104,7 +106,7 @@ export function follow(host, converse, exec) {
    * @param {Dispatch} dispatch
    */
   async function aroundTool(next, dispatch) {
-    // Taken now, since a wrapper that times out puts the caller's signal back while we wait.
+    // A wrapper that times out aborts its own signal, and then takes it off the call. So keep it.
     const signal = stopSignal()
     const hasEnded = () => wrappersHaveReturned
     const call = { host, converse, exec, account, dispatch, signal, hasEnded }
@@ -124,7 +126,7 @@ export function follow(host, converse, exec) {
   /** @param {Next<Result>} next */
   async function leaveAlone(next) {
     account.leftAlone()
-    const outcome = await runAs(exec, next)
+    const outcome = await runUnchanged(exec, next)
     account.toolAnsweredFields(outcome)
     return outcome
   }

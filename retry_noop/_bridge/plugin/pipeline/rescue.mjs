@@ -3,7 +3,7 @@
 // The invariants are listed in call.mjs.
 
 /** @import { Outcome } from '../host/arguments.mjs' */
-/** @import { Change } from '../host/checks.mjs' */
+/** @import { FailedCheck } from '../host/checks.mjs' */
 /** @import { Host } from '../host/connect.mjs' */
 /** @import { Arguments, Execution, Next, Result } from '../host/dsh.js' */
 /** @import { Dispatch } from '../host/line.mjs' */
@@ -11,8 +11,8 @@
 /** @import { Account } from './account.mjs' */
 /** @import { Answer, Plan } from './trips.mjs' */
 
-import { lend, runAs } from '../host/arguments.mjs'
-import { changeInFirstAttempt, changeInRetry } from '../host/checks.mjs'
+import { runWithArguments, runUnchanged } from '../host/arguments.mjs'
+import { checkFirstAttempt, checkRetry } from '../host/checks.mjs'
 import { withholdingEscalation } from './approval.mjs'
 import { errorOf } from './facts.mjs'
 import { forecast, judge } from './trips.mjs'
@@ -31,7 +31,8 @@ import { forecast, judge } from './trips.mjs'
 const MODE_CHANGED =
   'the sandbox mode changed while this call waited, so it did not run; send it again, and if this repeats, without sandbox_permissions and justification'
 const NOT_RECORDED =
-  'this call could not be put on record, so it did not run; send it again without sandbox_permissions and justification'
+  'this call was stopped or could not be recorded, so it did not run; send it again without sandbox_permissions and justification'
+const RESULT_LOST = 'the tool may have run, but its result is lost'
 
 /**
  * @param {Call} call
@@ -43,8 +44,7 @@ export async function rescue(call, plan, next) {
   const { host, converse, exec, account, dispatch, signal } = call
   // Invariant 1: both attempts use these arguments, whatever is assigned while we wait.
   const corrected = exec.arguments
-  // Invariant 1: a retry would skip a wrapper that is behind ours.
-  const isBehindEveryWrapper = dispatch.hasLastWord()
+  const isBehindEveryWrapper = dispatch.weKeptOurPlace()
 
   // Invariant 2: in another mode, the same fields may be a real escalation. So we ask again.
   while (host.modeOf(exec) !== plan.mode) {
@@ -57,40 +57,51 @@ export async function rescue(call, plan, next) {
     plan = newPlan
     account.correctedUnder(plan)
   }
-  // Invariant 3: the record may say already that the tool was not reached.
+  // Invariant 3: if a wrapper has ended the call, its record says that the tool never ran.
   if (call.hasEnded()) return ourOwnError('the call had ended before it reached the tool')
 
   const withFields = Object.freeze({ ...corrected, ...plan.fields })
-  // Invariant 2: only the tool is lent the fields, and its request to escalate is cancelled.
-  const runTool = () => lend(exec, withFields, next)
-  const { first, wasEscalationCancelled } = await withholdingEscalation(host, exec, plan, runTool)
-  if (!first) return runWithNoFirstAttempt(call, plan, next)
-  account.toolAnsweredFields(first)
+  // Invariant 2: only the tool sees the fields, and its request to escalate is cancelled.
+  const runTool = () => runWithArguments(exec, withFields, next)
+  const { firstAttempt, wasEscalationCancelled } = await withholdingEscalation(
+    host,
+    exec,
+    plan,
+    runTool,
+  )
+  const areArgumentsReadOnly = firstAttempt === undefined
+  if (areArgumentsReadOnly) return runWithNoFirstAttempt(call, plan, next)
+  account.toolAnsweredFields(firstAttempt)
 
+  // Invariant 1: a retry would skip a wrapper that is behind ours.
   if (!isBehindEveryWrapper) {
     account.cannotRetry('outranked')
-    return first
+    return firstAttempt
   }
-  // DSH freezes a call that has ended, and then throws as its tool returns. That is no change.
-  if (call.hasEnded()) return first
-  const change = changeInFirstAttempt(first)
-  if (change) {
-    heedFailedCheck(call, change)
+  // A wrapper has given up on the call. DSH then fails the attempt, so the check would mislead.
+  if (call.hasEnded()) return firstAttempt
+  const failedCheck = checkFirstAttempt(firstAttempt)
+  if (failedCheck) {
+    heedFailedCheck(call, failedCheck)
     account.cannotRetry('host-changed')
-    return first
+    return firstAttempt
   }
   // Invariant 3: a tool that has succeeded does not run again.
-  if (!first.result?.isError || signal.aborted) return first
+  if (!firstAttempt.result?.isError || signal.aborted) return firstAttempt
 
-  const answer = { error: errorOf(first.result), withheld: wasEscalationCancelled }
-  const isOnRecord = await recordRetry(call, plan, answer)
-  if (!isOnRecord) return first
-  return retry(call, corrected, first.result)
+  const rejection = firstAttempt.result
+  const isOnRecord = await recordRetry(call, plan, {
+    error: errorOf(rejection),
+    wasEscalationCancelled,
+  })
+  // Invariant 3, never before its record: without one, DSH's answer stands.
+  if (!isOnRecord) return firstAttempt
+  return retry(call, corrected, rejection)
 }
 
 /**
- * A security plugin has made the arguments read-only since the gates saw them. The fields cannot
- * go back on, so the worker judges the rejection that it has forecast.
+ * For a call whose arguments a security plugin has made read-only. The fields cannot go back on, so
+ * DSH cannot reject them. The worker is given the rejection that it expected instead.
  * @param {Call} call
  * @param {Plan} plan
  * @param {Next<Result>} next
@@ -98,11 +109,11 @@ export async function rescue(call, plan, next) {
  */
 async function runWithNoFirstAttempt(call, plan, next) {
   const { exec, account, signal } = call
-  // Invariant 3: the tool runs only after its record, here too.
-  const isOnRecord = await recordRetry(call, plan, { error: plan.rejection ?? '', withheld: false })
+  const isOnRecord = await recordRetry(call, plan, { error: plan.rejection, isForecast: true })
+  // Invariant 3, never before its record.
   if (!isOnRecord) return ourOwnError(NOT_RECORDED)
 
-  const outcome = await runAs(exec, next)
+  const outcome = await runUnchanged(exec, next)
   account.retryEnded(outcome, signal.aborted)
   return outcome
 }
@@ -115,9 +126,9 @@ async function runWithNoFirstAttempt(call, plan, next) {
  */
 async function recordRetry(call, plan, answer) {
   const { host, converse, exec, account, signal } = call
-  const ask = converse()
-  const verdict = await judge(ask, exec, plan, answer, signal)
-  account.workerJudged(verdict, ask)
+  const conversation = converse()
+  const verdict = await judge(conversation, exec, plan, answer, signal)
+  account.workerJudged(verdict, conversation)
 
   // Invariant 3, at most once: the worker says `reissue` only to DSH's exact rejection, which
   // comes before the tool does anything.
@@ -145,33 +156,37 @@ async function recordRetry(call, plan, answer) {
  */
 async function retry(call, corrected, rejection) {
   const { host, exec, account, dispatch, signal } = call
-  // Invariant 3: this is the only retry. It cannot use `next`, which a later Cordis runs only once.
-  const second = await lend(exec, corrected, () => dispatch.innermost(exec))
+  // `next` works only once on later versions of DSH, so this calls the function behind it.
+  const runTool = () => dispatch.innermost(exec)
+  // Invariant 3, at most once: this is the only retry.
+  const secondAttempt = await runWithArguments(exec, corrected, runTool)
 
-  const isDshsTool = () => host.offersFields(exec)
-  const change = call.hasEnded() ? undefined : changeInRetry(second, rejection, isDshsTool)
-  if (change) heedFailedCheck(call, change)
-  // Invariant 3: the model answers a rejection by sending the call again. So it gets the rejection
-  // only if the tool cannot have acted.
-  if (change && !change.toolMayHaveRun) {
+  const offersFields = () => host.offersFields(exec)
+  const failedCheck = call.hasEnded()
+    ? undefined
+    : checkRetry(secondAttempt, rejection, offersFields)
+  if (failedCheck) heedFailedCheck(call, failedCheck)
+  // Invariant 3, at most once: a model that reads a rejection sends the call again. So we return
+  // the rejection only if we know that the tool has not acted.
+  if (failedCheck && !failedCheck.toolMayHaveRun) {
     account.retryCalledOff('host-changed')
     return { result: rejection }
   }
 
-  const hasOutcome = second && (second.result || second.threw)
-  const outcome = hasOutcome ? second : ourOwnError('the tool may have run, but its result is lost')
+  const hasOutcome = secondAttempt && (secondAttempt.result || secondAttempt.threw)
+  const outcome = hasOutcome ? secondAttempt : ourOwnError(RESULT_LOST)
   account.retryEnded(outcome, signal.aborted)
   return outcome
 }
 
 /**
  * @param {Call} call
- * @param {Change} change
+ * @param {FailedCheck} failedCheck
  */
-function heedFailedCheck({ host, exec, account }, change) {
+function heedFailedCheck({ host, exec, account }, failedCheck) {
   // Invariant 3: a tool that may have run outside our control is not rescued again in this load.
-  if (change.toolMayHaveRun) host.faults.leaveToolAlone(exec.name)
-  account.checkFailed(change)
+  if (failedCheck.toolMayHaveRun) host.faults.leaveToolAlone(exec.name)
+  account.checkFailed(failedCheck)
 }
 
 /**

@@ -8,7 +8,7 @@
 import { isDeepStrictEqual } from 'node:util'
 
 import contract from '../contract.json' with { type: 'json' }
-import { lend, running } from '../host/arguments.mjs'
+import { runWithArguments, runningCall } from '../host/arguments.mjs'
 import { split } from './fields.mjs'
 
 // The forks of Auto review word the rest of that denial in their own ways.
@@ -56,8 +56,8 @@ export function wayThroughGates(host, exec, { carrier, innermost }, next) {
     if (hasPassedItOn || !deniesOurChange(verdict)) return verdict
 
     // The gates behind the reviewer run outside this call's loan, so they see the corrected call.
-    const laterGates = () => running.run(undefined, walk, gates)
-    const again = await lend(exec, sent, () => gate(exec, laterGates))
+    const laterGates = () => runningCall.run(undefined, walk, gates)
+    const again = await runWithArguments(exec, sent, () => gate(exec, laterGates))
     // An earlier gate has made the arguments read-only, so the reviewer gets a copy of the call.
     if (!again) return gate({ ...exec, arguments: sent }, laterGates)
     if (again.threw) throw again.threw.error

@@ -8,15 +8,16 @@ import { factsOf } from './facts.mjs'
 
 /**
  * @typedef {object} Forecast
- * @property {boolean} [widens] the fields ask for more than the session has
- * @property {boolean} [narrower] they ask for less
+ * @property {boolean} [asksForMore] the fields ask for more than the session has
+ * @property {boolean} [asksForLess] they ask for less
  * @property {string} [rejection] the words in which DSH is expected to reject them
  */
 /** @typedef {SandboxRequest & Forecast} Plan a request that a rule covers */
 /**
  * @typedef {object} Answer the tool's, to a first attempt
- * @property {string | null} error
- * @property {boolean} withheld we cancelled its request to escalate
+ * @property {string | null} [error]
+ * @property {boolean} [wasEscalationCancelled]
+ * @property {boolean} [isForecast] there was no first attempt, and the error is the expected one
  */
 
 /**
@@ -30,7 +31,8 @@ import { factsOf } from './facts.mjs'
 export async function forecast(ask, exec, request, signal) {
   const reply = await unlessAborted(ask({ type: 'forecast', ...factsOf(exec, request) }), signal)
   if (reply?.action !== 'correct') return undefined
-  return { ...reply, ...request }
+  const { widens: asksForMore, narrower: asksForLess, rejection } = reply
+  return { ...request, asksForMore, asksForLess, rejection }
 }
 
 /**
@@ -43,7 +45,13 @@ export async function forecast(ask, exec, request, signal) {
  * @param {AbortSignal} signal
  */
 export async function judge(ask, exec, plan, answer, signal) {
-  const asked = ask({ type: 'judge', ...factsOf(exec, plan), ...answer })
+  const asked = ask({
+    type: 'judge',
+    ...factsOf(exec, plan),
+    error: answer.error,
+    withheld: answer.wasEscalationCancelled,
+    is_forecast: answer.isForecast,
+  })
   const reply = await unlessAborted(asked, signal)
   if (reply) return reply.action
   void asked.then((lateReply) => {

@@ -18,6 +18,9 @@ import { tellStderr } from '../status/stderr.mjs'
  * @typedef {object} Reply the keys are those of `Reply` in _protocol.py
  * @property {number} id
  * @property {string} action
+ * @property {boolean} [widens]
+ * @property {boolean} [narrower]
+ * @property {string} [rejection]
  * @property {string} [text]
  * @property {string} [advice]
  * @property {string} [doubt]
