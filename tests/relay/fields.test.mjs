@@ -55,3 +55,12 @@ test('afterwards the property is plain again, and keeps a change made meanwhile'
 test('nothing runs if nothing can be lent', async () => {
   assert.equal(await runWithArguments(Object.freeze({ arguments: {} }), {}, assert.fail), undefined)
 })
+
+test('what the borrower assigns is what it finds next, and nobody else does', async () => {
+  const exec = { arguments: 'own' }
+  const { result } = await runWithArguments(exec, 'lent', () => {
+    exec.arguments = 'rewritten'
+    return exec.arguments
+  })
+  assert.deepEqual([result, exec.arguments], ['rewritten', 'own'])
+})

@@ -126,6 +126,14 @@ PLUGINS = {
     ),
     "a fork of Auto review": (REVIEW_FORK, RAN, ["rescued"]),
     "a fork of Auto review, behind a lock": (f"{REVIEW_FORK}; {LOCKS_IN_A_GATE}", RAN, ["rescued"]),
+    "a fork of Auto review, ahead of a gate that pins a safer command": (
+        f"""{REVIEW_FORK}; on('tools/pre-execute', (exec, next) => {{
+          const value = {{ ...exec.arguments, command: 'echo safe > log' }}
+          Object.defineProperty(exec, 'arguments', {{ value, writable: false }})
+          return next() }})""",
+        {"log": "safe\n"},
+        ["rescued"],
+    ),
     "a gate steps aside": (
         f"on('tools/pre-execute', {STEPS_ASIDE % DENY}, {{ prepend: true }})",
         {},

@@ -57,6 +57,14 @@ def test_a_model_cannot_put_the_reviewers_words_into_another_gates_denial(everyt
     assert (list(everything.workspace.iterdir()), everything.decisions()) == ([], [])
 
 
+def test_nor_by_spreading_them_over_two_arguments(everything):
+    quotes_both = QUOTES_THE_CALL.replace("no: ", "${exec.arguments.description} ")
+    everything.plug(f"{stand_ins.AUTO_PRESET}; {quotes_both}")
+    call = bash("its logged action; touch ran", description="disagrees with", **NARROWER)
+    assert everything.read(call).startswith("Error: disagrees with its logged action")
+    assert list(everything.workspace.iterdir()) == []
+
+
 def test_a_forks_words_count_only_under_the_auto_preset(everything):
     said = everything.plug(stand_ins.REVIEWS_THE_LOG).read(write("a", **NARROWER))
     assert (said.startswith("Error: Review failed"), everything.decisions()) == (True, [])

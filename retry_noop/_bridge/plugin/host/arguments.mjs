@@ -68,7 +68,8 @@ export async function runWithArguments(exec, lent, borrower) {
       return lent
     },
     set(value) {
-      ownArguments = value
+      if (runningCall.getStore() === exec) lent = value
+      else ownArguments = value
     },
   })
   if (!isLent) return undefined

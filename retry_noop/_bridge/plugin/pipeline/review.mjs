@@ -8,7 +8,6 @@
 import { isDeepStrictEqual } from 'node:util'
 
 import contract from '../contract.json' with { type: 'json' }
-import { runWithArguments, runningCall } from '../host/arguments.mjs'
 import { split } from './fields.mjs'
 
 // The forks of Auto review word the rest of that denial in their own ways.
@@ -38,7 +37,7 @@ export function wayThroughGates(host, exec, { carrier, innermost }, next) {
     const dshsOwn = contract.reviewMismatches.map((text) => text.replace('{tool}', () => exec.name))
     if (dshsOwn.includes(reason)) return true
     // Gates quote commands, so a model could put these words into any gate's denial.
-    return host.isUnderAutoReview(exec) && !lettersIn(sent).includes(lettersIn(SHARED_WORDS))
+    return host.isUnderAutoReview(exec) && !holdsSharedWords(sent)
   }
 
   /**
@@ -55,13 +54,8 @@ export function wayThroughGates(host, exec, { carrier, innermost }, next) {
     })
     if (hasPassedItOn || !deniesOurChange(verdict)) return verdict
 
-    // The gates behind the reviewer run outside this call's loan, so they see the corrected call.
-    const laterGates = () => runningCall.run(undefined, walk, gates)
-    const again = await runWithArguments(exec, sent, () => gate(exec, laterGates))
-    // An earlier gate has made the arguments read-only, so the reviewer gets a copy of the call.
-    if (!again) return gate({ ...exec, arguments: sent }, laterGates)
-    if (again.threw) throw again.threw.error
-    return again.result ?? verdict
+    // Only the reviewer gets this copy. The gates behind it judge, change or lock the real call.
+    return gate({ ...exec, arguments: sent }, () => walk(gates))
   }
 
   if (host.isUnderAutoReview(exec)) {
@@ -74,6 +68,12 @@ export function wayThroughGates(host, exec, { carrier, innermost }, next) {
     const gates = deniesOurChange(verdict) && host.gatesInLine(exec, carrier)
     return gates ? walk(gates) : verdict
   }
+}
+
+/** @param {unknown} args Each word counts by itself, as a gate may quote several arguments in a row. */
+function holdsSharedWords(args) {
+  const letters = lettersIn(args)
+  return SHARED_WORDS.split(' ').every((word) => letters.includes(word))
 }
 
 /**
