@@ -4,7 +4,7 @@ import asyncio
 
 from .._listener import RetryListener
 from .._policy.calls import ToolCall, ToolResult
-from .._policy.decision import rejection_behind
+from .._policy.decision import rejection_behind, unanswered
 from .._policy.rules import Bar
 from .._policy.settings import Settings
 from .._protocol import Action, Cancel, Judge, Result
@@ -23,7 +23,8 @@ class Conversation:
         self._actions: asyncio.Queue[Action] = asyncio.Queue()
         self._retried: asyncio.Future[ToolResult] = asyncio.Future()
         listener = RetryListener(reissue=self._reissue, record=self._record, settings=settings)
-        self._task = asyncio.create_task(listener(request.call, self._first_result))
+        call = unanswered(request.call) if request.is_forecast else request.call
+        self._task = asyncio.create_task(listener(call, self._first_result))
         self._task.add_done_callback(self._conclude)
 
     def hear(self, request: Result | Cancel) -> None:

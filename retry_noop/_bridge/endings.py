@@ -30,6 +30,9 @@ def records_of(ending: Ending, settings: Settings) -> Iterator[Record]:
         yield from _declined(ending, decision)
         if ending.overruled and not decision.refusal:
             yield _ended_by_a_wrapper(ending, opened(call, decision))
+        elif ending.overruled and ending.error is None and decision.narrower:
+            # We declined it, and a wrapper has run the corrected call all the same.
+            yield ended(opened(call, decision), "accepted", None)
 
 
 def _not_rejected(ending: Ending, error: str | None) -> Iterator[Record]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from .._policy.decision import forecast, likely_rejection
+from .._policy.decision import forecast, forecast_rejection
 from .._policy.rules import MEANINGS, TOOL_FAULTS
 from .._policy.settings import read_settings
 from .._protocol import (
@@ -65,7 +65,7 @@ class Server:
             self._ledger.check()
         if not decision or self._ledger.fault:
             return Reply(request.id, "leave")
-        rejection = likely_rejection(request.call, decision.rule)
+        rejection = forecast_rejection(request.call, decision)
         return Reply(request.id, "correct", decision.unexplained, decision.narrower, rejection)
 
     async def _converse(self, request: Judge | Result | Cancel) -> Reply:

@@ -30,12 +30,16 @@ class ToolCall:
         return replace(self, arguments=arguments, reissued=True)
 
 
+@dataclass(frozen=True)
 class PossiblyUnconfinedCall(ToolCall):
     """A call whose tool does not offer the fields, though its session has a sandbox.
 
     Either the tool has a backend of its own that confines nothing, as WSL and SSH plugins give
-    `bash`, or another plugin has only hidden the fields. Nothing shows which.
+    `bash`, or another plugin has only hidden the fields. Only its own answer shows which.
     """
+
+    has_answered: bool = True
+    """False while the error to judge is only the one that we expect."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -46,26 +46,27 @@ def forecast(call: ToolCall, settings: Settings) -> Decision | None:
     if call.session_mode == FULL_ACCESS or isinstance(call, PossiblyUnconfinedCall):
         rejections.append(dsh.NO_SANDBOX)
     for rejection in rejections:
-        decision = decide(call, rejection, settings)
+        decision = decide(unanswered(call), rejection, settings)
         if decision and not decision.refusal:
             return decision
     return None
 
 
-def likely_rejection(call: ToolCall, forecast_rule: Rule | None) -> str:
-    """What stands in for the tool's answer, when the fields cannot be put to the tool."""
-    is_well_formed = not dsh.malformed_rejections(call.arguments)
-    if forecast_rule == "no-sandbox" or (
-        is_well_formed and isinstance(call, PossiblyUnconfinedCall)
-    ):
-        return dsh.NO_SANDBOX
-    return _expected(call)
+def forecast_rejection(call: ToolCall, decision: Decision) -> str:
+    """The words on which a forecast rests."""
+    return dsh.NO_SANDBOX if decision.rule == "no-sandbox" else _expected(call)
+
+
+def unanswered(call: ToolCall) -> ToolCall:
+    """The call, for judging an error that its tool has not really given."""
+    if isinstance(call, PossiblyUnconfinedCall):
+        return replace(call, has_answered=False)
+    return call
 
 
 def case_of(call: ToolCall) -> Decision | None:
     """What the fields are, whatever the settings, and whether or not DSH rejects them."""
-    case = _classify(call, _expected(call))
-    return case and _heeding_unknown_confinement(case, call)
+    return _classify(unanswered(call), _expected(call))
 
 
 def decide_reworded(call: ToolCall, error: str | None) -> Decision | None:
@@ -74,7 +75,12 @@ def decide_reworded(call: ToolCall, error: str | None) -> Decision | None:
     if error is None or call.tool.lower() not in DEFAULT_TOOLS or call.tool == "run_code":
         return None
     case = case_of(call)
-    if not case or not case.rule or case.unexplained or not dsh.mentions_escalation(error):
+    if not case or not case.rule or case.unexplained:
+        return None
+    # The sandbox's own errors name the session's mode, so only another mode is a sign.
+    requested = call.arguments.get(MODE)
+    other_mode = requested if requested in MODES and requested != call.session_mode else None
+    if not dsh.mentions_escalation(error, other_mode):
         return None
     return Decision(refusal="unknown-wording", session_mode=case.session_mode)
 
@@ -115,12 +121,18 @@ def _expected(call: ToolCall) -> str:
 
 
 def _classify(call: ToolCall, error: str) -> Decision | None:
-    if named_mode := dsh.mode_named_in(error, call.arguments):
-        return _classify_not_wider(call, named_mode)
     if dsh.lacks_sandbox(error, call.arguments):
         return _classify_no_sandbox(call)
-    case = _classify_other(call, error)
-    return case and _heeding_unknown_confinement(case, call)
+    named_mode = dsh.mode_named_in(error, call.arguments)
+    case = _classify_not_wider(call, named_mode) if named_mode else _classify_other(call, error)
+    if not case or not isinstance(call, PossiblyUnconfinedCall):
+        return case
+    # Only a tool with a sandbox names its mode.
+    if named_mode and call.has_answered:
+        return case
+    # A retry may run with full access, so a request for anything less counts as narrower.
+    narrower = case.rule is not None and _may_ask_for_confinement(call)
+    return replace(case, narrower=narrower, session_mode=None)
 
 
 def _classify_not_wider(call: ToolCall, named_mode: str) -> Decision:
@@ -152,14 +164,6 @@ def _classify_other(call: ToolCall, error: str) -> Decision | None:
     if dsh.resembles_rejection(error, fields):
         return Decision(refusal="unknown-wording", session_mode=call.session_mode)
     return None
-
-
-def _heeding_unknown_confinement(case: Decision, call: ToolCall) -> Decision:
-    if not isinstance(call, PossiblyUnconfinedCall):
-        return case
-    # A retry may run with full access, so a request for anything less counts as narrower.
-    narrower = case.rule is not None and _may_ask_for_confinement(call)
-    return replace(case, narrower=narrower, session_mode=None)
 
 
 def _classify_malformed(call: ToolCall) -> Decision:

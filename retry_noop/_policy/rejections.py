@@ -30,6 +30,8 @@ _BEFORE_IT_ACTS = re.compile(
     r"invalid \w+: |unknown tool |tool call aborted before dispatch$"
     r"|\w+ must be a non-empty string$|old_string and new_string must differ$"
 )
+_SYSTEM_ERROR = re.compile(r"E[A-Z0-9]+: ")
+_QUOTED_OR_PATH = re.compile(r""""[^"]*"?|(?<!\w)'[^']*'?|\S*[/\\]\S*""")
 # What JavaScript's trim() removes. Python's strip() has other ideas.
 _WHITESPACE = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(
     map(chr, range(0x2000, 0x200B))
@@ -62,17 +64,28 @@ def has_reason(fields: Mapping[str, object]) -> bool:
 
 
 def malformed_rejections(fields: Mapping[str, object]) -> list[str]:
-    """What DSH may say to these very fields before it compares any modes."""
+    """What DSH may say to these very fields before it compares any modes, the likeliest first."""
+    rejections = []
     if violations := _schema_violations(fields):
         # DSH lists violations in the order of each tool's own schema.
-        return [_INVALID_ARGUMENTS + "; ".join(order) for order in (violations, violations[::-1])]
+        for order in (violations, violations[::-1]):
+            rejections.append(_INVALID_ARGUMENTS + "; ".join(order))
+    # A tool whose schema lacks the fields comes to this check whatever they hold.
+    if rejection := _pairing_rejection(fields):
+        rejections.append(rejection)
+    return rejections
+
+
+def _pairing_rejection(fields: Mapping[str, object]) -> str | None:
     if MODE not in fields:
-        return [f"invalid escalation: {REASON} is only valid together with {MODE}"]
+        return f"invalid escalation: {REASON} is only valid together with {MODE}"
     if REASON not in fields:
-        return [f"invalid escalation: {MODE} requires a {REASON}"]
-    if not _is_sentence(fields[REASON]):
-        return [f"invalid {REASON}: expected a non-empty sentence"]
-    return []
+        return f"invalid escalation: {MODE} requires a {REASON}"
+    if fields[REASON] is None:
+        return "Cannot read properties of null (reading 'trim')"
+    if isinstance(fields[REASON], str) and not has_reason(fields):
+        return f"invalid {REASON}: expected a non-empty sentence"
+    return None
 
 
 def lacks_sandbox(message: str, fields: Mapping[str, object]) -> bool:
@@ -95,20 +108,24 @@ def resembles_rejection(message: str, fields: Mapping[str, object]) -> bool:
         # A well-formed escalation that found no approver is not a fault of the fields.
         return "approval" not in message
     # With no sandbox the fields have no schema, and DSH trips over a reason that is no text.
-    if message.endswith(("(reading 'trim')", f"{REASON}.trim is not a function")):
+    if message.endswith(f"{REASON}.trim is not a function"):
         return not isinstance(fields.get(REASON, ""), str)
     return message.startswith(
         ("invalid escalation", f"invalid {REASON}", "unsupported sandbox escalation", f"{MODE} ")
     )
 
 
-def mentions_escalation(message: str) -> bool:
-    """Whether the first line speaks of the fields, and not of an approval or of a file's name."""
-    first_line, _, _ = message.partition("\n")
-    without_paths = re.sub(r'"[^"]*[/\\.][^"]*"|\S*[/\\]\S*', "", first_line)
-    if "approval" in without_paths or is_refused_escalation(message):
+def mentions_escalation(message: str, other_mode: object = None) -> bool:
+    """Whether the first line speaks of the fields, or quotes that mode."""
+    is_about_approval = message.startswith("approval for ") or is_unanswered_escalation(message)
+    if is_about_approval or is_refused_escalation(message) or _SYSTEM_ERROR.match(message):
         return False
-    return bool(re.search(f"{MODE}|{REASON}|escalat", without_paths))
+    first_line, _, _ = message.partition("\n")
+    if any(f'"{word}"' in first_line for word in (*FIELDS, other_mode) if word):
+        return True
+    # An error may quote a command or a file's name, which can hold any word.
+    own_words = _QUOTED_OR_PATH.sub("", first_line)
+    return bool(re.search(f"{MODE}|{REASON}|escalat", own_words))
 
 
 def precedes_any_effect(message: str) -> bool:

@@ -5,7 +5,7 @@ import pytest
 from retry_noop import dsh_patch
 from retry_noop._trial.wire import Call
 
-from ..calls import CONFINED, FULL, NARROWER, RESCUED, asking, bash, write
+from ..calls import BLANK, CONFINED, FULL, NARROWER, RESCUED, asking, bash, write
 from ..harness import OWN_BACKEND_ROWS
 from . import later_releases as later
 from . import stand_ins
@@ -94,20 +94,44 @@ def test_a_blank_reason_that_another_fix_fills_in(everything):
     assert everything.outcomes() == [("rescued", "blank-justification")]
 
 
-def test_a_bash_with_a_backend_of_its_own_is_not_taken_for_confined(dsh, outside):
-    dsh.start(dsh_patch("all,-narrower-mode"), mode=CONFINED, rows=OWN_BACKEND_ROWS, logs=True)
+@pytest.fixture
+def own_backend(started):
+    return lambda rules: started(dsh_patch(rules), mode=CONFINED, rows=OWN_BACKEND_ROWS)
+
+
+TRIES_AGAIN = """on('tools/execute', async (exec, next) => {
+    const result = await next()
+    return result.isError ? next() : result })"""
+
+
+@pytest.mark.parametrize(
+    "plugin",
+    ["", stand_ins.LOCKS_IN_A_GUARD, pytest.param(TRIES_AGAIN, marks=pytest.mark.second_next)],
+    ids=["alone", "locked", "a wrapper tries again"],
+)
+def test_a_bash_with_a_backend_of_its_own_is_not_taken_for_confined(own_backend, outside, plugin):
+    dsh = own_backend("all,-narrower-mode").plug(plugin)
     escapes = f"touch {outside}/a"
     for fields in (BLANK_NARROWER, NARROWER):
-        assert dsh.read(bash(escapes, **fields)).startswith("Error: ")
+        assert dsh.read(bash(escapes, **fields)).startswith(("Error: invalid", "Error: sandbox"))
     assert list(outside.iterdir()) == []
-    dsh.run(bash(escapes, justification="Why not."), write("b", **BLANK_NARROWER))
-    assert [(r.outcome, r.narrower, r.session_mode) for r in dsh.decisions()][:3] == [
+    dsh.run(bash(escapes, justification="Why not."), write("b", **BLANK))
+    assert [(r.outcome, r.narrower, r.session_mode) for r in dsh.decisions()] == [
         ("declined", True, None),
         ("declined", True, FULL),
         ("rescued", False, None),
+        ("rescued", False, CONFINED),
     ]
-    assert (dsh.text("b"), dsh.decisions()[3].session_mode) == ("text", CONFINED)
     assert "narrower-mode is off" in dsh.cli("scan").words
+
+
+def test_such_a_bash_has_other_words_for_fields_that_ask_for_nothing(own_backend):
+    dsh = own_backend("all,-narrower-mode")
+    for nothing in (None, ""):
+        assert (
+            dsh.read(bash("echo hi", sandbox_permissions=nothing, justification=nothing)) == "hi\n"
+        )
+    assert (dsh.outcomes(), dsh.complaints) == ([("rescued", "no-request")] * 2, [])
 
 
 HIDES_THE_FIELDS = """
@@ -121,3 +145,9 @@ def test_a_tool_that_only_hides_the_fields_still_asks(everything, outside):
     everything.run(write(outside / "a", **asking(FULL)))
     assert (everything.notes, (outside / "a").exists()) == (["asked"], True)
     assert everything.decisions() == []
+
+
+def test_and_beside_a_lock_it_runs_with_no_claim_of_its_confinement(everything):
+    everything.plug(f"{HIDES_THE_FIELDS}; {stand_ins.LOCKS_IN_A_GUARD}").switch_to(CONFINED)
+    everything.run(write("a", **asking(CONFINED)))
+    assert [(r.outcome, r.session_mode) for r in everything.decisions()] == [("rescued", None)]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from retry_noop import Settings, ToolCall
 from retry_noop._policy.calls import PossiblyUnconfinedCall
-from retry_noop._policy.decision import Decision, decide, forecast, likely_rejection
+from retry_noop._policy.decision import Decision, decide, decide_reworded, forecast
 from retry_noop._policy.rules import RULES
 
 from ..calls import CONFINED, FULL, NARROWER, READ_ONLY, asking, not_wider
@@ -81,6 +81,12 @@ def dsh_says(fields, session):
     return not_wider(mode, session or FULL) if reason.strip(" \n\ufeff") else BLANK_REASON
 
 
+def with_no_schema_dsh_says(fields):
+    if len(fields) == 1:
+        return NO_MODE if "justification" in fields else NO_REASON
+    return BLANK_REASON if fields["justification"] in ("", " \n\ufeff") else None
+
+
 def expected(cell, settings):
     """The rule and the refusal."""
     if cell.startswith("!"):
@@ -119,7 +125,8 @@ def test_only_the_message_for_those_very_fields_and_a_listed_tool(request_, reas
         others = [m for m in others if not m.startswith(f'sandbox escalation to "{READ_ONLY}"')]
         # Another fix may fill in the reason, and DSH then compares the modes.
         filled_in = not_wider(fields.get("sandbox_permissions"), session)
-        others = [m for m in others if m != filled_in]
+        # And a tool whose schema lacks the fields only checks that they come as a pair.
+        others = [m for m in others if m not in (filled_in, with_no_schema_dsh_says(fields))]
         assert retried(call, inexact + others) == []
         unlisted = decide(call, error, Settings(RULES, "write"))
         assert unlisted.refusal == (expected(cell, EVERY_RULE)[1] or "tool-off")
@@ -263,11 +270,11 @@ def test_a_tool_that_may_be_unconfined_never_runs_a_request_for_confinement(requ
     settings = Settings([rule for rule in RULES if rule != "narrower-mode"])
     for fields in forms(request_, reason):
         call = PossiblyUnconfinedCall("bash", fields, session_mode=CONFINED)
-        expected_words = likely_rejection(call, None)
-        decision = decide(call, expected_words, settings)
-        assert decision.session_mode in (None, FULL)
+        decision = forecast(call, settings)
         if request_ in ("read-only", "confined", "misspelt"):
-            assert decision.refusal
+            assert decision is None
+        elif decision:
+            assert decision.session_mode in (None, FULL)
 
 
 def test_a_tool_that_only_hides_the_fields_keeps_its_escalations_and_its_known_mode():
@@ -276,3 +283,23 @@ def test_a_tool_that_only_hides_the_fields_keeps_its_escalations_and_its_known_m
     needless = PossiblyUnconfinedCall("bash", asking(CONFINED), session_mode=CONFINED)
     decision = decide(needless, not_wider(CONFINED, CONFINED), Settings("same-mode"))
     assert decision == Decision("same-mode", session_mode=CONFINED)
+
+
+@pytest.mark.parametrize(
+    ("message", "is_reworded"),
+    [
+        ("A justification must not be empty.", True),
+        ('the argument "sandbox_permissions" is not needed', True),
+        (f"{not_wider(CONFINED, FULL)}; omit it, no approval is needed", True),
+        (f'requested sandbox mode "{CONFINED}" does not widen the current mode', True),
+        ('cannot edit "my justification.md": not found', False),
+        ("ENAMETOOLONG: name too long, open '/a/it's an escalation plan'", False),
+        ("The argument must have no null bytes. Received 'echo an escalation...", False),
+        ("file access denied\n[sandbox: escalation available]", False),
+        (f'approval for escalating to "{CONFINED}" was cancelled', False),
+        (f'sandbox mode "{FULL}" cannot be had on this host', False),
+    ],
+)
+def test_which_unknown_errors_are_about_the_fields(message, is_reworded):
+    call = ToolCall("write", NARROWER, session_mode=FULL)
+    assert bool(decide_reworded(call, message)) == is_reworded

@@ -176,6 +176,7 @@ ACCEPTED = ("accepted", "narrower-mode")
             [("declined", "may-widen")],
         ),
         (said(REJECTION), []),
+        ({**said(REJECTION), "tool": "unlisted", "error": None, "overruled": True}, [ACCEPTED]),
         ({**said(REJECTION), "error": None, "overruled": True}, [RESCUED]),
         ({**said(REJECTION), "error": "other", "overruled": True}, [("failed", "tool-error")]),
         ({"error": "timed out", "overruled": True, "reached": False}, [("failed", "denied")]),
