@@ -16,6 +16,8 @@ from .._shell import command
 from .._trail.reader import TrailReader, parse
 from .._trail.record import OUTCOMES, Record
 
+_TITLES = {"standing": "Not working", "mended": "Mended, but not yet proved", "ended": "Last fault"}
+
 
 def report(request_id: int, session_id: str, start: Start) -> Reply:
     home = Home.holding(Path(start.trail))
@@ -24,9 +26,8 @@ def report(request_id: int, session_id: str, start: Start) -> Reply:
     reply = Reply(request_id, "show", text=session.counts, recorded=True)
 
     lines: list[str] = []
-    current = [finding for finding in diagnosis.findings if finding.status != "ended"]
-    for finding in current:
-        if reply.doubt is None:
+    for finding in diagnosis.findings:
+        if reply.doubt is None and finding.status != "ended":
             reply.doubt = _headline(finding)
         else:
             lines.append(_headline(finding))
@@ -75,8 +76,7 @@ def _for_this_mount(diagnosis: Diagnosis, start: Start) -> Diagnosis:
 
 
 def _headline(finding: Finding) -> str:
-    title = "Not working" if finding.status == "standing" else "Mended, but not yet proved"
-    return f"{title}: {finding.cause} [{finding.code}]."
+    return f"{_TITLES[finding.status]}: {finding.cause} [{finding.code}]."
 
 
 def _remedy(finding: Finding) -> str:

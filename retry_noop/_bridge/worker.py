@@ -10,7 +10,7 @@ from functools import partial
 
 import msgspec
 
-from .._contract import PATIENCE_SECONDS, PROTOCOL
+from .._contract import BAD_SETTINGS_EXIT_CODE, PATIENCE_SECONDS, PROTOCOL
 from .._policy.settings import SettingsError
 from .._protocol import Reply, Request, Start
 from .server import Server
@@ -44,7 +44,8 @@ def main() -> None:
     try:
         server = Server(msgspec.json.decode(sys.argv[1], type=Start), partial(_send, watchdog))
     except SettingsError as error:
-        sys.exit(f"bad settings in the retry-noop row: {error}")
+        print(f"bad settings in the retry-noop row: {error}", file=sys.stderr)
+        sys.exit(BAD_SETTINGS_EXIT_CODE)
     # While a thread reads the trail, a call gets its turn back this soon after each system call.
     sys.setswitchinterval(0.0002)
     asyncio.run(_serve(server, watchdog.idle_between(sys.stdin.buffer)))

@@ -108,7 +108,7 @@ def audit(
         entries = check.watch(entries)
 
     diagnoses = {
-        home: diagnose(home, selection.window, needs_presence="fault" in fail_on) for home in homes
+        home: diagnose(home, selection.window, is_gate="fault" in fail_on) for home in homes
     }
     needs: dict[Home, set[Need]] = {}
     is_empty = False
@@ -137,17 +137,17 @@ def audit(
 
         if by in (None, "home"):
             show_absence(diagnosis, notes, advised.get(home))
+        if "fault" in fail_on and diagnosis.standing and not diagnosis.fails_gate:
+            notes.text("The run had no fault. What follows is only about DSH's next start here.")
         show_diagnosis(diagnosis, notes, advised.get(home))
         _show_what_was_not_read(readers[home], home, notes, names_home=len(homes) > 1)
-        if "fault" in fail_on and diagnosis.standing and not diagnosis.fails_gate:
-            notes.text("That concerns DSH's next start. --fail-on judges only what has run.")
     _show_verdicts(check, notes, names_home=len(homes) > 1)
     for home, advice in advised.items():
         say_advice(diagnoses[home].setup, advice, "To rescue the calls that the settings left out")
     name_the_other_home(homes[0], err=as_json)
 
     if fail_on:
-        _refuse_to_pass_unread(readers, diagnoses)
+        _refuse_to_pass_unread(readers, diagnoses, needs_diagnosis="fault" in fail_on)
     sys.exit(1 if check.found else 0)
 
 
@@ -188,11 +188,11 @@ def _show_verdicts(check: FailOn, notes: Notes, names_home: bool) -> None:
 
 
 def _refuse_to_pass_unread(
-    readers: Mapping[Home, TrailReader], diagnoses: Mapping[Home, Diagnosis]
+    readers: Mapping[Home, TrailReader], diagnoses: Mapping[Home, Diagnosis], needs_diagnosis: bool
 ) -> None:
     for home, reader in readers.items():
         causes = [f"{path}: {why}" for path, why in reader.skipped.items()]
-        if notes_error := diagnoses[home].setup.notes_error:
-            causes.append(str(notes_error))
+        if needs_diagnosis and (error := diagnoses[home].unread):
+            causes.append(f"{error.filename}: {error.strerror}")
         if causes:
-            raise UserError(f"--fail-on cannot judge a trail that it cannot read ({causes[0]})")
+            raise UserError(f"--fail-on cannot judge what it cannot read ({causes[0]})")

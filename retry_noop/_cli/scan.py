@@ -41,7 +41,7 @@ _HEADINGS = {
 _WORST_SESSIONS = 5
 _VERDICTS = {
     "nothing-to-rescue": (
-        "The calls that were read for {home} hold nothing that retry-noop would have rescued."
+        "The calls that were read for {home} hold nothing that still needs a rescue."
     ),
     "covered": "retry-noop in {home} already covers these calls.",
 }
@@ -119,7 +119,7 @@ def _conclude(diagnosis: Diagnosis, advice: Advice, has_read: bool) -> None:
         _, behind = loaded_by(setup.home, setup.row)
         if behind:
             say(f"Restart {describe_pids(behind)}: it still runs an earlier install.")
-    say_advice(setup, advice, "To rescue calls that send the fields needlessly")
+    say_advice(setup, advice, "To keep such calls from being rejected")
 
 
 def _fix(results: Sequence[_Result], notes: Notes) -> None:
@@ -193,10 +193,7 @@ def _show(found: Scan, tally: Tally) -> None:
         say_table(["worst sessions", "calls"], ([cut(key, 128), n] for key, n in worst))
         explain(breakdowns["not_rescuable"])
     elif tally.has_fields:
-        say(
-            "Calls carried sandbox_permissions or justification, and none was rejected over them. "
-            "Another fix may have been at work, and the model's next form may be rejected."
-        )
+        say("Calls carried sandbox_permissions or justification, and none was left rejected.")
     if refused := tally.refused_escalations:
         say()
         say(

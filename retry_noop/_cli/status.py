@@ -35,8 +35,8 @@ def show_diagnosis(diagnosis: Diagnosis, notes: Notes, advice: Advice | None = N
             "Install retry-noop again."
         )
         offer(install_command(setup))
-    if setup.notes_error:
-        notes.text(f"Skipped the notes of {setup.home.path}: {setup.notes_error}.")
+    if error := diagnosis.unread:
+        notes.text(f"Skipped {error.filename}: {error.strerror}.")
 
 
 def show_absence(diagnosis: Diagnosis, notes: Notes, advice: Advice | None = None) -> None:

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from .._evidence.notes import Fault
 from .._home import Home
+from .._logs.recent import RecentLogs
 from .._window import Window
 from .episodes import OF_ONE_DSH, Episode, noted_episodes
 from .findings import Diagnosis, Finding, Remedy, Status
@@ -23,13 +24,17 @@ def diagnose(
     home: Home,
     window: Window = Window(),  # noqa: B008 - it is immutable
     *,
-    needs_presence: bool = False,
+    is_gate: bool = False,
     starts_worker: bool = False,
 ) -> Diagnosis:
-    """`needs_presence` is for the gate. `starts_worker` is for a command with time to spare."""
+    """The gate alone needs proof that retry-noop was there.
+
+    `starts_worker` is for a command with time to spare.
+    """
     setup = read_setup(home)
     noted = [one for one in noted_episodes(setup) if _began_in_time(one.fault, window)]
-    missed = list(missed_episodes(setup, window, noted))
+    logs = RecentLogs(home, trusts_file_times=not setup.is_copy)
+    missed = list(missed_episodes(setup, logs, window, noted, is_gate))
 
     # Only a real start of the worker shows whether a fault of the worker or the trail is mended.
     is_in_doubt = any(not one.ended and one.fault.code not in OF_ONE_DSH for one in noted)
@@ -37,9 +42,9 @@ def diagnose(
 
     findings = [_of_evidence(one, setup, window, failed_probes) for one in [*noted, *missed]]
     findings += [_standing(fault, setup, fails_gate=False) for fault in failed_probes]
-    if needs_presence and (fault := absence(setup, window)):
+    if is_gate and (fault := absence(setup, logs, window)):
         findings.append(_standing(fault, setup, fails_gate=True))
-    return Diagnosis(setup, _worth_showing(findings))
+    return Diagnosis(setup, _worth_showing(findings), setup.notes_error or logs.error)
 
 
 def _began_in_time(fault: Fault, window: Window) -> bool:
@@ -54,10 +59,12 @@ def _standing(fault: Fault, setup: Setup, fails_gate: bool) -> Finding:
 def _of_evidence(
     episode: Episode, setup: Setup, window: Window, failed_probes: list[Fault]
 ) -> Finding:
-    finding = replace(_standing(episode.fault, setup, fails_gate=True), cause=_cause(episode))
+    finding = replace(
+        _standing(episode.fault, setup, fails_gate=True), cause=_cause(episode, setup)
+    )
 
     if episode.ended or episode.is_gone:
-        words = "It has worked since." if episode.ended else "That DSH or that install is gone."
+        words = _how_it_ended(episode)
         is_in_window = window != Window() and episode.while_it_cost_calls.overlaps(window)
         return replace(finding, status="ended", remedy=Remedy(words), fails_gate=is_in_window)
     if _was_uninstalled(episode, setup):
@@ -67,11 +74,24 @@ def _of_evidence(
     return replace(finding, remedy=_remedy(episode, setup, failed_probes))
 
 
-def _cause(episode: Episode) -> str:
+def _cause(episode: Episode, setup: Setup) -> str:
     fault, load = episode.fault, episode.load
-    if fault.code in OF_ONE_DSH and load and load.program:
+    if not load:
+        return fault.cause
+    if load.is_running and any(one.is_running and one.pid != load.pid for one in setup.loads):
+        return f"{fault.cause}, in the DSH with pid {load.pid}"
+    if fault.code in OF_ONE_DSH and load.program:
         return f"{fault.cause}, in {load.program}"
     return fault.cause
+
+
+def _how_it_ended(episode: Episode) -> str:
+    if episode.is_gone:
+        return "That DSH or that install is gone."
+    # A new load does not try a call, so it proves less than a rescue does.
+    return (
+        "It has worked since." if episode.fault.ended else "DSH has loaded retry-noop again since."
+    )
 
 
 def _was_uninstalled(episode: Episode, setup: Setup) -> bool:

@@ -37,6 +37,8 @@ class Diagnosis:
     setup: Setup
     findings: Sequence[Finding]
     """What is worth showing, the most pressing first."""
+    unread: OSError | None = None
+    """Why a part of the evidence could not be read."""
 
     @property
     def standing(self) -> list[Finding]:

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
+from msgspec.structs import replace
+
 from .._evidence.notes import Fault, Install, Load
-from .._logs.recent import rejected_calls
+from .._logs.recent import RecentLogs
 from .._logs.tally import RejectedCall
 from .._policy.decision import decide
 from .._policy.settings import Settings, settings_in
@@ -19,9 +21,12 @@ from .setup import Setup
 _MARGIN = timedelta(seconds=1)
 
 
-def missed_episodes(setup: Setup, window: Window, noted: Sequence[Episode]) -> Iterator[Episode]:
+def missed_episodes(
+    setup: Setup, logs: RecentLogs, window: Window, noted: Sequence[Episode], is_gate: bool
+) -> Iterator[Episode]:
     """At most two: the calls that no later evidence has made up for, and the others."""
-    in_force = _InForce(setup, reaches_back=window.since is not None)
+    # To a newcomer, the calls from before the install are no fault. To a CI job they are.
+    in_force = _InForce(setup, reaches_back=is_gate and window.since is not None)
     since = _first_time_that_matters(setup, window)
     if since is None:
         return
@@ -31,7 +36,7 @@ def missed_episodes(setup: Setup, window: Window, noted: Sequence[Episode]) -> I
             return False
         return in_force.covers(rejected)
 
-    rejected = rejected_calls(setup.home, Window(since, window.until), is_unexplained)
+    rejected = logs.rejected_calls(Window(since, window.until), is_unexplained)
     if not rejected:
         return
     missed, last_rescues = _without_decisions(rejected, setup)
@@ -45,6 +50,8 @@ def missed_episodes(setup: Setup, window: Window, noted: Sequence[Episode]) -> I
         (ended if is_over else standing).append(call)
     if ended:
         fault = _fault(ended)
+        if latest_load is None or latest_load <= fault.time:
+            fault = replace(fault, ended=fault.time)  # A rescue in its session has ended it.
         yield Episode(fault, ended=fault.time)
     if standing:
         yield Episode(_fault(standing))

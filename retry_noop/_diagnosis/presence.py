@@ -3,13 +3,13 @@
 from datetime import UTC, datetime
 
 from .._evidence.notes import Fault
-from .._logs.recent import latest_turn
+from .._logs.recent import RecentLogs
 from .._trail.reader import TrailReader
 from .._window import Window
 from .setup import Setup
 
 
-def absence(setup: Setup, window: Window) -> Fault | None:
+def absence(setup: Setup, logs: RecentLogs, window: Window) -> Fault | None:
     if not _was_there(setup, window):
         now = datetime.now(UTC)
         if setup.is_absent:
@@ -19,7 +19,7 @@ def absence(setup: Setup, window: Window) -> Fault | None:
         cause = "no DSH has loaded it, so it was installed only after DSH ran, if at all"
         return Fault(now, "not-loaded", cause)
 
-    turn = latest_turn(setup.home, window)
+    turn = logs.latest_turn(window)
     if turn and turn.since and not _was_there(setup, turn):
         return Fault(turn.since, "not-loaded", "DSH ran its latest turn without retry-noop")
     return None

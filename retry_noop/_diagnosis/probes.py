@@ -18,7 +18,7 @@ from .setup import Setup
 def probe(setup: Setup, starts_worker: bool) -> list[Fault]:
     if setup.is_copy:
         return []
-    faults = list(_row_faults(setup))
+    faults = [] if setup.mounted_by == "dsh_patch" else list(_row_faults(setup))
     if not setup.mounted_by:
         return faults
     if starts_worker and not any(fault.code == "worker-missing" for fault in faults):
@@ -29,7 +29,7 @@ def probe(setup: Setup, starts_worker: bool) -> list[Fault]:
 def row_to_try(setup: Setup) -> Row:
     """As much of the real install as is there. A copied home does not choose what is run."""
     row = setup.own_row
-    if not row:
+    if not row or setup.mounted_by == "dsh_patch":
         return Row.of(SHIPPED, setup.chosen)
     entry = SHIPPED if _damage_to_relay(row) else row.entry
     return Row.of(entry, setup.chosen, row.python)
@@ -37,14 +37,14 @@ def row_to_try(setup: Setup) -> Row:
 
 def may_start_worker(setup: Setup) -> bool:
     """A command that only reads runs no program but its own Python."""
-    return not setup.own_row or setup.own_row.python == sys.executable
+    return row_to_try(setup).python == sys.executable
 
 
 def has_passed(fault: Fault, load: Load, setup: Setup, failed_probes: list[Fault]) -> bool:
     """Whether the probes show that this fault, which a load noted, would not come again."""
     if failed_probes or setup.is_copy or not setup.mounted_by:
         return False
-    if fault.code == "trail-unwritable":
+    if fault.code in ("trail-unwritable", "bad-settings"):
         return True
     if not fault.code.startswith("worker-"):
         return False

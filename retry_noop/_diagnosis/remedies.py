@@ -3,7 +3,6 @@
 from typing import Any
 
 from .._contract import REMEDIES, REMOVE_BY_HAND
-from .._install.row import MEND_SETTINGS
 from .advice import install_command
 from .findings import Remedy
 from .setup import Setup
@@ -11,13 +10,12 @@ from .setup import Setup
 # The relay words the others itself when the worker is down, so they stand in the contract.
 _REMEDIES: dict[str, dict[str, Any]] = REMEDIES | {
     "row-broken": {"text": "Mend that, and install retry-noop again.", "run": "install"},
-    "bad-settings": {"text": MEND_SETTINGS},
     "calls-missed": {"text": "Restart DSH, so that it loads retry-noop."},
     "not-installed": {
         "text": "Install retry-noop before DSH starts, or pass dsh_patch() to DSH's SDK.",
         "run": "install",
     },
-    "not-loaded": {"text": "Install retry-noop before DSH starts, in the home that DSH uses."},
+    "not-loaded": {"text": "DSH has to start after the install, and use this very home."},
 }
 
 

@@ -94,8 +94,12 @@ def read_setup(home: Home) -> Setup:
 
 
 def _read_row(home: Home) -> Row | None:
-    if not os.path.lexists(home.patch):
+    try:
+        home.patch.lstat()
+    except (FileNotFoundError, NotADirectoryError):
         return None
+    except OSError as error:
+        raise UserError(f"{home.patch} cannot be read: {error.strerror}") from None
     from .._install.patch_file import PatchFile  # YAML is slow to import.
 
     return PatchFile(home.patch).row()
@@ -106,11 +110,14 @@ def _is_copy(setup: Setup) -> bool:
     # A home that is found, not named, is the one that DSH would use here.
     if not home.is_named:
         return False
-    if setup.row:
-        return not setup.own_row
+    if setup.own_row:
+        return False
+    # A copy in which DSH has since run is a home of its own.
     for note in reversed(setup.notes):
         if note.trail:
             return not _is_same(Path(note.trail), home.trail)
+    if setup.row:
+        return True
     return os.path.isdir(home.trail) and not os.path.isdir(home.profiles)  # noqa: PTH112 - never raises
 
 

@@ -8,9 +8,9 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from .._contract import FAULT_FILE, INSTALLS_FOLDER, LOADS_FOLDER
+from .._contract import FAULT_FILE, INSTALLS_FOLDER, LOADS_FOLDER, REMEDIES
 from .._errors import UserError
-from .._evidence.earlier import RUNNING_FOLDER
+from .._evidence.earlier import RUNNING_FOLDER, dated_install
 from .._evidence.installs import note_install, read_installs
 from .._evidence.loads import read_loads
 from .._home import PATCH, Home, make_private_folder
@@ -27,7 +27,7 @@ from .files import remove_drafts
 from .modules import copy_modules, is_intact, modules_folder, remove_modules
 from .patch_file import PatchFile
 from .probe import probe_worker
-from .row import MEND_SETTINGS, ROW_ID, Row
+from .row import ROW_ID, Row
 
 _LOCK_SECONDS = 60
 
@@ -43,6 +43,8 @@ def install(home: Home, given: Mapping[str, Any]) -> tuple[Settings | None, Row,
         before, settings = _merged(home, given)
         _refuse_profile_rows(home)
         old_row = _row_if_readable(home)
+        if old_row is None:
+            _note_earlier_uninstall(home)
         was_whole = old_row is not None and is_intact(old_row.entry)
         module = copy_modules(folder)
         row = Row.of(module, settings)
@@ -99,6 +101,14 @@ def _row_if_readable(home: Home) -> Row | None:
         return None  # Adding the row names the cause, with the lines to add by hand.
 
 
+def _note_earlier_uninstall(home: Home) -> None:
+    """An earlier release noted none, and once the row is back, nothing else would show it."""
+    with suppress(OSError):
+        loads = read_loads(home.trail)
+        if loads and not read_installs(home.trail):
+            note_install(home.trail, dated_install(None, home.patch, loads).time, None)
+
+
 def _is_noted(row: Row, home: Home) -> bool:
     try:
         return any(note.config == row.config for note in read_installs(home.trail)[-1:])
@@ -112,7 +122,8 @@ def _merged(home: Home, given: Mapping[str, Any]) -> tuple[Settings | None, Sett
     # Falling back to the default could turn on a rule that the user refused.
     for name, cause in bad.items():
         if name not in given or is_signed(given[name]):
-            raise UserError(f"bad setting in {home.patch}: {cause}. {MEND_SETTINGS}")
+            remedy = REMEDIES["bad-settings"]["text"]
+            raise UserError(f"bad setting in {home.patch}: {cause}. {remedy}")
     tools = DEFAULT_TOOLS if settings.tools == FORMER_DEFAULT_TOOLS else settings.tools
     wanted = changed(replace(settings, tools=tools), given)
     if wanted.tools == FORMER_DEFAULT_TOOLS and "-apply_patch" in str(given.get("tools")).lower():

@@ -12,7 +12,6 @@ from urllib.parse import unquote
 from .._policy.settings import Settings
 
 ROW_ID = "retry-noop"
-MEND_SETTINGS = "Correct it in the row, or give `retry-noop install` a new value for it."
 _BY_HAND = "# To remove it by hand, delete its `- insert:` entry. Leave [] if there is no other."
 
 

@@ -215,6 +215,8 @@ def test_bad_settings_in_the_row(guest, old, new, cause):
     guest.start()
     assert not any(guest.rescues() for _ in range(3))
     reported_once(guest, cause)
+    # That command would refuse such a row.
+    assert ("Run: retry-noop install" in guest.slash()) == ("python" in cause)
     guest.stop()
     assert "Uninstalled" in guest.cli("uninstall").words
 

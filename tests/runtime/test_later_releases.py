@@ -176,7 +176,7 @@ def test_every_command_shows_a_new_wording_until_that_dsh_loads_the_relay_well(d
     assert [check["name"] for check in report["checks"] if not check["ok"]] == ["host"]
     assert (report["dsh"]["origin"], report["rules"][1]["status"]) == ("loaded", "not rescued")
     dsh.start(logs=True).stop()
-    assert "It has worked since" in dsh.cli("audit", "--fail-on=fault").words
+    assert "loaded retry-noop again since" in dsh.cli("audit", "--fail-on=fault").words
 
 
 def test_a_change_of_the_host_ends_when_the_same_process_loads_the_relay_well(guest):

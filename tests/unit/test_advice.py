@@ -284,3 +284,12 @@ def test_any_call_with_the_fields_calls_for_all_unless_the_user_has_chosen(
         run("install", "--rules", installed)
     advised = json.loads(run("scan", "--json").stdout)["install_command"]
     assert (advised and arguments_of(advised)) == (rules and ["install", "--rules", rules])
+
+
+def test_a_copy_in_which_dsh_has_run_is_advised_as_a_home(tmp_path, run):
+    run("install", "--dsh-home", tmp_path / "source")
+    copy = shutil.copytree(tmp_path / "source", tmp_path / "copy")
+    store(copy, record("declined", reason="rule-off", rule="no-request"))
+    assert "--dsh-home" not in suggested(run("audit", copy))
+    note_load(copy)
+    assert suggested(run("audit", copy))[-2:] == ["--dsh-home", str(copy)]

@@ -53,7 +53,7 @@ def test_the_shared_fault_explains_its_calls_and_stands_until_a_good_load(home, 
     assert ("[worker-hung]" in said, "calls-missed" in said) == (True, False)
     note_load(home, ended="2999-01-01T00:00:00Z")
     write_log(home, mode=FULL)
-    assert "It has worked since" in run(*GATE).words
+    assert "loaded retry-noop again since" in run(*GATE).words
 
 
 def test_one_that_has_recovered_is_the_last_fault(home, run):
@@ -103,3 +103,10 @@ def test_a_load_that_removed_its_note_was_there(home, run):
     run(*GATE, code=1)
     (home / "retry-noop" / "running").mkdir()
     run(*GATE)
+
+
+def test_nor_has_it_one_after_the_next_install(home, run):
+    note_old_load(home)
+    (home / "cordis.patch.yml").unlink()
+    write_log(home, NARROWER_CALL, mode=FULL, at=ago(0.5).timestamp() * 1000)
+    assert "calls-missed" not in run("install").words

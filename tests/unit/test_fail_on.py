@@ -67,6 +67,31 @@ def test_since_reaches_back_before_the_oldest_note(home, run):
     write_log(home, mode=FULL)
     run(*RECIPE)
     assert "[calls-missed]" in run(*RECIPE, "--since=1h", code=1).words
+    assert "calls-missed" not in run("scan", "--since=1h").words
+
+
+def test_the_file_times_of_a_copy_hide_no_missed_call(loaded, run, tmp_path_factory):
+    write_log(loaded, ("write", NARROWER, not_wider(CONFINED, FULL)), mode=FULL)
+    copy = shutil.copytree(loaded, tmp_path_factory.mktemp("copy") / "home")
+    for log in copy.glob("sessions/*/*/*"):
+        os.utime(log, (1e9, 1e9))
+    assert "[calls-missed]" in run(*RECIPE, "--since=1h", copy, code=1).words
+
+
+def test_a_good_run_passes_where_its_python_and_its_relay_are_gone(loaded, run):
+    patch = loaded / "cordis.patch.yml"
+    patch.write_bytes(patch.read_bytes().replace(b'python: "', b'python: "/gone'))
+    shutil.rmtree(loaded / "retry-noop-plugin")
+    said = run(*RECIPE).words
+    assert ("The run had no fault" in said, "[worker-missing]" in said) == (True, True)
+
+
+def test_a_dead_row_costs_no_call_where_dsh_patch_wins(home, run):
+    run("install")
+    fault = {"time": datetime.now(UTC).isoformat(), "code": "worker-missing", "cause": "gone"}
+    note_load(home, started=1, faults=[fault], ended="2999-01-01T00:00:00Z")
+    note_load(home, {"sdk": True}, started=1)
+    assert "ault" not in run(*RECIPE).words
 
 
 @pytest.mark.parametrize(
@@ -215,9 +240,16 @@ def test_a_trail_folder_that_refuses_new_files_hangs_no_command(loaded, run, mon
         assert "[trail-unwritable]" in run(command).words
 
 
-@pytest.mark.parametrize("word", ["narrower", "fault"])
-@pytest.mark.parametrize("part", ["retry-noop", "loads"])
-def test_a_trail_that_cannot_be_read_is_an_error(loaded, run, monkeypatch, word, part):
+@pytest.mark.parametrize(
+    ("word", "part"),
+    [
+        ("narrower", "retry-noop"),
+        ("fault", "retry-noop"),
+        ("fault", "loads"),
+        ("fault", "sessions"),
+    ],
+)
+def test_evidence_that_cannot_be_read_is_an_error(loaded, run, monkeypatch, word, part):
     def refusing(list_folder):
         def attempt(path):
             if Path(path).name == part:
@@ -229,6 +261,7 @@ def test_a_trail_that_cannot_be_read_is_an_error(loaded, run, monkeypatch, word,
     store(loaded, record())
     # Permissions would not stop root.
     monkeypatch.setattr(os, "listdir", refusing(os.listdir))
+    monkeypatch.setattr(os, "scandir", refusing(os.scandir))
     monkeypatch.setattr(Path, "iterdir", refusing(Path.iterdir))
     assert "Skipped" in run("audit").words
     assert "cannot judge" in run("audit", "--fail-on", word, code=1).stderr

@@ -70,10 +70,9 @@ export class Pipe {
     )
     child.on('close', (code, signal) => {
       const lastWords = this.#stderr.trim().split('\n').at(-1)
-      this.#fail(
-        'worker-exited',
-        `the worker ended (${signal ?? `exit code ${code}`})${lastWords && `: ${lastWords}`}`,
-      )
+      if (code === contract.badSettingsExitCode) return this.#fail('bad-settings', `${lastWords}`)
+      const ending = `the worker ended (${signal ?? `exit code ${code}`})`
+      this.#fail('worker-exited', lastWords ? `${ending}: ${lastWords}` : ending)
     })
     child.stdout.setEncoding('utf8').on('data', (text) => this.#read(String(text)))
     child.stderr.setEncoding('utf8').on('data', (text) => {
