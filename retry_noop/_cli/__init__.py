@@ -1,6 +1,8 @@
 """The `retry-noop` command."""
 
+import atexit
 import errno
+import gc
 import os
 import sys
 from importlib import import_module
@@ -31,6 +33,9 @@ def cli() -> None:
 
 
 def main() -> None:
+    # A command is short, and collecting garbage as it imports and as it exits is a tenth of it.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # A legacy code page cannot hold every path, and a suggested command has to stay whole.
     for stream in (sys.stdout, sys.stderr):
         encoding = None if stream.isatty() else "utf-8"

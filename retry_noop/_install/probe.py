@@ -1,7 +1,6 @@
 """Starts a worker the way the relay does, to learn whether it would serve."""
 
 import os
-import subprocess
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +31,8 @@ def probe_worker(
     python: str, settings: dict[str, Any], trail: Path, protocol: int = PROTOCOL
 ) -> str | None:
     """Return why the trail cannot be written, if it cannot. Raise if the worker does not answer."""
+    import subprocess  # Slow, and the readers of a healthy home start no worker.
+
     start = msgspec.json.encode(Start(protocol, str(trail), settings)).decode()
     try:
         done = subprocess.run(
