@@ -26,6 +26,7 @@ from tests.environment import Environment
 from tests.harness import IS_0_2, LATER_CORDIS, Dsh
 
 SETS = 5
+LAST_RELEASE = "0.3.0"
 NOOP = "globalThis.bootedAt = performance.now(); tool('noop', (args) => rejectEscalation(args))"
 # The least that a fix can be: no Python, no record, no rule.
 BARE_RETRY = """
@@ -197,21 +198,35 @@ def idle_costs(stock: Dsh, helped: Dsh) -> Iterator[tuple[str, float]]:
     yield "a piece of a streamed reply, with / without", streamed(helped)
 
 
-def step_costs(patch: str, old_patch: str) -> Iterator[tuple[str, float]]:
-    forms = [{}, {}, NARROWER]
+def first_wait(patch: str) -> float:
+    """How much longer than a clean step the first rescue takes, in a new DSH."""
     with running(patch) as dsh:
-        extra_wait = -median(steps(dsh, [{}] * 20)) + steps(dsh, [NARROWER])[0]
-        yield "first rescue's extra wait / the imports", extra_wait / interleaved(3, importing)[0]
-        if not LATER_CORDIS:  # There, release 0.2.0 rescues nothing.
-            mark = "await sleep(50); globalThis[Symbol.for('retry-noop')].mounts[1].isOld = true"
-            dsh.js(f"{mounting(old_patch)}; {mark}; {TAKING_TURNS}")
-            forms.append({**NARROWER, "content": "past"})
-        clean, control, rescued, *earlier = shuffled_steps(dsh, *forms)
-        assert len(dsh.workers()) == 1 + len(earlier)
+        clean = median(steps(dsh, [{}] * 20))
+        [first] = steps(dsh, [NARROWER])
+    return first - clean
+
+
+def against_the_last_release(patch: str, old_patch: str) -> Iterator[tuple[str, float]]:
+    new, old = interleaved(3, partial(first_wait, patch), partial(first_wait, old_patch))
+    yield "first rescue's extra wait / the imports", new / interleaved(3, importing)[0]
+    yield f"first rescue's extra wait / that with release {LAST_RELEASE}", new / old
+
+    with running(patch) as new_dsh, running(old_patch) as old_dsh:
+        new, old = interleaved(
+            40, lambda: median(steps(new_dsh, [{}] * 10)), lambda: median(steps(old_dsh, [{}] * 10))
+        )
+    yield f"clean step / that with release {LAST_RELEASE}", new / old
+
+
+def step_costs(patch: str, old_patch: str) -> Iterator[tuple[str, float]]:
+    with running(patch) as dsh:
+        mark = "await sleep(50); globalThis[Symbol.for('retry-noop')].mounts[1].isOld = true"
+        dsh.js(f"{mounting(old_patch)}; {mark}; {TAKING_TURNS}")
+        forms = [{}, {}, NARROWER, {**NARROWER, "content": "past"}]
+        clean, control, rescued, old = shuffled_steps(dsh, *forms)
+        assert len(dsh.workers()) == 2
     yield "rescued write step / clean step", rescued / clean
-    for old in earlier:
-        yield "the same with release 0.2.0", old / clean
-        yield "a rescue's extra time / that with release 0.2.0", (rescued - clean) / (old - clean)
+    yield f"rescued step / that with release {LAST_RELEASE}", rescued / old
     yield "clean step / clean step, as a control", control / clean
     yield "a clean step, in ms", clean * 1000
 
@@ -250,6 +265,7 @@ def one_set(patch: str, old_patch: str) -> Iterator[tuple[str, float]]:
             with running(setup=BARE_RETRY) as bare:
                 yield from load_costs(helped, bare)
     yield from step_costs(patch, old_patch)
+    yield from against_the_last_release(patch, old_patch)
 
 
 def main() -> None:
@@ -257,7 +273,7 @@ def main() -> None:
     patch = dsh_patch(tools="default,noop")
     samples: dict[str, list[float]] = {}
     with tempfile.TemporaryDirectory() as folder:
-        old_patch = Environment(Path(folder)).hold_release("0.2.0").dsh_patch()
+        old_patch = Environment(Path(folder)).hold_release(LAST_RELEASE).dsh_patch()
         for _ in range(SETS):
             for name, value in one_set(patch, old_patch):
                 samples.setdefault(name, []).append(value)

@@ -17,8 +17,12 @@ import msgspec
 import zstandard
 
 from retry_noop import Record, dsh_patch
+from retry_noop._contract import PROTOCOL, WORKER_ARGUMENTS
+from retry_noop._install.build import build_id
+from retry_noop._protocol import Report, Start
 from tests.calls import NARROWER, bash, write
 from tests.harness import Dsh
+from tests.logs import note_load
 from tests.processes import cli, json_lines
 from tests.records import store
 
@@ -67,21 +71,38 @@ def later(line: bytes, minutes: int) -> bytes:
 
 
 def write_home(home: Path, real: Path, log: list[bytes], records: int, sessions: int) -> None:
-    """The real trail and its log, played again each minute, with the same call ids."""
+    """The real trail and its log, played again in each past minute, with the same call ids."""
     lines = next(real.rglob("audit-*.jsonl")).read_bytes()
     played = msgspec.json.Decoder(Record).decode_lines(lines)
     plays = records // len(played) // sessions
     for number in range(sessions):
-        session, minutes = f"session-{number}", range(number * plays, (number + 1) * plays)
+        session = f"session-{number}"
+        first_minute = (number - sessions) * plays
+        minutes = range(first_minute, first_minute + plays)
         header = log[0].replace(b'"real"', json.dumps(session).encode())
         write_log(home, session, chain([header], (later(x, m) for m in minutes for x in log[1:])))
         store(home, *(replayed(one, session, minute) for minute in minutes for one in played))
 
 
+def install(home: Path, logs_are_new: bool) -> None:
+    """The diagnosis looks through the logs that have changed since the latest load began."""
+    cli("install", "--rules", "all", "--dsh-home", home)
+    note_load(home, time="2020-01-01T00:00:00Z")
+    if logs_are_new:
+        return
+    note_load(home)
+    # Each is as old as its last event, and clearly older than that load.
+    for log in home.rglob("*.zstd"):
+        with zstandard.open(log) as file:
+            times = re.findall(rb'"time":(\d+)', file.read())
+        changed = min(int(times[-1]) / 1000, time.time() - 10)
+        os.utime(log, (changed, changed))
+
+
 def replayed(record: Record, session: str, minutes: int) -> Record:
     time = record.time + timedelta(minutes=minutes)
     return msgspec.structs.replace(
-        record, id=f"{minutes:x}{record.id}", session_id=session, time=time
+        record, id=f"{-minutes:x}{record.id}", session_id=session, time=time
     )
 
 
@@ -104,6 +125,42 @@ def compare(command: str, home: Path, folders: list[str]) -> tuple[float, float,
     return median(seconds), median(ratios), max(peaks)
 
 
+def slash_seconds(home: Path) -> float:
+    """From a new worker's start to its answer to `/retry-noop`."""
+    start = Start(PROTOCOL, str(home / TRAIL), {}, build_id())
+    command = [sys.executable, *WORKER_ARGUMENTS, msgspec.json.encode(start).decode()]
+    request = msgspec.json.encode(Report(1, "session-0")) + b"\n"
+    began = time.perf_counter()
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as worker:
+        worker.stdin.write(request)
+        worker.stdin.flush()
+        reply = json.loads(worker.stdout.readline())
+        seconds = time.perf_counter() - began
+    assert "doubt" not in reply, reply
+    return seconds
+
+
+def audit_seconds(home: Path) -> float:
+    seconds, _ = timed(COMMAND, "audit", "--dsh-home", home)
+    return seconds
+
+
+def old_sessions(root: Path, rejecting: list[bytes]) -> None:
+    """Each is full of rejections, from before the latest load."""
+    without, with_sessions = root / "no sessions", root / "old sessions"
+    for number in range(1000):
+        write_log(with_sessions, f"session-{number}", iter(rejecting))
+    for home in (without, with_sessions):
+        install(home, logs_are_new=False)
+    for name, seconds in [("audit", audit_seconds), ("/retry-noop", slash_seconds)]:
+        rounds = [(seconds(with_sessions), seconds(without)) for _ in range(21)]
+        ratio = median(slow / quick for slow, quick in rounds)
+        extra = median(slow - quick for slow, quick in rounds)
+        print(
+            f"{name} with 1,000 old sessions / with none: {ratio:.2f} ({extra * 1000:.0f} ms more)"
+        )
+
+
 TRAIL = "retry-noop"
 # Each command, its home, and the folders that it has to read there.
 READERS = [
@@ -111,10 +168,12 @@ READERS = [
     ("audit --json", "many sessions", [TRAIL]),
     ("audit --by session", "many sessions", [TRAIL]),
     ("audit --by day", "many sessions", [TRAIL]),
+    ("audit --fail-on fault", "many sessions", [TRAIL]),
     ("audit --calls", "many sessions", [TRAIL, "sessions/workspace/session-0"]),
     ("audit --calls --json", "many sessions", [TRAIL, "sessions"]),
-    ("audit --calls --json", "one session", [TRAIL, "sessions"]),
-    ("scan", "no plugin", ["sessions"]),
+    ("audit --calls --json", "one new session", [TRAIL, "sessions"]),
+    ("audit", "one new session", [TRAIL, "sessions"]),
+    ("scan", "rejections", ["sessions"]),
 ]
 
 
@@ -123,16 +182,24 @@ def main() -> None:
     os.environ.pop("PYTHONUNBUFFERED", None)
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
-        stock, helped = real_session(root / "stock"), real_session(root / "helped", dsh_patch())
+        stock = real_session(root / "stock")
+        helped = real_session(root / "helped", dsh_patch())
         print(f"Logs are of format {json.loads(stock[0])['version']}.")
+        old_sessions(root, stock)
+
         for size in SIZES:
             homes = root / str(size)
-            write_log(homes / "no plugin", "real", islice(chain(stock[:1], cycle(stock[1:])), size))
-            for home, sessions in [("many sessions", size // 100), ("one session", 1)]:
-                write_home(homes / home, root / "helped", helped, size, sessions)
-        for home in ("many sessions", "one session"):
+            write_log(
+                homes / "rejections", "real", islice(chain(stock[:1], cycle(stock[1:])), size)
+            )
+            write_home(homes / "many sessions", root / "helped", helped, size, size // 100)
+            write_home(homes / "one new session", root / "helped", helped, size, 1)
+            for home in homes.iterdir():
+                install(home, logs_are_new=home.name == "one new session")
+        for home in ("many sessions", "one new session"):
             done = cli("audit", "--calls", "--json", "--dsh-home", root / str(SIZES[0]) / home)
             assert all(decision["summary"] for decision in json_lines(done))
+
         for command, home, folders in READERS:
             few, many = (compare(command, root / str(size) / home, folders) for size in SIZES)
             print(
