@@ -18,7 +18,6 @@ BAD_SETTINGS_EXIT_CODE: int = _shared["badSettingsExitCode"]
 TRAIL_FOLDER: str = _shared["trailFolder"]
 LOADS_FOLDER: str = _shared["loadsFolder"]
 TOOL_FAULT_CAUSE: str = _shared["toolFaultCause"]
-REMOVE_BY_HAND: str = _shared["removeByHand"]
 REMEDIES: dict[str, dict[str, Any]] = _shared["remedies"]
 
 # The relay has no part in these.

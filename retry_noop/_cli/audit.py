@@ -140,6 +140,8 @@ def audit(
         if "fault" in fail_on and diagnosis.standing and not diagnosis.fails_gate:
             notes.text("The run had no fault. What follows is only about DSH's next start here.")
         show_diagnosis(diagnosis, notes, advised.get(home))
+        if "fault" in fail_on and _has_only_ended_faults(diagnosis):
+            notes.text("That fault is over, but it fell within the run, and so it counts.")
         _show_what_was_not_read(readers[home], home, notes, names_home=len(homes) > 1)
     _show_verdicts(check, notes, names_home=len(homes) > 1)
     for home, advice in advised.items():
@@ -175,6 +177,11 @@ def _show_what_was_not_read(
         notes.text(f"{where}Skipped {lines}: torn, over 1 MB, foreign, or of a newer format.")
     for path, why in reader.skipped.items():
         notes.text(f"Skipped {path}: {why}.")
+
+
+def _has_only_ended_faults(diagnosis: Diagnosis) -> bool:
+    statuses = {finding.status for finding in diagnosis.findings if finding.fails_gate}
+    return statuses == {"ended"}
 
 
 def _show_verdicts(check: FailOn, notes: Notes, names_home: bool) -> None:

@@ -114,6 +114,7 @@ def _conclude(diagnosis: Diagnosis, advice: Advice, has_read: bool) -> None:
         say()
         say(_VERDICTS[advice.verdict].format(home=setup.home.path))
     if has_read and setup.is_absent:
+        say()
         say(f"retry-noop is not installed in {setup.home.path}")
     if setup.own_row:
         _, behind = loaded_by(setup.home, setup.row)

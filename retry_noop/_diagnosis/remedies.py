@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from .._contract import REMEDIES, REMOVE_BY_HAND
+from .._contract import REMEDIES
+from .._home import PATCH
 from .advice import install_command
 from .findings import Remedy
 from .setup import Setup
@@ -24,11 +25,9 @@ def remedy_for(code: str, setup: Setup, is_dsh_patch: bool = False) -> Remedy:
     if is_dsh_patch and "withDshPatch" in remedy:
         return Remedy(remedy["withDshPatch"])
 
-    sentences = [remedy["text"]]
-    if remedy.get("ifRemoved") and not setup.is_copy:
-        sentences.append(REMOVE_BY_HAND.format(patch=setup.home.patch))
+    text = remedy["text"].replace("{patch}", PATCH if setup.is_copy else str(setup.home.patch))
     if "run" not in remedy:
-        return Remedy(" ".join(sentences))
+        return Remedy(text)
     if setup.is_copy:
-        sentences.append("Do so on the machine that wrote this home.")
-    return Remedy(" ".join(sentences), install_command(setup))
+        text += " Do so on the machine that wrote this home."
+    return Remedy(text, install_command(setup))

@@ -7,7 +7,7 @@ import { dirname, join } from 'node:path'
 import contract from '../contract.json' with { type: 'json' }
 import { usualHome } from './files.mjs'
 
-/** @typedef {{ text: string, run?: string, withDshPatch?: string, ifRemoved?: boolean }} Remedy */
+/** @typedef {{ text: string, run?: string, withDshPatch?: string }} Remedy */
 
 /**
  * @param {Code} code
@@ -20,15 +20,10 @@ export function remedyFor(code, trail, isDshPatch) {
   if (isDshPatch && remedy.withDshPatch) return remedy.withDshPatch
 
   const home = dirname(trail)
-  const sentences = [remedy.text]
-  if (remedy.ifRemoved) {
-    sentences.push(contract.removeByHand.replace('{patch}', () => join(home, 'cordis.patch.yml')))
-  }
-  if (remedy.run) {
-    const flags = home === usualHome() ? '' : ` --dsh-home ${quoted(home)}`
-    sentences.push(`Run: retry-noop ${remedy.run}${flags}`)
-  }
-  return sentences.join(' ')
+  const text = remedy.text.replace('{patch}', () => join(home, 'cordis.patch.yml'))
+  if (!remedy.run) return text
+  const flags = home === usualHome() ? '' : ` --dsh-home ${quoted(home)}`
+  return `${text} Run: retry-noop ${remedy.run}${flags}`
 }
 
 /** @param {string} path For PowerShell on Windows, and for sh elsewhere. */
