@@ -1,0 +1,148 @@
+"""What the manual shows is what a user gets. One user's story makes every output that it quotes."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from retry_noop import ToolCall
+from retry_noop._contract import REMEDIES
+from retry_noop._policy.decision import decide
+from retry_noop._policy.rules import MEANINGS, RULES
+from retry_noop._policy.settings import Settings
+from retry_noop._trial.dsh import bundled_dsh
+
+from ..calls import CONFINED, FULL, NARROWER, bash, write
+from ..harness import NO_SANDBOX_ROWS
+from ..processes import cli, program
+
+pytestmark = [pytest.mark.any_dsh, pytest.mark.since((0, 2))]
+
+ROOT = Path(__file__).parents[2]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+BLANK_REASON = {"sandbox_permissions": FULL, "justification": ""}
+
+
+def page(name):
+    return (ROOT / name).read_text("utf-8")
+
+
+def in_general(text):
+    """Without what differs from run to run: times, ids, and where a line is wrapped."""
+    text = re.sub(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:[\d.]+Z)?", "TIME", text)
+    text = re.sub(r"(?<![0-9a-z])[0-9a-f]{8,32}\b", "ID", text)
+    return " ".join(text.split())
+
+
+def quoted_outputs():
+    for path in PAGES:
+        for block in re.findall(r"```console\n(.*?)```", path.read_text("utf-8"), re.DOTALL):
+            for command, output in re.findall(r"(?m)^[$>] (.*)\n((?:(?![$] ).*\n)*)", block):
+                yield path.name, command, output
+
+
+def tell_the_story(dsh, user):
+    """Return each command that the user typed, with what it printed."""
+    dsh.home, told = user / ".dsh", []
+    bin_folder = program(user / "bin" / "dsh", f'exec "{bundled_dsh()}" "$@"').parent
+    env = {"HOME": str(user), "DSH_HOME": "", "PATH": f"{bin_folder}:{os.environ['PATH']}"}
+
+    start = ""
+
+    def types(line):
+        homes = shlex.join(sorted(map(str, user.glob("homes/*"))))
+        words = shlex.split(line.replace("homes/*", homes).replace("$start", start))[1:]
+        done = cli(*words, check=False, **env)
+        told.append((line, done.stdout.replace(str(user), "/home/me")))
+
+    def works():
+        dsh.start(logs=True, model="gpt-5", env={"HOME": str(user)})
+        dsh.run(bash("ls src", **NARROWER), write("notes.md", **BLANK_REASON), bash("pwd"))
+
+    works()
+    dsh.stop()
+    types("retry-noop scan")
+    start = datetime.now(UTC).isoformat()
+    types("retry-noop install")
+    works()
+    told.append(("/retry-noop", dsh.slash()))
+    dsh.stop()
+    types("retry-noop audit --calls")
+    types("retry-noop audit --outcome declined --calls")
+    types("retry-noop audit --json --outcome rescued")
+    types('retry-noop audit --since "$start" --fail-on "declined,interrupted,fault" --calls')
+    shutil.copytree(dsh.home / "retry-noop", user / "homes" / "alpha" / "retry-noop")
+
+    types("retry-noop install --rules all")
+    types("retry-noop doctor")
+    types("retry-noop demo")
+
+    patch = dsh.home / "cordis.patch.yml"
+    patch.write_text(
+        re.sub(r'python: ".*"', f'python: "{user}/venv/bin/python"', patch.read_text())
+    )
+    shutil.rmtree(dsh.home / "retry-noop")
+    works()
+    dsh.stop()
+    types("retry-noop audit")
+    shutil.copytree(dsh.home / "retry-noop", user / "homes" / "beta" / "retry-noop")
+    types("retry-noop audit homes/* --by home")
+    types("retry-noop uninstall")
+    return told
+
+
+def test_each_output_in_the_manual_is_a_piece_of_the_real_one(dsh, tmp_path):
+    told = tell_the_story(dsh, tmp_path / "me")
+    print(*(f"$ {command}\n{output}" for command, output in told), sep="\n")
+    quoted = list(quoted_outputs())
+    for name, command, output in quoted:
+        pieces = re.split(r"(?m)^\.\.\.$", output)
+        pattern = ".*".join(re.escape(in_general(piece)) for piece in pieces)
+        real = [in_general(text) for typed, text in told if typed == command]
+        assert any(re.search(pattern, text) for text in real), f"{name}: {command}"
+    shown = {command.split()[1] for _, command, _ in quoted if command.startswith("retry-noop")}
+    assert shown == {"install", "uninstall", "audit", "scan", "doctor", "demo"}
+
+
+def rule_examples():
+    rows = re.findall(
+        r"(?m)^\| `([a-z-]+)` \| .*? `(\{.*?\})`.*? \| `(.*?)` \|$", page("docs/rules.md")
+    )
+    return {rule: (json.loads(fields), words) for rule, fields, words in rows}
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_each_rules_example_gets_the_words_beside_it_and_the_readme_quotes_them(started, rule):
+    fields, words = rule_examples()[rule]
+    mode = CONFINED if rule == "unexplained-request" else FULL
+    decision = decide(ToolCall("write", fields, session_mode=mode), words, Settings(RULES))
+    assert (decision.rule, decision.refusal) == (rule, None)
+    for readme in ("README.md", "README.zh-CN.md"):
+        assert words in page(readme)
+    # Only DSH 0.1 rejects the same mode.
+    if rule != "same-mode":
+        dsh = started(rows=NO_SANDBOX_ROWS) if rule == "no-sandbox" else started()
+        if mode == CONFINED:
+            dsh.switch_to(mode)
+        assert dsh.read(write("a", **fields)) == f"Error: {words}"
+
+
+def test_the_manual_explains_every_reason_and_every_fault():
+    manual = page("docs/troubleshooting.md")
+    faults = [*REMEDIES, "row-broken", "calls-missed", "not-installed", "not-loaded"]
+    assert [name for name in [*MEANINGS, *faults] if f"`{name}`" not in manual] == []
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_every_link_leads_somewhere(path):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text("utf-8")):
+        file = path.parent / target if target else path
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", file.read_text("utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
