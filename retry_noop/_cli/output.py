@@ -77,7 +77,8 @@ def say_json(value: object) -> None:
 def say_record(record: msgspec.Struct) -> None:
     """The line of `say_json`, but five times as fast where no character needs its escapes."""
     line = msgspec.json.format(msgspec.json.encode(record), indent=0).decode()
-    if line.isascii() and line.isprintable():
+    # msgspec escapes every control character but this one.
+    if line.isascii() and "\x7f" not in line:
         sys.stdout.write(f"{line}\n")
     else:
         say_json(record)
