@@ -40,7 +40,9 @@ def test_the_summary_fits_80_columns_without_colour(home, run):
     assert "bash 1 0 0 1" in said.words
     assert "declined session-mode-unknown" in said.words
     assert "session-mode-unknown: the rule needs the session's mode" in said.words
-    assert max(map(len, said.stdout.splitlines())) <= 80
+    # A path is never broken, so that it can be copied.
+    lines = [line for line in said.stdout.splitlines() if str(home) not in line]
+    assert max(map(len, lines)) <= 80
     assert "\x1b" not in said.stdout
 
 
