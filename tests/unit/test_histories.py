@@ -4,15 +4,23 @@ import json
 import re
 import shutil
 import sys
+from functools import cache
 from pathlib import Path
 from uuid import uuid4
 
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 from retry_noop._bridge.report import report
+from retry_noop._install import patch_tree
 from retry_noop._install.build import build_id
 from retry_noop._protocol import Start
 
@@ -78,6 +86,10 @@ def codes_in(text, titles):
 
 def histories(root, run, monkeypatch):
     beacons = set()
+    # Parsing the same row again and again would be most of the time.
+    parse = cache(patch_tree.parse)
+    for module in ("patch_file", "patch_text"):
+        monkeypatch.setattr(f"retry_noop._install.{module}.parse", parse)
     monkeypatch.setattr("retry_noop._evidence.loads.answers", beacons.__contains__)
     monkeypatch.setattr("retry_noop._diagnosis.probes.probe_worker", lambda *_: None)
     monkeypatch.setattr("retry_noop._diagnosis.running._RELOAD_SECONDS", 0)
@@ -98,6 +110,14 @@ def histories(root, run, monkeypatch):
         def command(self, *words, home=None, code=0):
             done = run(*words, "--dsh-home", home or self.home, code=code)
             return done.stdout + done.stderr
+
+        @initialize(dshs=st.sampled_from([1, 2, 0]))
+        def begin(self, dshs):
+            """Most histories start from a home in use, where more can go wrong."""
+            if dshs:
+                self.install("default")
+            for _ in range(dshs):
+                self.start_a_dsh()
 
         @rule(rules=st.sampled_from(["default", "all"]))
         def install(self, rules):
@@ -225,13 +245,28 @@ def histories(root, run, monkeypatch):
     return History
 
 
+@pytest.mark.timeout(600)
 def test_every_command_agrees_with_the_model(tmp_path, run, monkeypatch):
     run_state_machine_as_test(
         histories(tmp_path, run, monkeypatch),
         settings=settings(
-            max_examples=40,
+            max_examples=30,
             phases=[Phase.generate],
             stateful_step_count=16,
             suppress_health_check=list(HealthCheck),
         ),
     )
+
+
+@pytest.mark.parametrize("how", ["quit", "kill"])
+def test_a_dsh_that_ran_beside_a_broken_one_does_not_end_its_fault(tmp_path, run, monkeypatch, how):
+    """Few drawn histories get this far."""
+    history = histories(tmp_path, run, monkeypatch)()
+    history.begin(dshs=1)
+    history.make_a_call(0, "reworded")
+    history.start_a_dsh()
+    history.make_a_call(1, COVERED)
+    assert history.standing() == {"tool-not-rescued"}
+    history.stop_a_dsh(0, how)
+    assert history.standing() == {"tool-not-rescued"}
+    history.teardown()
