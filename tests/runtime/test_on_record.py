@@ -59,7 +59,8 @@ GIVES_UP = """on('tools/execute', async (exec, next) => {
 def test_a_wrapper_that_times_out_before_the_tool_is_reached(everything, how):
     assert everything.plug(GIVES_UP % how).read(write("a", **NARROWER)) == "Error: timed out"
     everything.js("await settled")
-    assert everything.slash().startswith("Healthy")
+    everything.slash()  # It answers after the last record.
+    assert everything.complaints == []
     assert everything.outcomes() == [("failed", "denied")] * ("await" not in how)
     assert list(everything.workspace.iterdir()) == []
 
