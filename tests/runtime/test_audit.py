@@ -25,6 +25,7 @@ from ..calls import (
     write,
 )
 from ..harness import Dsh
+from ..logs import note_load
 from ..processes import cli, eventually, json_lines
 from ..records import store
 
@@ -120,6 +121,7 @@ def test_each_needed_log_is_read_once_and_no_other(used, tmp_path, flags, count)
     # The diagnosis opens only the logs that have changed since the last load began.
     home = shutil.copytree(used.home / "sessions", tmp_path / "sessions").parent
     shutil.copytree(used.home / "retry-noop", home / "retry-noop")
+    note_load(home, {"sdk": True})
     for log in home.rglob("*.zstd"):
         os.utime(log, (1e9, 1e9))
     code = """import sys
