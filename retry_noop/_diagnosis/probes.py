@@ -28,8 +28,8 @@ def probe(setup: Setup, starts_worker: bool) -> list[Fault]:
 
 def row_to_try(setup: Setup) -> Row:
     """As much of the real install as is there. A copied home does not choose what is run."""
-    row = setup.own_row
-    if not row or setup.mounted_by == "dsh_patch":
+    row = _row_in_force(setup)
+    if not row:
         return Row.of(SHIPPED, setup.chosen)
     entry = SHIPPED if _damage_to_relay(row) else row.entry
     return Row.of(entry, setup.chosen, row.python)
@@ -37,7 +37,8 @@ def row_to_try(setup: Setup) -> Row:
 
 def may_start_worker(setup: Setup) -> bool:
     """A command that only reads runs no program but its own Python."""
-    return row_to_try(setup).python == sys.executable
+    row = _row_in_force(setup)
+    return row is None or row.python == sys.executable
 
 
 def has_passed(fault: Fault, load: Load, setup: Setup, failed_probes: list[Fault]) -> bool:
@@ -52,6 +53,10 @@ def has_passed(fault: Fault, load: Load, setup: Setup, failed_probes: list[Fault
     if python == sys.executable and may_start_worker(setup):
         return True
     return fault.code == "worker-missing" and _is_program(python)
+
+
+def _row_in_force(setup: Setup) -> Row | None:
+    return None if setup.mounted_by == "dsh_patch" else setup.own_row
 
 
 def _row_faults(setup: Setup) -> Iterator[Fault]:
