@@ -36,13 +36,14 @@ def install(home: Home, given: Mapping[str, Any]) -> tuple[Settings | None, Row,
     """Return the earlier settings, the row, and why the trail cannot be written if it cannot."""
     if home.is_only_a_trail:
         raise UserError(f"{home.path} is an audit trail, not a DSH home")
-    _merged(home, given)  # Bad input must not leave a new home behind.
+    # Bad input must not leave a new home behind.
+    _merged(home, _row_if_readable(home), given)
     folder = modules_folder(home)
     make_private_folder(home.path)
     with _alone_in(home):
-        before, settings = _merged(home, given)
-        _refuse_profile_rows(home)
         old_row = _row_if_readable(home)
+        before, settings = _merged(home, old_row, given)
+        _refuse_profile_rows(home)
         if old_row is None:
             _note_earlier_uninstall(home)
         was_whole = old_row is not None and is_intact(old_row.entry)
@@ -116,8 +117,9 @@ def _is_noted(row: Row, home: Home) -> bool:
         return False
 
 
-def _merged(home: Home, given: Mapping[str, Any]) -> tuple[Settings | None, Settings]:
-    row = _row_if_readable(home)
+def _merged(
+    home: Home, row: Row | None, given: Mapping[str, Any]
+) -> tuple[Settings | None, Settings]:
     settings, bad = salvage_settings(row.settings if row else {})
     # Falling back to the default could turn on a rule that the user refused.
     for name, cause in bad.items():
