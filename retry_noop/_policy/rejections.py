@@ -60,7 +60,8 @@ def mode_named_in(message: str, fields: Mapping[str, object]) -> str | None:
 
 
 def has_reason(fields: Mapping[str, object]) -> bool:
-    return _is_sentence(fields.get(REASON))
+    reason = fields.get(REASON)
+    return isinstance(reason, str) and bool(reason.strip(_WHITESPACE))
 
 
 def malformed_rejections(fields: Mapping[str, object]) -> list[str]:
@@ -155,10 +156,6 @@ def is_auto_review_mismatch(message: str | None, tool: str) -> bool:
 def _not_wider(requested: object, session: str | None) -> str:
     current = f'this call\'s current "{session}" mode'
     return f'sandbox escalation to "{requested}" is not strictly wider than {current}'
-
-
-def _is_sentence(reason: object) -> bool:
-    return isinstance(reason, str) and bool(reason.strip(_WHITESPACE))
 
 
 def _schema_violations(fields: Mapping[str, object]) -> list[str]:
