@@ -142,11 +142,14 @@ def test_the_worker_hangs_or_prints_garbage(guest, environment, code, cause):
 
 @pytest.mark.any_dsh
 def test_a_worker_that_hangs_on_the_last_record_delays_nothing_and_ends_after_dsh(dsh, environment):
-    environment.change(
-        "_bridge/server.py", "conversation.hear(request)", "threading.Event().wait()"
-    )
+    is_hanging = dsh.root / "is-hanging"
+    hang = f"import time; open({str(is_hanging)!r}, 'w').close(); time.sleep(600)"
+    environment.change("_bridge/server.py", "conversation.hear(request)", hang)
     dsh.cli("install", python=environment.python)
     assert dsh.start().rescues()
+    eventually(is_hanging.exists)
+    # A call that had waited would have ended only when the relay gave up on the worker.
+    assert dsh.complaints == []
     [worker] = dsh.workers()
     dsh.stop()
     eventually(lambda: is_gone(worker))
