@@ -38,10 +38,9 @@ class Episode:
 
 
 def noted_episodes(setup: Setup) -> Iterator[Episode]:
-    # Where one process has both, `dsh_patch` takes every call, so the row's load loses none.
-    with_dsh_patch = {load.process for load in setup.loads if load.is_sdk}
     for load in setup.loads:
-        if not load.is_sdk and load.config and load.process in with_dsh_patch:
+        # It gets no call, so its faults cost none.
+        if setup.is_overridden(load):
             continue
         for fault in load.faults:
             ended = fault.ended or _start_of_next_load(fault, load, setup)

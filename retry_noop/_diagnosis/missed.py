@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from .._evidence.notes import Fault, Install, Load
+from .._evidence.notes import Fault, Install
 from .._logs.recent import RecentLogs
 from .._logs.tally import RejectedCall
 from .._policy.decision import decide
@@ -63,7 +63,7 @@ class _InForce:
     def __init__(self, setup: Setup, reaches_back: bool) -> None:
         self._loads = [(load.span, _settings(load.config)) for load in setup.loads]
         # A load shows the row as it was, also after an edit by hand.
-        of_the_row = [note for note in setup.notes if isinstance(note, Install) or _has_row(note)]
+        of_the_row = [note for note in setup.notes if isinstance(note, Install) or note.is_of_row]
         self._changes = [(note.time, _settings(note.config)) for note in of_the_row]
         oldest = next((note for note in setup.notes if note.config), None)
         self._oldest = oldest if reaches_back else None
@@ -127,7 +127,3 @@ def _fault(calls: Sequence[RejectedCall]) -> Fault:
 
 def _settings(config: dict[str, Any] | None) -> Settings | None:
     return settings_in(config) if config else None
-
-
-def _has_row(load: Load) -> bool:
-    return bool(load.config) and not load.is_sdk

@@ -62,6 +62,12 @@ class Setup:
         row = self.own_row
         return row is not None and row.entry.parent.name != build_id()
 
+    def is_overridden(self, load: Load) -> bool:
+        """Where one process has both the row and `dsh_patch`, `dsh_patch` takes every call."""
+        if not load.is_of_row:
+            return False
+        return any(other.is_sdk and other.process == load.process for other in self.loads)
+
     def with_rejection_at(self, time: datetime) -> Self:
         """A DSH that ran after the last program with `dsh_patch` had ended needs an install."""
         if self.mounted_by != "dsh_patch" or self.row:
@@ -127,10 +133,10 @@ def _mounting(setup: Setup) -> tuple[Mounter | None, dict[str, Any] | None]:
     of_latest_process = [load for load in loads if load.process == loads[-1].process]
     by_patch = [load.config for load in of_latest_process if load.is_sdk]
 
-    if setup.row:
-        # Where one process has both, `dsh_patch` wins.
-        has_both = by_patch and any(load.config == setup.row.config for load in of_latest_process)
-        return ("dsh_patch", by_patch[-1]) if has_both else ("install", setup.row.config)
+    if row := setup.row:
+        of_this_row = [load for load in of_latest_process if load.config == row.config]
+        if not any(map(setup.is_overridden, of_this_row)):
+            return "install", row.config
     if by_patch:
         return "dsh_patch", by_patch[-1]
 

@@ -69,6 +69,10 @@ class Load(msgspec.Struct, frozen=True):
         return self.config.get("sdk") is True
 
     @property
+    def is_of_row(self) -> bool:
+        return bool(self.config) and not self.is_sdk
+
+    @property
     def process(self) -> tuple[int, float | None]:
         return self.pid, self.started
 
