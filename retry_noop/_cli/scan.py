@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +15,6 @@ from .._diagnosis.diagnose import diagnose
 from .._diagnosis.findings import Diagnosis
 from .._diagnosis.running import describe_pids, loaded_by
 from .._errors import UserError
-from .._logs.events import as_datetime
 from .._logs.session import Advance
 from .._logs.tally import Tally
 from .._scan.scan import Scan, needs_of
@@ -103,9 +101,8 @@ class _Result(NamedTuple):
 
 def _read(found: Scan, diagnosis: Diagnosis, advance: Advance) -> _Result:
     tally = found.read(diagnosis.setup, advance)
-    setup = diagnosis.setup.with_rejection_at(as_datetime(tally.last_rejection))
-    diagnosis = replace(diagnosis, setup=setup)
-    return _Result(diagnosis, tally, advise(diagnosis, needs_of(tally, setup)))
+    needs = needs_of(tally, diagnosis.setup)
+    return _Result(diagnosis, tally, advise(diagnosis, needs))
 
 
 def _conclude(diagnosis: Diagnosis, advice: Advice, has_read: bool) -> None:

@@ -44,7 +44,24 @@ def diagnose(
     findings += [_standing(fault, setup, fails_gate=False) for fault in failed_probes]
     if is_gate and (fault := absence(setup, logs, window)):
         findings.append(_standing(fault, setup, fails_gate=True))
+    if _has_run_without_dsh_patch(setup, logs, window):
+        setup = replace(setup, mounted_by=None)
     return Diagnosis(setup, _worth_showing(findings), setup.notes_error or logs.error)
+
+
+def _has_run_without_dsh_patch(setup: Setup, logs: RecentLogs, window: Window) -> bool:
+    """Whether calls were rejected after the last program with `dsh_patch` had ended.
+
+    The DSH that rejected them needs an install.
+    """
+    if setup.mounted_by != "dsh_patch" or setup.row:
+        return False
+    loads = [load for load in setup.loads if load.config]
+    if loads[-1].ended is None or any(load.is_running for load in loads):
+        return False
+    last_end = max(load.ended for load in loads if load.ended)
+    since = max(last_end, window.since or last_end)
+    return bool(logs.rejected_calls(Window(since, window.until), is_wanted=lambda _: True))
 
 
 def _began_in_time(fault: Fault, window: Window) -> bool:

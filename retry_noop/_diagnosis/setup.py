@@ -3,9 +3,8 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from .._errors import UserError
 from .._evidence import earlier
@@ -67,14 +66,6 @@ class Setup:
         if not load.is_of_row:
             return False
         return any(other.is_sdk and other.process == load.process for other in self.loads)
-
-    def with_rejection_at(self, time: datetime) -> Self:
-        """A DSH that ran after the last program with `dsh_patch` had ended needs an install."""
-        if self.mounted_by != "dsh_patch" or self.row:
-            return self
-        ends = [load.ended for load in self.loads if load.config]
-        has_ended_before = ends[-1] is not None and ends[-1] < time
-        return replace(self, mounted_by=None) if has_ended_before else self
 
 
 def read_setup(home: Home) -> Setup:

@@ -164,7 +164,6 @@ class Session:
 
         tally.rejections[Rejection(made.tool, self._model, decision)] += 1
         tally.by_session[self._log.session_id] += 1
-        tally.last_rejection = call.time
         if self._is_wanted:
             rejected = RejectedCall(made, error, as_datetime(call.time), as_datetime(answered))
             if self._is_wanted(rejected):

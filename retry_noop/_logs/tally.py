@@ -37,7 +37,6 @@ class Tally:
     refused_escalations: int = 0
     has_fields: bool = False
     """Whether any call carried the fields, rejected or not."""
-    last_rejection: int = 0
     last_turn: tuple[int, int] | None = None
     """Its start, and the end of its last call. Times are in milliseconds."""
     wanted: list[RejectedCall] = field(default_factory=list)
@@ -51,7 +50,6 @@ class Tally:
         self.longest_run = max(self.longest_run, other.longest_run)
         self.refused_escalations += other.refused_escalations
         self.has_fields = self.has_fields or other.has_fields
-        self.last_rejection = max(self.last_rejection, other.last_rejection)
         self.rejections.update(other.rejections)
         self.by_session.update(other.by_session)
 

@@ -44,9 +44,6 @@ class Scan:
             tally = session.tally
             if tally.tool_calls or self._window == Window():
                 tally.sessions = 1
-            # A log from elsewhere says nothing of when this home's DSH last ran.
-            if not _is_in(log, setup.home):
-                tally.last_rejection = 0
             total.add(tally)
         return total
 

@@ -151,7 +151,17 @@ def test_fix_cannot_change_a_program_that_uses_dsh_patch(home, run):
 def test_a_dsh_that_ran_after_a_program_with_dsh_patch_needs_an_install(home, run):
     note_load(home, {"sdk": True, "rules": "narrower-mode"})
     write_log(home, NARROWER_CALL, mode=FULL)
-    assert suggested(run("scan")) == ["install", "--rules", "narrower-mode"]
+    for command in ("scan", "audit"):
+        assert suggested(run(command)) == ["install", "--rules", "narrower-mode"]
+    assert "FAIL installed" in run("doctor", "--dsh=none", code=1).words
+
+
+def test_a_program_with_dsh_patch_that_outlasts_another_needs_no_install(home, run):
+    note_load(home, {"sdk": True, "rules": "same-mode"}, ended="2999-01-01T00:00:00Z")
+    note_load(home, {"sdk": True, "rules": "same-mode"})
+    write_log(home, ("write", BLANK, expected_rejection(BLANK, None)), mode=FULL)
+    for command in ("scan", "audit"):
+        assert "not installed" not in run(command).words
 
 
 @pytest.mark.parametrize("has_loaded", [True, False])
