@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from .._evidence.notes import Fault, Install
+from .._evidence.notes import Fault, Install, Load
 from .._logs.recent import RecentLogs
 from .._logs.tally import RejectedCall
 from .._policy.decision import decide
@@ -25,8 +25,7 @@ def missed_episodes(
     setup: Setup, logs: RecentLogs, window: Window, noted: Sequence[Episode], is_gate: bool
 ) -> Iterator[Episode]:
     """At most two: the calls that no later evidence has made up for, and the others."""
-    # To a newcomer, the calls from before the install are no fault. To a CI job they are.
-    in_force = _InForce(setup, reaches_back=is_gate and window.since is not None)
+    in_force = _InForce(setup, is_one_job=is_gate and window.since is not None)
     since = _first_time_that_matters(setup, window)
     if since is None:
         return
@@ -60,13 +59,13 @@ def missed_episodes(
 class _InForce:
     """The settings that should have rescued a call at any one time."""
 
-    def __init__(self, setup: Setup, reaches_back: bool) -> None:
+    def __init__(self, setup: Setup, is_one_job: bool) -> None:
+        self._is_one_job = is_one_job
         self._loads = [(load.span, _settings(load.config)) for load in setup.loads]
         # A load shows the row as it was, also after an edit by hand.
         of_the_row = [note for note in setup.notes if isinstance(note, Install) or note.is_of_row]
         self._changes = [(note.time, _settings(note.config)) for note in of_the_row]
-        oldest = next((note for note in setup.notes if note.config), None)
-        self._oldest = oldest if reaches_back else None
+        self._mounts = [note for note in setup.notes if note.config]
 
     def covers(self, rejected: RejectedCall) -> bool:
         for settings in filter(None, self._at(rejected.began)):
@@ -78,10 +77,18 @@ class _InForce:
     def _at(self, time: datetime) -> list[Settings | None]:
         if loaded := [settings for span, settings in self._loads if span.holds(time)]:
             return loaded
-        if self._oldest and time < self._oldest.time:
-            return [_settings(self._oldest.config)]
         installed = [settings for changed, settings in self._changes if changed <= time]
-        return installed[-1:]
+        if installed and installed[-1]:
+            return installed[-1:]
+        return [self._expected_of_a_job(time)] if self._is_one_job else []
+
+    def _expected_of_a_job(self, time: datetime) -> Settings | None:
+        """A person may run DSH before the install, or without `dsh_patch`. A CI job may not."""
+        earlier = [note for note in self._mounts if note.time <= time]
+        if not earlier:
+            return _settings(self._mounts[0].config)
+        latest = earlier[-1]
+        return _settings(latest.config) if isinstance(latest, Load) and latest.is_sdk else None
 
 
 def _first_time_that_matters(setup: Setup, window: Window) -> datetime | None:

@@ -70,6 +70,18 @@ def test_since_reaches_back_before_the_oldest_note(home, run):
     assert "calls-missed" not in run("scan", "--since=1h").words
 
 
+def test_a_run_that_forgot_its_dsh_patch_fails_it_even_between_two_good_ones(home, run):
+    config = {"sdk": True, "rules": "narrower-mode"}
+    note_load(home, config)
+    write_log(home, ("write", NARROWER, not_wider(CONFINED, FULL)), mode=FULL)
+    time.sleep(0.02)
+    note_load(home, config, ended="2999-01-01T00:00:00Z")
+    write_log(home, mode=FULL)
+    assert "[calls-missed]" in run(*RECIPE, "--since=1h", code=1).words
+    assert "calls-missed" not in run("scan", "--since=1h").words
+    run(*RECIPE)
+
+
 def test_the_file_times_of_a_copy_hide_no_missed_call(loaded, run, tmp_path_factory):
     write_log(loaded, ("write", NARROWER, not_wider(CONFINED, FULL)), mode=FULL)
     copy = shutil.copytree(loaded, tmp_path_factory.mktemp("copy") / "home")
