@@ -22,6 +22,7 @@ const underWay = new Set()
  */
 export async function withholdingEscalation(host, exec, plan, runTool) {
   const attempt = { host, exec, plan, wasEscalationCancelled: false }
+  // Invariant 2: this comes before the tool, so that none of its requests is overlooked.
   underWay.add(attempt)
   try {
     const firstAttempt = await runTool()
@@ -39,7 +40,7 @@ export async function withholdingEscalation(host, exec, plan, runTool) {
 export function mustCancel(request) {
   // Invariant 2: a first attempt's request to escalate reaches nobody who could grant it.
   const askers = [...underWay].filter(
-    (attempt) => comesFrom(request, attempt.exec) && mayEscalate(request, attempt),
+    (attempt) => comesFrom(request, attempt.exec) && mightBeEscalation(request, attempt),
   )
   for (const attempt of askers) attempt.wasEscalationCancelled = true
   return askers.length > 0
@@ -60,15 +61,16 @@ function comesFrom(request, exec) {
 }
 
 /**
- * Not every request is an escalation: a tool may ask "Overwrite?". When in doubt, it counts as one.
+ * Not every request is an escalation: a tool may ask "Overwrite?".
  * @param {Approval} request
  * @param {Attempt} attempt
  */
-function mayEscalate(request, { host, exec, plan }) {
+function mightBeEscalation(request, { host, exec, plan }) {
   const fieldsAskForMore = Boolean(plan.asksForMore)
   const modeHasChanged = host.modeOf(exec) !== plan.mode
   const dshsWords = `escalate sandbox to ${plan.fields.sandbox_permissions}`
   const isWordedAsEscalation = Boolean(request.reason?.startsWith(dshsWords))
+  // Invariant 2: any one of these signs is enough.
   return fieldsAskForMore || modeHasChanged || isWordedAsEscalation
 }
 

@@ -1,14 +1,17 @@
 // Decides what the gates see of one call, and whether that call may be rescued.
 //
+// DSH passes a call through other plugins' gates, which may deny it, and then through their
+// wrappers, which run around the tool. "The fields" are sandbox_permissions and justification, and
+// "the corrected call" is the call without them.
+//
 // Three invariants keep a rescue safe. Each line that enforces one, here, in rescue.mjs and in
 // approval.mjs, is labelled with its number.
 //   Invariant 1. The gates judge the call that will run.
-//   Invariant 2. The first attempt can win nothing that the gates did not see.
-//   Invariant 3. The tool acts at most once, and never before its record.
+//   Invariant 2. The first attempt can gain no access that the gates did not see.
+//   Invariant 3. The tool acts at most once, and never before its record is written.
 //
-// "The fields" are sandbox_permissions and justification, and "the corrected call" is the call
-// without them. The rules are the Python worker's, which gives every yes and no. What happens is
-// reported to the `account`, which works out the record. Nothing here depends on the account.
+// The rules are the Python worker's, which gives every yes and no. What happens is reported to the
+// `account`, which works out the record. No decision reads anything from the account.
 
 /** @import { Outcome } from '../host/arguments.mjs' */
 /** @import { Host } from '../host/connect.mjs' */
@@ -30,7 +33,7 @@ import { forecast } from './trips.mjs'
  * @param {Converse} converse opens a conversation with the worker
  * @param {Execution} exec DSH's object for the call
  */
-export function follow(host, converse, exec) {
+export function stepsFor(host, converse, exec) {
   const sentArguments = exec.arguments
   const callerSignal = exec.signal
   const { fields, corrected } = split(sentArguments)
@@ -77,6 +80,7 @@ export function follow(host, converse, exec) {
       account.cannotRetry('arguments-locked')
       return next()
     }
+    // Invariant 1: only a call with a plan is retried, and it gets one only here.
     plan = offeredPlan
     account.correctedUnder(plan)
     return askGates()
@@ -95,7 +99,7 @@ export function follow(host, converse, exec) {
       return result
     } finally {
       wrappersHaveReturned = true
-      // The last record is awaited here, outside the wrappers, so that it makes none time out.
+      // Awaited outside the wrappers, so that writing the last record cannot make one time out.
       await account.wrappersReturned(result)
     }
   }
@@ -108,10 +112,10 @@ export function follow(host, converse, exec) {
   async function aroundTool(next, dispatch) {
     // A wrapper that times out aborts its own signal, and then takes it off the call. So keep it.
     const signal = stopSignal()
-    const hasEnded = () => wrappersHaveReturned
-    const call = { host, converse, exec, account, dispatch, signal, hasEnded }
+    const haveWrappersReturned = () => wrappersHaveReturned
+    const call = { host, converse, exec, account, dispatch, signal, haveWrappersReturned }
 
-    // Invariant 1: a call whose gates saw the fields, or put them back, is never retried.
+    // Invariant 1: never retry if the gates saw the fields, or if a plugin has put them back.
     const outcome =
       plan && !carriesFields(exec.arguments)
         ? rescue(call, plan, next).catch(reportOurOwnThrow)
@@ -140,7 +144,7 @@ export function follow(host, converse, exec) {
     return { threw: { error } }
   }
 
-  /** @param {Result} result the call's last, after every hook */
+  /** @param {Result} result the final one, after every hook */
   function afterResult(result) {
     return account.callEnded(result)
   }

@@ -6,7 +6,7 @@
 /** @import { Converse } from '../worker/worker.mjs' */
 
 import { mustCancel } from './approval.mjs'
-import { follow } from './call.mjs'
+import { stepsFor } from './call.mjs'
 import { carriesFields } from './fields.mjs'
 
 /**
@@ -18,7 +18,7 @@ import { carriesFields } from './fields.mjs'
 export function joinPipeline(host, converse, isOurs) {
   /** @type {WeakSet<Execution>} */
   const heard = new WeakSet()
-  /** @type {WeakMap<Execution, ReturnType<typeof follow>>} */
+  /** @type {WeakMap<Execution, ReturnType<typeof stepsFor>>} */
   const followed = new WeakMap()
   /** @type {WeakSet<Execution>} */
   const pastTheGates = new WeakSet()
@@ -43,7 +43,7 @@ export function joinPipeline(host, converse, isOurs) {
     heard.add(exec)
     if (!carriesFields(exec.arguments) || !isOurs(exec)) return
 
-    const call = follow(host, converse, exec)
+    const call = stepsFor(host, converse, exec)
     followed.set(exec, call)
     abandoned.register(exec, undefined, exec)
     callsInFlight += 1

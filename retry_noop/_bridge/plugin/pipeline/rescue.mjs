@@ -25,7 +25,7 @@ import { forecast, judge } from './trips.mjs'
  * @property {Account} account is told what happens, and is never asked
  * @property {Dispatch} dispatch this call's pass through the wrappers
  * @property {AbortSignal} signal aborts when the caller or a wrapper stops the call
- * @property {() => boolean} hasEnded whether the wrappers have returned without waiting for us
+ * @property {() => boolean} haveWrappersReturned they may, without waiting for the tool
  */
 
 const MODE_CHANGED =
@@ -58,7 +58,8 @@ export async function rescue(call, plan, next) {
     account.correctedUnder(plan)
   }
   // Invariant 3: if a wrapper has ended the call, its record says that the tool never ran.
-  if (call.hasEnded()) return ourOwnError('the call had ended before it reached the tool')
+  if (call.haveWrappersReturned())
+    return ourOwnError('the call had ended before it reached the tool')
 
   const withFields = Object.freeze({ ...corrected, ...plan.fields })
   // Invariant 2: only the tool sees the fields, and its request to escalate is cancelled.
@@ -69,6 +70,7 @@ export async function rescue(call, plan, next) {
     plan,
     runTool,
   )
+  // `runWithArguments` gives nothing, and runs nothing, if it cannot replace the arguments.
   const areArgumentsReadOnly = firstAttempt === undefined
   if (areArgumentsReadOnly) return runWithNoFirstAttempt(call, plan, next)
   account.toolAnsweredFields(firstAttempt)
@@ -78,24 +80,26 @@ export async function rescue(call, plan, next) {
     account.cannotRetry('outranked')
     return firstAttempt
   }
-  // A wrapper has given up on the call. DSH then fails the attempt, so the check would mislead.
-  if (call.hasEnded()) return firstAttempt
+  // DSH fails an attempt that a wrapper has given up on. The check below would blame the tool.
+  if (call.haveWrappersReturned()) return firstAttempt
+  // Invariant 3: a first attempt that did not go as DSH's do may have acted, so it is not retried.
   const failedCheck = checkFirstAttempt(firstAttempt)
   if (failedCheck) {
     heedFailedCheck(call, failedCheck)
     account.cannotRetry('host-changed')
     return firstAttempt
   }
-  // Invariant 3: a tool that has succeeded does not run again.
+  // Invariant 3: a tool that has succeeded does not run again, and nor does one that was stopped.
   if (!firstAttempt.result?.isError || signal.aborted) return firstAttempt
 
   const rejection = firstAttempt.result
-  const isOnRecord = await recordRetry(call, plan, {
+  const mayRetry = await askToRetry(call, plan, {
     error: errorOf(rejection),
     wasEscalationCancelled,
   })
   // Invariant 3, never before its record: without one, DSH's answer stands.
-  if (!isOnRecord) return firstAttempt
+  if (!mayRetry) return firstAttempt
+  // Invariant 3, at most once: this is the only retry.
   return retry(call, corrected, rejection)
 }
 
@@ -109,9 +113,9 @@ export async function rescue(call, plan, next) {
  */
 async function runWithNoFirstAttempt(call, plan, next) {
   const { exec, account, signal } = call
-  const isOnRecord = await recordRetry(call, plan, { error: plan.rejection, isForecast: true })
+  const mayRetry = await askToRetry(call, plan, { error: plan.rejection, isForecast: true })
   // Invariant 3, never before its record.
-  if (!isOnRecord) return ourOwnError(NOT_RECORDED)
+  if (!mayRetry) return ourOwnError(NOT_RECORDED)
 
   const outcome = await runUnchanged(exec, next)
   account.retryEnded(outcome, signal.aborted)
@@ -119,15 +123,15 @@ async function runWithNoFirstAttempt(call, plan, next) {
 }
 
 /**
- * Puts an error to the worker. True means that the retry is on record, and may run now.
+ * Puts the tool's error to the worker. True means that the retry is on record, and may run now.
  * @param {Call} call
  * @param {Plan} plan
- * @param {Answer} answer
+ * @param {Answer} toolsAnswer
  */
-async function recordRetry(call, plan, answer) {
+async function askToRetry(call, plan, toolsAnswer) {
   const { host, converse, exec, account, signal } = call
   const conversation = converse()
-  const verdict = await judge(conversation, exec, plan, answer, signal)
+  const verdict = await judge(conversation, exec, plan, toolsAnswer, signal)
   account.workerJudged(verdict, conversation)
 
   // Invariant 3, at most once: the worker says `reissue` only to DSH's exact rejection, which
@@ -135,13 +139,13 @@ async function recordRetry(call, plan, answer) {
   // Invariant 3, never before its record: it says so only after it has written that record.
   if (verdict !== 'reissue') return false
 
-  // Invariant 3: the record names a mode, so the retry runs in that mode or not at all.
+  // Invariant 3: the record is of a retry in one mode. In another, the tool would act without one.
   if (host.modeOf(exec) !== plan.mode) {
     account.retryCalledOff('mode-mismatch')
     return false
   }
   // Invariant 3: a wrapper that has stopped waiting may run the call again by itself.
-  if (call.hasEnded() || signal.aborted) {
+  if (call.haveWrappersReturned() || signal.aborted) {
     account.retryCalledOff('cancelled')
     return false
   }
@@ -158,11 +162,10 @@ async function retry(call, corrected, rejection) {
   const { host, exec, account, dispatch, signal } = call
   // `next` works only once on later versions of DSH, so this calls the function behind it.
   const runTool = () => dispatch.innermost(exec)
-  // Invariant 3, at most once: this is the only retry.
   const secondAttempt = await runWithArguments(exec, corrected, runTool)
 
   const offersFields = () => host.offersFields(exec)
-  const failedCheck = call.hasEnded()
+  const failedCheck = call.haveWrappersReturned()
     ? undefined
     : checkRetry(secondAttempt, rejection, offersFields)
   if (failedCheck) heedFailedCheck(call, failedCheck)
@@ -184,13 +187,14 @@ async function retry(call, corrected, rejection) {
  * @param {FailedCheck} failedCheck
  */
 function heedFailedCheck({ host, exec, account }, failedCheck) {
-  // Invariant 3: a tool that may have run outside our control is not rescued again in this load.
+  // Invariant 3, for later calls: a tool that may have run outside our control is left alone, until
+  // DSH loads the relay again.
   if (failedCheck.toolMayHaveRun) host.faults.leaveToolAlone(exec.name)
   account.checkFailed(failedCheck)
 }
 
 /**
- * For a call that can end neither as if clean nor with DSH's answer. It never borrows DSH's words.
+ * For when there is neither the tool's result nor DSH's rejection to return. It is in our own name.
  * @param {string} cause
  * @returns {Outcome<Result>}
  */
