@@ -108,6 +108,10 @@ def test_each_output_in_the_manual_is_a_piece_of_the_real_one(dsh, tmp_path):
     shown = {command.split()[1] for _, command, _ in quoted if command.startswith("retry-noop")}
     assert shown == {"install", "uninstall", "audit", "scan", "doctor", "demo"}
 
+    healthy_doctor = dict(told)["retry-noop doctor"].splitlines()
+    assert len(healthy_doctor) < 24
+    assert max(map(len, healthy_doctor)) <= 80
+
 
 def rule_examples():
     rows = re.findall(
