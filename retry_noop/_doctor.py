@@ -228,9 +228,8 @@ def _check_proofs(setup: Setup, proofs: list[Proof]) -> Check:
     if not failed:
         needed = ", ".join(proof.rule for proof in proofs if proof.without_plugin != "accepted")
         detail = f"the rules that this DSH still needs: {needed or 'none of those tried'}"
-        return Check(
-            "proof", True, detail, in_short="every test call that your rules cover has run"
-        )
+        in_short = "in a scratch home, every test call that your rules cover ran"
+        return Check("proof", True, detail, in_short=in_short)
 
     if _tool_to_prove(setup) not in setup.chosen.tools:
         return Check("proof", False, "the settings leave DSH's tools out", "Add them.")

@@ -75,7 +75,7 @@ def _show_rules(diagnosis: Diagnosis, trial: Trial) -> None:
             text = wrapped(", ".join(rules), f"{status}: ", "  ")
             _echo_with_colour(text, status, colour, err=False)
     if line := command_for_rules_off(diagnosis, found):
-        say("To turn on the usual rules:")
+        say("To turn on the rules that most people want:")
         say_command(line)
 
 

@@ -44,7 +44,7 @@ def install(home: Home, max_trail_mb: float | None, **names: tuple[str, ...]) ->
     diagnosis = install_and_tell(home, given, Notes())
     advice = advise(diagnosis, [Need(rule) for rule in ALL_RULES if rule not in DEFAULT_RULES])
     if advice.verdict == "not-covered":
-        title = "Models also send forms that these rules leave alone. To rescue those too"
+        title = "Models also send calls that these rules leave alone. To rescue those too"
         say_advice(diagnosis.setup, advice, title)
     name_the_other_home(home, err=False)
 

@@ -15,10 +15,10 @@ Rule = Literal[
 RULES: tuple[Rule, ...] = get_args(Rule)
 DEFAULT_RULES: tuple[Rule, ...] = ("same-mode", "narrower-mode")
 NAMED_ONLY: dict[Rule, str] = {
-    "unexplained-request": "runs a call that asks for a wider mode with no reason confined, with "
-    "less than it asked for",
-    "no-sandbox": "runs a call that carries the fields in a DSH that has no sandbox, unconfined "
-    "like every call there",
+    "unexplained-request": "runs a call that asks for a wider mode but gives no reason. The call "
+    "stays confined to the session's sandbox, with less than it asked for",
+    "no-sandbox": "runs a call that carries the fields in a DSH that has no sandbox. The call is "
+    "unconfined, like every call there",
 }
 """The rules that `all` leaves out, and what each does."""
 ALL_RULES: tuple[Rule, ...] = tuple(rule for rule in RULES if rule not in NAMED_ONLY)
