@@ -217,7 +217,7 @@ async def test_a_trail_too_long_to_count_does_not_look_like_a_hang(relay, monkey
     monkeypatch.setattr(reporter, "_SECONDS", 0.1)
     reply = await relay.ask("report")
     may_read.set()
-    assert reply.doubt.startswith("Not checked")
+    assert reply.doubt == "Not checked: there is too much to read."
     assert (reply.text[:11], "audit --session s" in reply.advice) == ("not counted", True)
 
 

@@ -18,12 +18,14 @@ def worker(trail, change=""):
     """The real one, with a watchdog of two seconds."""
     start = json.dumps({"protocol": 3, "trail": str(trail), "settings": {}})
     command = [sys.executable, "-c", WORKER.format(change=change), start]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+    pipe = subprocess.PIPE
+    return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0)
 
 
 def test_it_ends_a_stuck_worker_whose_parent_lives(tmp_path):
     with worker(tmp_path, "server.Server._reply = lambda *_: time.sleep(60)") as stuck:
-        assert (stuck.communicate(REQUEST)[0], stuck.returncode) == (b"", 1)
+        # A crash has the same exit code, but leaves a traceback.
+        assert (stuck.communicate(REQUEST), stuck.returncode) == ((b"", b""), 1)
 
 
 def test_it_spares_one_that_is_idle_or_waits_for_a_busy_dsh_to_read(tmp_path):
