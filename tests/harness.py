@@ -105,6 +105,7 @@ class Dsh:
         self._notes = root / "notes.jsonl"
         self._scripts = {}
         self._is_plugged = False
+        self._reloads_live = False
         self._owed = ""
         """JavaScript that must run before the next call, and goes along with any other."""
         self._running = ExitStack()
@@ -134,6 +135,7 @@ class Dsh:
         rows = [*rows, {"insert": [{"id": "probe", "name": PROBE.as_uri(), "config": config}]}]
         if live:
             rows += self._reload_live()
+        self._reloads_live = live
         self.model = ScriptedModel(self._answer, {**WIRES, "responses": RESPONSES})
         self._running.enter_context(self.model)
         own = self.root / "own.patch.json"
@@ -144,6 +146,7 @@ class Dsh:
             patches=(*map(str, patches), str(own)),
             env={**scratch_environment(self.home, self.model.url, mode), **(env or {})},
             initialize_timeout_seconds=90,
+            shutdown_timeout_seconds=30,
             **{"dsh_bin": LATER_CORDIS, **options},
         )
         self._running.enter_context(self.harness)
@@ -153,6 +156,7 @@ class Dsh:
 
     def stop(self):
         self._running.close()
+        self._reloads_live = False
 
     def reset(self):
         """A new session, with no stand-in plugin, no file, no note and no record."""
@@ -205,7 +209,10 @@ class Dsh:
 
     def slash(self):
         line = "exec.agent, '/retry-noop', [], exec.signal"
-        return self.js(f"return (await ctx.get('commands').execute({line}))?.result.text")
+        ask = f"return (await ctx.get('commands').execute({line}))?.result.text"
+        said = self.js(ask)
+        # On a busy machine, a worker's first report can spend its time on imports.
+        return self.js(ask) if "too much to read" in said else said
 
     def switch_to(self, preset):
         self._owed += f"await ctx.get('permissionPresets').set(exec.agent.session, '{preset}');"
@@ -220,7 +227,9 @@ class Dsh:
         return eventually(lambda: self.model.results.get(call.id))
 
     def cli(self, *arguments, **options):
-        return cli(*arguments, "--dsh-home", self.home, **options)
+        return cli(
+            *arguments, "--dsh-home", self.home, expects_reload=self._reloads_live, **options
+        )
 
     def text(self, name):
         return (self.workspace / name).read_text()

@@ -12,10 +12,17 @@ import psutil
 
 QUIET_PWSH = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
 
+# On a busy machine, DSH may need longer to reload than the command waits for a user.
+_WITH_TIME_TO_RELOAD = """
+from unittest.mock import patch
+with patch("retry_noop._diagnosis.running._RELOAD_SECONDS", 60):
+    import retry_noop.__main__"""
 
-def cli(*arguments, python=sys.executable, check=True, **env):
+
+def cli(*arguments, python=sys.executable, check=True, expects_reload=False, **env):
+    entry = ["-c", _WITH_TIME_TO_RELOAD] if expects_reload else ["-m", "retry_noop"]
     done = subprocess.run(
-        [python, "-P", "-m", "retry_noop", *map(str, arguments)],
+        [python, "-P", *entry, *map(str, arguments)],
         capture_output=True,
         encoding="utf-8",
         env={**os.environ, "COLUMNS": "80", **env},

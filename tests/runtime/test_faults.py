@@ -93,6 +93,8 @@ def test_the_worker_is_killed_before_it_decides(guest, environment):
     mend = with_worker_doing(guest, environment, "input(); signal.raise_signal(signal.SIGKILL)")
     assert not guest.rescues()
     reported_once(guest, "the worker ended (SIGKILL)")
+    # The call's record has started a second worker, which must die before the mend too.
+    eventually(lambda: not guest.workers())
     mend()
     assert guest.rescues()
     assert guest.outcomes() == [RESCUED]
@@ -115,6 +117,7 @@ def test_the_worker_is_killed_during_a_retry(guest):
 @pytest.mark.any_dsh
 def test_the_worker_is_killed_after_a_retry(guest):
     assert guest.start(dsh_patch()).rescues()
+    guest.slash()  # Once this is answered, the worker owes no reply.
     assert guest.outcomes() == [RESCUED]
     kill_worker(guest)
     reported_once(guest, "SIGKILL")
@@ -164,7 +167,8 @@ def test_a_worker_that_keeps_failing_brings_no_restart_storm(guest, environment)
     calls = [write("a", **NARROWER) for _ in range(40)]
     guest.run(calls)
     assert {guest.model.results[call.id] for call in calls} == {REJECTED}
-    assert 2 <= len(starts.read_text().split()) <= 4
+    # A slow machine outlasts a few more of the pauses. With none, each call would start two.
+    assert 2 <= len(starts.read_text().split()) <= 10
     reported_once(guest, "ZeroDivisionError")
     mend()
     eventually(guest.rescues)

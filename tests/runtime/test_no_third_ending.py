@@ -83,8 +83,10 @@ def test_a_locked_call_that_cannot_be_recorded_ends_in_our_own_name(guest):
     guest.plug(f"""on('tools/pre-execute', async (exec, next) => {{
         {stand_ins.LOCK}
         process.kill({worker.pid}, 'SIGSTOP')
+        return next() }})
+      insist('tools/execute', (exec, next) => {{
         setTimeout(() => process.kill({worker.pid}, 'SIGKILL'), 200)
-        return next() }})""")
+        return next() }}, false)""")
     assert guest.read(write("a", **NARROWER)).startswith("Error: retry-noop: this call was stopped")
     assert not (guest.workspace / "a").exists()
 

@@ -78,7 +78,8 @@ def test_a_wrapper_that_gives_up_and_tries_again_does_not_send_the_fields(shared
         on('tools/execute', async (exec, next) =>
           (await Promise.race([next(), sleep(10)])) ?? next())""")
     assert shared.read(Call("act", NARROWER)) == "ran"
-    shared.js("await settled; await sleep(100)")
+    shared.js("await settled")
+    shared.slash()  # The worker answers this after it has written the record.
     assert (shared.notes, shared.outcomes()) == ([True, False], [RESCUED])
 
 
