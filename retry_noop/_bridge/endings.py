@@ -33,6 +33,13 @@ def records_of(ending: Ending, settings: Settings) -> Iterator[Record]:
         elif ending.overruled and ending.error is None and decision.narrower:
             # We declined it, and a wrapper has run the corrected call all the same.
             yield ended(opened(call, decision), "accepted", None)
+        elif not decision.refusal and _was_stopped_before_the_retry(ending):
+            yield ended(opened(call, decision), "interrupted", "cancelled")
+
+
+def _was_stopped_before_the_retry(ending: Ending) -> bool:
+    """The rejection stood, though the relay had no reason to decline."""
+    return ending.first is not None and ending.error == ending.first.error and not ending.bar
 
 
 def _not_rejected(ending: Ending, error: str | None) -> Iterator[Record]:

@@ -68,15 +68,25 @@ def test_lost_python_fails_the_gate_until_dsh_has_worked_again(dsh, environment)
     assert gate(dsh).returncode == 0
 
 
-def test_stop_between_the_two_attempts_leaves_only_its_record(dsh):
+STOPS = {
+    "as the tool rejects": """execute(args, exec).catch((rejection) => {
+        exec.agent.cancel({ kind: 'user' })
+        throw rejection })""",
+    "as the worker judges": """{
+        process.kill(workerPid, 'SIGSTOP')
+        setTimeout(() => exec.agent.cancel({ kind: 'user' }), 100)
+        setTimeout(() => process.kill(workerPid, 'SIGCONT'), 200)
+        return execute(args, exec) }""",
+}
+
+
+@pytest.mark.parametrize("when", STOPS)
+def test_stop_between_the_two_attempts_leaves_only_its_record(dsh, when):
     dsh.cli("install")
     assert dsh.start(logs=True).rescues()
     [worker] = dsh.workers()
-    dsh.plug(f"""changeTool('write', (execute) => (args, exec) => {{
-        process.kill({worker.pid}, 'SIGSTOP')
-        setTimeout(() => exec.agent.cancel({{ kind: 'user' }}), 100)
-        setTimeout(() => process.kill({worker.pid}, 'SIGCONT'), 200)
-        return execute(args, exec) }})""")
+    dsh.plug(f"""const workerPid = {worker.pid}
+        changeTool('write', (execute) => (args, exec) => {STOPS[when]})""")
     dsh.run(write("a", **NARROWER))
     eventually(lambda: dsh.outcomes()[1:] == [("interrupted", "cancelled")])
     dsh.stop()

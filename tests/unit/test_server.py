@@ -175,7 +175,7 @@ ACCEPTED = ("accepted", "narrower-mode")
             {**said("the user rejected escalating this command"), **WIDER},
             [("declined", "may-widen")],
         ),
-        (said(REJECTION), []),
+        (said(REJECTION), [("interrupted", "cancelled")]),
         ({**said(REJECTION), "tool": "unlisted", "error": None, "overruled": True}, [ACCEPTED]),
         ({**said(REJECTION), "error": None, "overruled": True}, [RESCUED]),
         ({**said(REJECTION), "error": "other", "overruled": True}, [("failed", "tool-error")]),
