@@ -33,7 +33,8 @@ class Episode:
         is_affected = self.fault.tool in (None, tool)
         # A killed DSH may have gone on losing calls after the last sign of it.
         end_of_load = self.load.ended if self.load else None
-        lasted = Window(self.fault.time, self.fault.ended or end_of_load or self.ended)
+        began = self.fault.maybe_since or self.fault.time
+        lasted = Window(began, self.fault.ended or end_of_load or self.ended)
         return is_affected and lasted.overlaps(when)
 
 

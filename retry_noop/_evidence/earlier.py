@@ -95,7 +95,9 @@ def _with_shared_fault(loads: list[Load], trail: Path) -> list[Load]:
     owners = [load for load in _earlier_loads_at(loads, fault.time) if load.config]
     if not owners:
         return [*loads, Load(0, fault.time, {}, faults=(fault,), ended=fault.time)]
-    return [_with_faults(load, [fault]) if load is owners[-1] else load for load in loads]
+    owner = owners[-1]
+    fault = replace(fault, maybe_since=owner.time)
+    return [_with_faults(load, [fault]) if load is owner else load for load in loads]
 
 
 def _with_tool_faults(loads: Sequence[Load], trail: Path) -> Sequence[Load]:

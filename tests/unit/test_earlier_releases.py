@@ -48,6 +48,9 @@ def test_the_shared_fault_explains_its_calls_and_stands_until_a_good_load(home, 
         note_old_load(home)
     (home / "retry-noop" / "fault.json").write_text(json.dumps(old_fault("worker-hung")))
     write_log(home, NARROWER_CALL, mode=FULL, at=ago(4).timestamp() * 1000)
+    if has_note:
+        # Each lost call wrote the file again, so it has only the time of the last one.
+        write_log(home, NARROWER_CALL, mode=FULL, at=ago(7).timestamp() * 1000)
     run("install")
     said = run(*GATE, code=1).words
     assert ("[worker-hung]" in said, "calls-missed" in said) == (True, False)
