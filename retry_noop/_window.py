@@ -4,6 +4,9 @@ import math
 from datetime import datetime
 from typing import NamedTuple
 
+COARSE_SECONDS = 2
+"""A file's clock is coarser than DSH's: on FAT, by this much."""
+
 
 class Window(NamedTuple):
     since: datetime | None = None

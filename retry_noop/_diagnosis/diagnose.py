@@ -33,7 +33,7 @@ def diagnose(
     """
     setup = read_setup(home)
     noted = [one for one in noted_episodes(setup) if _began_in_time(one.fault, window)]
-    logs = RecentLogs(home, trusts_file_times=not setup.is_copy)
+    logs = RecentLogs(home, trusts_file_times=setup.has_true_file_times)
     missed = list(missed_episodes(setup, logs, window, noted, is_gate))
 
     # Only a real start of the worker shows whether a fault of the worker or the trail is mended.

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from .._errors import UserError
 from .._evidence import earlier
 from .._evidence.installs import read_installs
-from .._evidence.loads import read_loads
+from .._evidence.loads import is_backdated, read_loads
 from .._evidence.notes import Install, Load
 from .._home import Home
 from .._install.build import build_id
@@ -60,6 +60,17 @@ class Setup:
         """Whether the installed relay is of another build than this package."""
         row = self.own_row
         return row is not None and row.entry.parent.name != build_id()
+
+    @property
+    def has_true_file_times(self) -> bool:
+        """An archive may have put them back, as a ZIP file from another time zone does.
+
+        The latest load's note shows that, since it holds the time at which it was written.
+        """
+        if self.is_copy:
+            return False
+        noted = [load for load in self.loads if load.file]
+        return not noted or not is_backdated(noted[-1])
 
     def is_overridden(self, load: Load) -> bool:
         """Where one process has both the row and `dsh_patch`, `dsh_patch` takes every call."""

@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from .._contract import LOADS_FOLDER
+from .._window import COARSE_SECONDS
 from . import earlier
 from .beacon import answers
 from .notes import Load, notes_in, read_note
@@ -15,6 +16,16 @@ def read_loads(trail: Path) -> list[Load]:
     paths = [*notes_in(trail / earlier.RUNNING_FOLDER), *notes_in(trail / LOADS_FOLDER)]
     loads = filter(None, map(_read_load, paths))
     return sorted(loads, key=lambda load: (load.time, load.ended is None))
+
+
+def is_backdated(load: Load) -> bool:
+    """Whether the note's file seems older than what it holds."""
+    try:
+        changed = Path(str(load.file)).stat().st_mtime
+    except OSError:
+        return False
+    last_written = load.last_turn or load.time
+    return changed + COARSE_SECONDS < last_written.timestamp()
 
 
 def _read_load(path: Path) -> Load | None:

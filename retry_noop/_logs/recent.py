@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from .._home import Home
 from .._policy.settings import Settings
-from .._window import Window
+from .._window import COARSE_SECONDS, Window
 from .events import as_datetime, parse_event, time_in
 from .find import LOG_NAME, find_logs
 from .lines import LogError, Source, read_lines
@@ -20,8 +20,6 @@ from .paths import extended
 from .session import Session
 from .tally import RejectedCall
 
-# A file's clock is coarser than DSH's: on FAT, by this much.
-_COARSE_MS = 2000
 _MAY_BE_A_REJECTION = re.compile(rb"Error: (sandbox[ _]|invalid (arguments|escalation|justif))")
 
 
@@ -32,7 +30,6 @@ class _LogFile(NamedTuple):
 
 class RecentLogs:
     def __init__(self, home: Home, trusts_file_times: bool) -> None:
-        """A copy may have come through an archive, and so through another time zone."""
         self.error: OSError | None = None
         """Why some of the logs could not be looked at."""
         self._folder = str(extended(home.sessions))
@@ -91,7 +88,7 @@ class RecentLogs:
         if self._trusts_file_times:
             with suppress(OSError):
                 # Not the listing's own time, which Windows leaves stale while a file is open.
-                return os.stat(path).st_mtime * 1000 + _COARSE_MS  # noqa: PTH116 - faster
+                return (os.stat(path).st_mtime + COARSE_SECONDS) * 1000  # noqa: PTH116 - faster
         return math.inf
 
     def _can_read(self, path: Path) -> bool:

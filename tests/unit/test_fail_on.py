@@ -90,6 +90,17 @@ def test_the_file_times_of_a_copy_hide_no_missed_call(loaded, run, tmp_path_fact
     assert "[calls-missed]" in run(*RECIPE, "--since=1h", copy, code=1).words
 
 
+def test_nor_do_those_of_a_home_that_was_unpacked_in_place_in_another_time_zone(home, run):
+    run("install")
+    note_load(home)
+    write_log(home, ("write", NARROWER, not_wider(CONFINED, FULL)), mode=FULL)
+    shifted = time.time() - 8 * 3600
+    for path in home.rglob("*"):
+        os.utime(path, (shifted, shifted))
+    assert "[calls-missed]" in run(*RECIPE, "--since=1h", code=1).words
+    assert "[calls-missed]" in run("scan").words
+
+
 def test_a_good_run_passes_where_its_python_and_its_relay_are_gone(loaded, run):
     patch = loaded / "cordis.patch.yml"
     patch.write_bytes(patch.read_bytes().replace(b'python: "', b'python: "/gone'))
