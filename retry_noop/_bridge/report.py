@@ -67,11 +67,14 @@ class _SessionTally:
 
 
 def _for_this_mount(diagnosis: Diagnosis, start: Start) -> Diagnosis:
-    """A program's `dsh_patch` has settings of its own, whatever else is in its home."""
-    if start.protocol < 3 or start.build is not None:
+    """The advice is for the DSH that asks, whatever else has run in its home."""
+    if start.protocol < 3:
         return diagnosis
-    settings = read_settings(start.settings)
-    setup = replace(diagnosis.setup, mounted_by="dsh_patch", settings=settings)
+    if start.build is None:
+        settings = read_settings(start.settings)
+        setup = replace(diagnosis.setup, mounted_by="dsh_patch", settings=settings)
+    else:
+        setup = diagnosis.setup.as_mounted_by_the_row()
     return replace(diagnosis, setup=setup)
 
 

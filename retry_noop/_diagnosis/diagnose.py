@@ -14,6 +14,7 @@ from .._window import Window
 from .episodes import OF_ONE_DSH, Episode, noted_episodes
 from .findings import Diagnosis, Finding, Remedy, Status
 from .missed import missed_episodes
+from .mounting import with_the_mount_in_need
 from .presence import absence
 from .probes import has_passed, may_start_worker, probe
 from .remedies import remedy_for
@@ -32,8 +33,9 @@ def diagnose(
     `starts_worker` is for a command with time to spare.
     """
     setup = read_setup(home)
-    noted = [one for one in noted_episodes(setup) if _began_in_time(one.fault, window)]
     logs = RecentLogs(home, trusts_file_times=setup.has_true_file_times)
+    setup = with_the_mount_in_need(setup, logs, window)
+    noted = [one for one in noted_episodes(setup) if _began_in_time(one.fault, window)]
     missed = list(missed_episodes(setup, logs, window, noted, is_gate))
 
     # Only a real start of the worker shows whether a fault of the worker or the trail is mended.
@@ -44,24 +46,7 @@ def diagnose(
     findings += [_standing(fault, setup, fails_gate=False) for fault in failed_probes]
     if is_gate and (fault := absence(setup, logs, window)):
         findings.append(_standing(fault, setup, fails_gate=True))
-    if _has_run_without_dsh_patch(setup, logs, window):
-        setup = replace(setup, mounted_by=None)
     return Diagnosis(setup, _worth_showing(findings), setup.notes_error or logs.error)
-
-
-def _has_run_without_dsh_patch(setup: Setup, logs: RecentLogs, window: Window) -> bool:
-    """Whether calls were rejected after the last program with `dsh_patch` had ended.
-
-    The DSH that rejected them needs an install.
-    """
-    if setup.mounted_by != "dsh_patch" or setup.row:
-        return False
-    loads = [load for load in setup.loads if load.config]
-    if loads[-1].ended is None or any(load.is_running for load in loads):
-        return False
-    last_end = max(load.ended for load in loads if load.ended)
-    since = max(last_end, window.since or last_end)
-    return bool(logs.rejected_calls(Window(since, window.until), is_wanted=lambda _: True))
 
 
 def _began_in_time(fault: Fault, window: Window) -> bool:
@@ -112,6 +97,8 @@ def _how_it_ended(episode: Episode) -> str:
 
 
 def _was_uninstalled(episode: Episode, setup: Setup) -> bool:
+    if episode.load and episode.load.is_sdk:
+        return False
     last = setup.installs[-1] if setup.installs else None
     if setup.mounted_by or not last or last.config is not None:
         return False

@@ -18,7 +18,7 @@ from .setup import Setup
 def probe(setup: Setup, starts_worker: bool) -> list[Fault]:
     if setup.is_copy:
         return []
-    faults = [] if setup.mounted_by == "dsh_patch" else list(_row_faults(setup))
+    faults = list(_row_faults(setup)) if _needs_its_row(setup) else []
     if not setup.mounted_by:
         return faults
     if starts_worker and not any(fault.code == "worker-missing" for fault in faults):
@@ -56,7 +56,11 @@ def has_passed(fault: Fault, load: Load, setup: Setup, failed_probes: list[Fault
 
 
 def _row_in_force(setup: Setup) -> Row | None:
-    return None if setup.mounted_by == "dsh_patch" else setup.own_row
+    return setup.own_row if _needs_its_row(setup) else None
+
+
+def _needs_its_row(setup: Setup) -> bool:
+    return setup.mounted_by != "dsh_patch" or setup.has_run_on_the_row_alone
 
 
 def _row_faults(setup: Setup) -> Iterator[Fault]:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from .._errors import UserError
 from .._evidence import earlier
@@ -71,6 +71,15 @@ class Setup:
             return False
         noted = [load for load in self.loads if load.file]
         return not noted or not is_backdated(noted[-1])
+
+    @property
+    def has_run_on_the_row_alone(self) -> bool:
+        return any(load.is_of_row and not self.is_overridden(load) for load in self.loads)
+
+    def as_mounted_by_the_row(self) -> Self:
+        if not self.row:
+            return self
+        return replace(self, mounted_by="install", settings=settings_in(self.row.config))
 
     def is_overridden(self, load: Load) -> bool:
         """Where one process has both the row and `dsh_patch`, `dsh_patch` takes every call."""

@@ -2,18 +2,22 @@
 
 import json
 import shutil
+from datetime import UTC, datetime
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from retry_noop import Settings, ToolCall
+from retry_noop._bridge.report import report
 from retry_noop._diagnosis.setup import read_setup
 from retry_noop._home import Home
 from retry_noop._install import installer
+from retry_noop._install.build import build_id
 from retry_noop._policy.decision import decide
 from retry_noop._policy.rejections import NO_SANDBOX, expected_rejection
 from retry_noop._policy.rules import RULES
+from retry_noop._protocol import Start
 from retry_noop._trail.record import opened
 
 from ..calls import BLANK, CONFINED, FULL, NARROWER, UNEXPLAINED, asking, not_wider
@@ -246,6 +250,51 @@ def test_dsh_patch_wins_over_a_row_only_in_a_process_that_has_both(home, run, is
     by_patch = 'dsh_patch(rules="same-mode,narrower-mode,no-request", tools="edit")'
     expected = by_patch if is_same_process else "retry-noop install --rules +no-request"
     assert run("audit").words.replace('"+no-request"', "+no-request").endswith(expected)
+
+
+@pytest.fixture
+def used_both_ways(home, run):
+    """DSH has run on the row alone, and then a program has passed `dsh_patch` as well."""
+    run("install")
+    note_load(home, started=1, time="2001-01-01T00:00:00Z")
+    note_load(home, started=2)
+    note_load(home, {"sdk": True, "rules": "all"}, started=2, ended="2999-01-01T00:00:00Z")
+    return home
+
+
+def test_a_dsh_patch_does_not_hide_that_the_row_needs_a_rule(used_both_ways, run):
+    long_ago = datetime(2002, 1, 1, tzinfo=UTC)
+    declined = record("declined", reason="rule-off", rule="no-request", time=long_ago)
+    store(used_both_ways, declined)
+    assert suggested(run("audit")) == ["install", "--rules", "+no-request"]
+
+
+def test_each_mount_is_advised_on_its_own_settings(used_both_ways, run):
+    store(used_both_ways, record("declined", reason="rule-off", rule="no-sandbox", session_id="s"))
+    by_patch = 'dsh_patch(rules="all,no-sandbox")'
+    assert run("audit").words.endswith(by_patch)
+
+    trail = str(used_both_ways / "retry-noop")
+    assert by_patch in report(1, "s", Start(4, trail, {"rules": "all"}, None)).advice
+    assert "retry-noop install --rules" in report(1, "s", Start(4, trail, {}, build_id())).advice
+
+
+def test_nor_that_the_row_is_broken(used_both_ways, run):
+    shutil.rmtree(used_both_ways / "retry-noop-plugin")
+    store(used_both_ways, record("declined", reason="rule-off", rule="no-sandbox"))
+    assert "[modules-missing]" in run("audit").words
+    assert "FAIL modules" in run("doctor", "--dsh=none", code=1).words
+
+
+def test_nor_that_the_row_is_lost(home, run):
+    run("install")
+    note_load(home, started=1)
+    note_load(home, {"sdk": True}, started=1)
+    (home / "cordis.patch.yml").write_text("[]")
+    write_log(home, NARROWER_CALL, mode=FULL)
+    said = run("audit").words
+    assert ("[calls-missed]" in said, "Restart DSH" in said) == (True, False)
+    assert suggested(run("audit"))[0] == "install"
 
 
 @pytest.mark.parametrize("wear", ["another build", "a missing relay"])
