@@ -105,14 +105,20 @@ def test_the_demo_on_a_dsh_that_accepts_everything(tmp_path):
     assert "there is nothing to rescue" in said
 
 
+REWORDED_WHOLLY = later.REWORDED.replace(
+    "message.replace('strictly', 'really')", "'you have that already'"
+)
+
+
 @pytest.mark.any_dsh
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
         (later.REWORDED, 'changed its wording: "Error: sandbox escalation to'),
+        (REWORDED_WHOLLY, 'changed its wording: "Error: you have that already'),
         (later.READ_ONLY_ARGUMENTS, "arguments read-only"),
     ],
-    ids=["reworded", "read-only arguments"],
+    ids=["reworded", "reworded past recognition", "read-only arguments"],
 )
 def test_doctor_tells_when_a_later_dsh_defeats_the_plugin(dsh, change, cause):
     dsh.cli("install")
