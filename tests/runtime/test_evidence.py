@@ -11,6 +11,7 @@ from retry_noop._home import Home
 from ..calls import NARROWER, bash, write
 from ..logs import note_load
 from ..processes import arguments_of, cli, eventually, is_gone
+from .stand_ins import ALTERED_TOOLS
 
 pytestmark = pytest.mark.any_dsh
 
@@ -100,3 +101,15 @@ def test_a_dsh_that_has_not_loaded_the_relay_misses_calls(dsh):
     assert not dsh.rescues()
     dsh.stop()
     assert "[calls-missed]" in dsh.cli("doctor", "--dsh=none", check=False).words
+
+
+def test_a_retry_that_fails_does_not_end_its_tools_fault(dsh):
+    dsh.cli("install", "--rules", "all")
+    dsh.start(logs=True).plug(ALTERED_TOOLS["supplies a default reason"])
+    dsh.run(bash("true", justification="Why not."), bash("true", **NARROWER))
+    assert dsh.outcomes() == [("declined", "host-changed"), ("failed", "tool-error")]
+    assert "[tool-not-rescued]" in gate(dsh).words
+    assert gate(dsh).returncode == 1
+
+    assert dsh.reset().rescues()
+    assert "It has worked since" in dsh.slash()

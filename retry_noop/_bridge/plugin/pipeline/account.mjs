@@ -131,8 +131,8 @@ export class Account {
    */
   retryEnded({ result }, wasStopped) {
     this.#wasRetried = true
-    this.#host.faults.toolWorks(this.#exec.name)
     const error = errorOf(result)
+    if (error === null) this.#host.faults.toolWorks(this.#exec.name)
     /** @type {Request} */
     const request = error !== null && wasStopped ? { type: 'cancel' } : { type: 'result', error }
     const written = this.#judgement?.(request)

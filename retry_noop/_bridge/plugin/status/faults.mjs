@@ -86,7 +86,7 @@ export class Faults {
     this.#end((fault) => fault.code === 'trail-unwritable')
   }
 
-  /** @param {string} tool one whose call has just been retried */
+  /** @param {string} tool one whose call has just been rescued */
   toolWorks(tool) {
     if (!this.isLeftAlone(tool)) this.#end((fault) => fault.tool === tool)
   }
