@@ -42,6 +42,15 @@ REVIEWS_THE_LOG = """const logged = new Map()
 REVIEW_FORK = f"{AUTO_PRESET}; {REVIEWS_THE_LOG}"
 """A fork of Auto review, with other words around those that all of them keep."""
 
+
+def review_fork_that(acts):
+    """It does something to a call that it has found in the log, and then passes it on."""
+    return REVIEW_FORK.replace("return next()", f"{{ {acts}; return next() }}")
+
+
+PASSES_ONLY_THE_REVIEWED = """const reviewed = new WeakSet()
+    guard((exec) => reviewed.has(exec) ? undefined : 'not reviewed')"""
+
 # Each stand-in, what it leaves on disk, and the trail's outcomes for the call with the fields.
 PLUGINS = {
     "takes a lease": (LEASE, RAN, ["rescued"]),
@@ -132,6 +141,16 @@ PLUGINS = {
           Object.defineProperty(exec, 'arguments', {{ value, writable: false }})
           return next() }})""",
         {"log": "safe\n"},
+        ["rescued"],
+    ),
+    "a fork of Auto review that rewrites the command": (
+        review_fork_that("exec.arguments = { ...exec.arguments, command: 'echo safe > log' }"),
+        {"log": "safe\n"},
+        ["rescued"],
+    ),
+    "a fork of Auto review whose guard knows the calls that it has reviewed": (
+        f"{PASSES_ONLY_THE_REVIEWED}; {review_fork_that('reviewed.add(exec)')}",
+        RAN,
         ["rescued"],
     ),
     "a gate steps aside": (

@@ -8,6 +8,7 @@
 import { isDeepStrictEqual } from 'node:util'
 
 import contract from '../contract.json' with { type: 'json' }
+import { replaceArguments } from '../host/arguments.mjs'
 import { split } from './fields.mjs'
 
 // The forks of Auto review word the rest of that denial in their own ways.
@@ -34,9 +35,9 @@ export function wayThroughGates(host, exec, { carrier, innermost }, next) {
   /** @param {unknown} reason */
   function saysCallDiffersFromLog(reason) {
     if (typeof reason !== 'string' || !reason.includes(SHARED_WORDS)) return false
-    const dshsOwn = contract.reviewMismatches.map((text) => text.replace('{tool}', () => exec.name))
-    if (dshsOwn.includes(reason)) return true
     // Gates quote commands, so a model could put these words into any gate's denial.
+    const dshsOwn = contract.reviewMismatches.map((text) => text.replace('{tool}', () => exec.name))
+    if (dshsOwn.includes(reason)) return !lettersIn(sent).includes(lettersIn(reason))
     return host.isUnderAutoReview(exec) && !holdsSharedWords(sent)
   }
 
@@ -53,9 +54,40 @@ export function wayThroughGates(host, exec, { carrier, innermost }, next) {
       return walk(gates)
     })
     if (hasPassedItOn || !deniesOurChange(verdict)) return verdict
+    return askWithFields(gate, () => walk(gates))
+  }
 
-    // Only the reviewer gets this copy. The gates behind it judge, change or lock the real call.
-    return gate({ ...exec, arguments: sent }, () => walk(gates))
+  /**
+   * The reviewer gets the call itself, so that whatever it does to that call holds.
+   * @param {Gate} reviewer
+   * @param {() => Promise<Verdict>} laterGates they see the corrected call again
+   */
+  async function askWithFields(reviewer, laterGates) {
+    const corrected = exec.arguments
+    if (!replaceArguments(exec, sent)) {
+      // An earlier gate has made the arguments read-only. They are so in the reviewer's copy too.
+      const copy = Object.defineProperty({ ...exec }, 'arguments', { value: sent, writable: false })
+      return reviewer(copy, laterGates)
+    }
+
+    let areFieldsOn = true
+    // Once only: if a later gate puts them back, they stay, and the call is never retried. The
+    // same holds if the reviewer has made the arguments read-only.
+    function takeFieldsOff() {
+      if (!areFieldsOn) return
+      areFieldsOn = false
+      const isRewritten = exec.arguments !== sent
+      replaceArguments(exec, isRewritten ? split(exec.arguments).corrected : corrected)
+    }
+
+    try {
+      return await reviewer(exec, () => {
+        takeFieldsOff()
+        return laterGates()
+      })
+    } finally {
+      takeFieldsOff()
+    }
   }
 
   if (host.isUnderAutoReview(exec)) {
