@@ -29,7 +29,7 @@ def records_of(ending: Ending, settings: Settings) -> Iterator[Record]:
     elif decision := rejection or case_of(call):
         yield from _declined(ending, decision)
         if ending.overruled and not decision.refusal:
-            yield _ended_by_a_wrapper(ending, opened(call, decision))
+            yield _ended_by_a_wrapper(ending, decision)
         elif ending.overruled and ending.error is None and decision.narrower:
             # We declined it, and a wrapper has run the corrected call all the same.
             yield ended(opened(call, decision), "accepted", None)
@@ -70,7 +70,11 @@ def _declined(ending: Ending, decision: Decision | None) -> Iterator[Record]:
         yield opened(ending.call, replace(decision, refusal=decision.refusal or ending.bar))
 
 
-def _ended_by_a_wrapper(ending: Ending, start: Record) -> Record:
+def _ended_by_a_wrapper(ending: Ending, decision: Decision) -> Record:
+    # A wrapper that runs the call in place of the tool may do so with no sandbox.
+    if ending.error is None and not ending.reached:
+        decision = replace(decision, session_mode=None)
+    start = opened(ending.call, decision)
     if ending.error is None:
         return ended(start, "rescued", None)
     if not ending.reached:
