@@ -14,7 +14,7 @@ Event = dict[str, Any]
 _YEAR_9999 = 253_370_764_800_000
 
 
-def parse_event(line: bytes) -> Any:
+def parse_event(line: bytes | str) -> Any:
     try:
         return msgspec.json.decode(line)
     except (msgspec.DecodeError, ValueError):
@@ -45,7 +45,7 @@ def arguments_of(call: Event) -> Event:
     """None at all if the model sent broken JSON, which DSH logs as it came."""
     arguments = call["arguments"]
     try:
-        arguments = json.loads(arguments) if isinstance(arguments, str) else arguments
+        arguments = parse_event(arguments) if isinstance(arguments, str) else arguments
     except (ValueError, RecursionError):
         return {}
     return arguments if isinstance(arguments, dict) else {}

@@ -102,8 +102,8 @@ class RecentLogs:
 def _may_hold_a_rejection(path: Path, since: float) -> bool:
     """Many times faster than following the session, which a healthy home never needs."""
     with suppress(LogError), closing(read_lines(Source(path))) as lines:
-        for line in lines:
-            if b"Error: " in line and _MAY_BE_A_REJECTION.search(line) and _time_of(line) >= since:
+        for line in filter(_MAY_BE_A_REJECTION.search, lines):
+            if _time_of(line) >= since:
                 return True
     return False
 

@@ -1,5 +1,6 @@
 """When each call with the fields was under way, by one session's log."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from .lines import LogError, Source, read_lines
 
 # Python's clock on Windows can lag DSH's by a tick.
 _WINDOWS_TICK_MS = 16
+_MAY_BE_A_CALL_OR_TURN = re.compile(rb'"t(?:ool|urn)/')
 
 
 @dataclass(slots=True)
@@ -28,7 +30,7 @@ def read_spans(source: Source, session_id: str) -> Iterator[Span]:
     spans = _Spans()
     with suppress(LogError):
         for number, line in enumerate(read_lines(source)):
-            if number and b'"tool/' not in line and b'"turn/' not in line:
+            if number and not _MAY_BE_A_CALL_OR_TURN.search(line):
                 continue
             with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
                 event = parse_event(line)
