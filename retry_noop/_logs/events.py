@@ -14,11 +14,11 @@ Event = dict[str, Any]
 _YEAR_9999 = 253_370_764_800_000
 
 
-def parse_event(line: bytes | str) -> Any:
+def parse_json(text: bytes | str) -> Any:
     try:
-        return msgspec.json.decode(line)
+        return msgspec.json.decode(text)
     except (msgspec.DecodeError, ValueError):
-        return json.loads(line)  # Slower, but it takes a BOM, Infinity and half a surrogate pair.
+        return json.loads(text)  # Slower, but it takes a BOM, Infinity and half a surrogate pair.
 
 
 def time_in(event: Event, key: str = "time") -> int | None:
@@ -45,7 +45,7 @@ def arguments_of(call: Event) -> Event:
     """None at all if the model sent broken JSON, which DSH logs as it came."""
     arguments = call["arguments"]
     try:
-        arguments = parse_event(arguments) if isinstance(arguments, str) else arguments
+        arguments = parse_json(arguments) if isinstance(arguments, str) else arguments
     except (ValueError, RecursionError):
         return {}
     return arguments if isinstance(arguments, dict) else {}

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from .._home import Home
 from .._policy.settings import Settings
 from .._window import COARSE_SECONDS, Window
-from .events import as_datetime, parse_event, time_in
+from .events import as_datetime, parse_json, time_in
 from .find import LOG_NAME, find_logs
 from .lines import LogError, Source, read_lines
 from .paths import extended
@@ -110,7 +110,7 @@ def _may_hold_a_rejection(path: Path, since: float) -> bool:
 
 def _time_of(line: bytes) -> float:
     try:
-        return time_in(parse_event(line)) or math.inf
+        return time_in(parse_json(line)) or math.inf
     except (ValueError, AttributeError, RecursionError):
         return 0
 

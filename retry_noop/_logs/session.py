@@ -16,7 +16,7 @@ from .events import (
     as_datetime,
     carries_fields,
     mode_told_in,
-    parse_event,
+    parse_json,
     result_of,
     time_in,
     tools_without_sandbox,
@@ -69,7 +69,7 @@ class Session:
         try:
             for number, line in enumerate(read_lines(self._log.source, advance), start=1):
                 try:
-                    self._see(parse_event(line))
+                    self._see(parse_json(line))
                 except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
                     # An unfinished last line is how any log looks while it is being written.
                     if line.endswith(b"\n") and line.strip():

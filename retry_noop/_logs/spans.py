@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from .._policy.calls import ToolCall
-from .events import Event, arguments_of, parse_event, result_of, time_in
+from .events import Event, arguments_of, parse_json, result_of, time_in
 from .lines import LogError, Source, read_lines
 
 # Python's clock on Windows can lag DSH's by a tick.
@@ -33,7 +33,7 @@ def read_spans(source: Source, session_id: str) -> Iterator[Span]:
             if number and not _MAY_BE_A_CALL_OR_TURN.search(line):
                 continue
             with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-                event = parse_event(line)
+                event = parse_json(line)
                 if number == 0 and event["id"] != session_id:
                     return
                 yield from spans.see(event)
