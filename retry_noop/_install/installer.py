@@ -4,7 +4,6 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -15,8 +14,6 @@ from .._evidence.installs import note_install, read_installs
 from .._evidence.loads import read_loads
 from .._home import PATCH, Home, make_private_folder
 from .._policy.settings import (
-    DEFAULT_TOOLS,
-    FORMER_DEFAULT_TOOLS,
     Settings,
     changed,
     is_signed,
@@ -126,12 +123,7 @@ def _merged(
         if name not in given or is_signed(given[name]):
             remedy = REMEDIES["bad-settings"]["text"]
             raise UserError(f"bad setting in {home.patch}: {cause}. {remedy}")
-    tools = DEFAULT_TOOLS if settings.tools == FORMER_DEFAULT_TOOLS else settings.tools
-    wanted = changed(replace(settings, tools=tools), given)
-    if wanted.tools == FORMER_DEFAULT_TOOLS and "-apply_patch" in str(given.get("tools")).lower():
-        # In another order, so that the next install does not take it for the row of 0.1.0.
-        wanted = replace(wanted, tools=tuple(sorted(wanted.tools)))
-    return settings if row else None, wanted
+    return settings if row else None, changed(settings, given)
 
 
 def _refuse_profile_rows(home: Home) -> None:

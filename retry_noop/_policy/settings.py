@@ -9,9 +9,7 @@ from typing import Any
 from .._errors import UserError
 from .rules import ALL_RULES, DEFAULT_RULES, RULES, Rule
 
-FORMER_DEFAULT_TOOLS = ("bash", "pwsh", "write", "edit", "run_code")
-"""Those of release 0.1.0. `install` brings a row that holds just these up to date."""
-DEFAULT_TOOLS = (*FORMER_DEFAULT_TOOLS, "apply_patch")
+DEFAULT_TOOLS = ("bash", "pwsh", "write", "edit", "run_code", "apply_patch")
 DEFAULT_TRAIL_MB = 50
 
 Names = str | Iterable[str]

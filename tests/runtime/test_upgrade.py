@@ -77,7 +77,6 @@ def test_install_upgrades_an_open_session_with_no_call_lost_or_run_twice(dsh, ol
         (dsh.workspace / "go").touch()
     assert (said.result(), dsh.text("log")) == ("done\n", "ran\n")
     assert "has loaded it" in upgraded
-    assert "run_code, apply_patch" in upgraded
     dsh.run(call := write("a", **NARROWER))
     assert dsh.notes.count(call.id) == 1
     assert (dsh.outcomes(), dsh.complaints) == ([RESCUED] * 2, [])

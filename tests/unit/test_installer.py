@@ -40,12 +40,11 @@ def test_repeated_flags_add_up_and_a_strange_tool_is_pointed_out(home, run):
     assert "not among the default tools: bahs" in said
 
 
-@pytest.mark.parametrize(
-    ("tools", "gains"), [("bash,pwsh,write,edit,run_code", True), ("bash,pwsh,write,edit", False)]
-)
-def test_only_the_old_default_tools_gain_apply_patch(home, run, tools, gains):
-    assert "apply_patch" not in (done := run("install", "--tools", tools)).words
-    assert ("apply_patch" in run(*suggested(done)).words) == gains
+@pytest.mark.parametrize("tools", ["bash,pwsh,write,edit,run_code", "bash,pwsh,write,edit"])
+def test_a_later_install_adds_no_tool(home, run, tools):
+    done = run("install", "--tools", tools)
+    for arguments in (suggested(done), ["install"]):
+        assert f"tools: {tools.replace(',', ', ')} trail" in run(*arguments).words
 
 
 def test_a_signed_list_changes_the_settings_in_place_and_what_goes_off_is_named(home, run):
