@@ -3,6 +3,7 @@
 import ctypes
 import os
 import shutil
+import stat
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -18,7 +19,14 @@ def copy_permissions(source: Path, target: Path) -> None:
         _copy_windows_acl(source, target)
         return
     status = source.stat()
-    os.chown(target, status.st_uid, status.st_gid)
+    try:
+        os.chown(target, status.st_uid, -1)
+    except PermissionError:
+        raise PermissionError("it belongs to another user, and an edit would change that") from None
+    # Only a member of a group may give a file to it.
+    with suppress(PermissionError):
+        os.chown(target, -1, status.st_gid)
+
     if sys.platform == "darwin":
         ctypes.CDLL(None).copyfile(bytes(source), bytes(target), None, _COPYFILE_ACL)
     else:
@@ -27,6 +35,15 @@ def copy_permissions(source: Path, target: Path) -> None:
             os.removexattr(target, _POSIX_ACL)
     # On Linux this copies the list too.
     shutil.copystat(source, target)
+    if target.stat().st_gid != status.st_gid:
+        target.chmod(_mode_for_another_group(status.st_mode))
+
+
+def _mode_for_another_group(mode: int) -> int:
+    """People move between "group" and "others", so each keeps only the rights that both had."""
+    of_group = (mode & stat.S_IRWXG) >> 3
+    of_both = of_group & mode & stat.S_IRWXO
+    return mode & stat.S_IRWXU | of_both << 3 | of_both
 
 
 if sys.platform == "win32":

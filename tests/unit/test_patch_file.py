@@ -111,6 +111,51 @@ def test_a_symlink_and_permissions_survive(tmp_path):
     assert (target.read_text(), stat.S_IMODE(target.stat().st_mode)) == ("[]\n", 0o640)
 
 
+@pytest.fixture
+def as_an_ordinary_user(monkeypatch):
+    """The patch file has an owner or a group that this user cannot give to a new file."""
+
+    def given(user=0, group=0):
+        real_stat = Path.stat
+
+        def stat_of(path, **options):
+            status = list(real_stat(path, **options))
+            if path.name == "cordis.patch.yml":
+                status[stat.ST_UID] += user
+                status[stat.ST_GID] += group
+            return os.stat_result(status)
+
+        def chown(_path, uid, gid):
+            if uid not in (-1, os.getuid()) or gid not in (-1, os.getgid()):
+                raise PermissionError(1, "Operation not permitted")
+
+        monkeypatch.setattr(Path, "stat", stat_of)
+        monkeypatch.setattr(os, "chown", chown)
+
+    return given
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize(
+    ("before", "after"), [(0o640, 0o600), (0o664, 0o644), (0o644, 0o644), (0o604, 0o600)]
+)
+def test_a_file_of_another_group_is_opened_to_nobody_new(patch, as_an_ordinary_user, before, after):
+    patch.path.write_text("[]\n")
+    patch.path.chmod(before)
+    as_an_ordinary_user(group=1)
+    patch.add(ROW)
+    assert (patch.row(), stat.S_IMODE(patch.path.stat().st_mode)) == (ROW, after)
+
+
+@pytest.mark.linux
+def test_a_file_of_another_user_is_left_alone(patch, as_an_ordinary_user):
+    patch.path.write_text("[]\n")
+    as_an_ordinary_user(user=1)
+    with pytest.raises(UserError, match="it belongs to another user"):
+        patch.add(ROW)
+    assert [path.read_text() for path in patch.path.parent.iterdir()] == ["[]\n"]
+
+
 def posix_acl(user_id):
     """The owner may read and write, and this one other user may read."""
     entries = [(1, 6, -1), (2, 4, user_id), (4, 0, -1), (16, 4, -1), (32, 0, -1)]
