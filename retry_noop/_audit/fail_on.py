@@ -13,7 +13,7 @@ WORDS = (*KINDS, "fault")
 
 class FailOn:
     def __init__(self, words: Collection[str], keep: int) -> None:
-        self._words = words
+        self.words = words
         self.found: defaultdict[Home, Counter[str]] = defaultdict(Counter)
         self.offenders: deque[Entry] = deque(maxlen=keep)
 
@@ -25,12 +25,12 @@ class FailOn:
             yield entry
 
     def judge(self, record: Record, home: Home) -> bool:
-        if not is_any_of(record, self._words):
+        if not is_any_of(record, self.words):
             return False
-        word = record.outcome if record.outcome in self._words else "narrower"
+        word = record.outcome if record.outcome in self.words else "narrower"
         self.found[home][word] += 1
         return True
 
     def judge_health(self, diagnosis: Diagnosis) -> None:
-        if "fault" in self._words and diagnosis.fails_gate:
+        if "fault" in self.words and diagnosis.fails_gate:
             self.found[diagnosis.setup.home]["fault"] += 1

@@ -120,7 +120,7 @@ def audit(
         views.show_decisions_as_json(_last(entries, last), homes, calls)
     else:
         summary = Summary(entries, listed)
-        views.show_summary(summary, check.offenders, len(homes) > 1, calls)
+        views.show_summary(summary, check, len(homes) > 1, calls)
         is_empty = not summary.outcomes
         needs = summary.needs
     if is_empty and not as_json:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import click
 import msgspec
 
+from .._audit.fail_on import FailOn
 from .._audit.selection import Entry
 from .._audit.summary import Groups, Summary, local_time
 from .._diagnosis.findings import Diagnosis
@@ -98,9 +99,7 @@ def _show_groups_as_table(by: str, groups: Groups, health: Mapping[str | None, _
         explain(list(filter(None, groups)))
 
 
-def show_summary(
-    summary: Summary, offenders: Sequence[Entry], with_home: bool, calls: bool
-) -> None:
+def show_summary(summary: Summary, check: FailOn, with_home: bool, calls: bool) -> None:
     if not summary.outcomes:
         return
     counts = ", ".join(f"{summary.outcomes[name]:,} {name}" for name in _shown([summary.outcomes]))
@@ -109,8 +108,11 @@ def show_summary(
         say(f"Ran with more access than they asked for: {count_of(summary.narrower, 'call')}")
     for by, groups in [("rule", summary.by_rule), ("tool", summary.by_tool)]:
         click.echo("\n".join(["", *_group_table(by, groups, {})]))
-    if entries := offenders or summary.latest:
-        _show_list("offenders" if offenders else "latest", entries, summary, with_home, calls)
+    if check.offenders:
+        _show_list("offenders", check.offenders, summary, with_home, calls)
+    # A command may hold a secret, and the output of --fail-on goes into a job's log.
+    elif summary.latest and not (calls and check.words):
+        _show_list("latest", summary.latest, summary, with_home, calls)
     explain(summary.reasons)
 
 

@@ -5,8 +5,11 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -15,9 +18,10 @@ from retry_noop._contract import REMEDIES
 from retry_noop._policy.decision import decide
 from retry_noop._policy.rules import MEANINGS, RULES
 from retry_noop._policy.settings import Settings
-from retry_noop._trial.dsh import bundled_dsh
+from retry_noop._trial.dsh import bundled_dsh, scratch_environment
+from retry_noop._trial.model import ScriptedModel, one_by_one
 
-from ..calls import CONFINED, FULL, NARROWER, bash, write
+from ..calls import BLANK, CONFINED, FULL, NARROWER, asking, bash, write
 from ..harness import NO_SANDBOX_ROWS
 from ..processes import cli, program
 
@@ -75,7 +79,7 @@ def tell_the_story(dsh, user):
     types("retry-noop audit --calls")
     types("retry-noop audit --outcome declined --calls")
     types("retry-noop audit --json --outcome rescued")
-    types('retry-noop audit --since "$start" --fail-on "declined,interrupted,fault" --calls')
+    types('retry-noop audit --since "$start" --fail-on "declined,interrupted,fault"')
     shutil.copytree(dsh.home / "retry-noop", user / "homes" / "alpha" / "retry-noop")
 
     types("retry-noop install --rules all")
@@ -111,6 +115,21 @@ def test_each_output_in_the_manual_is_a_piece_of_the_real_one(dsh, tmp_path):
     healthy_doctor = dict(told)["retry-noop doctor"].splitlines()
     assert len(healthy_doctor) < 24
     assert max(map(len, healthy_doctor)) <= 80
+
+
+@pytest.mark.parametrize(("fields", "code"), [(BLANK, 0), (asking("require_escalated"), 1)])
+def test_the_ci_recipe_rescues_a_confined_call_and_prints_none_of_it(tmp_path, fields, code):
+    [recipe] = re.findall(r"(?s)```sh\n(set -e.*?)```", page("docs/ci.md"))
+    calls = [write("SECRET-1", **BLANK), write("SECRET-2", **fields)]
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    with ScriptedModel(one_by_one(calls)) as model, TemporaryDirectory(dir="/tmp") as scratch:
+        env = {**scratch_environment(tmp_path, model.url, CONFINED), "PATH": path}
+        job = subprocess.run(
+            ["sh", "-c", recipe], env={**env, "TMPDIR": scratch}, cwd=tmp_path, capture_output=True
+        )
+    assert (job.returncode, (tmp_path / "SECRET-1").exists()) == (code, True), job.stdout
+    assert b"2 decisions" in job.stdout
+    assert b"SECRET" not in job.stdout + job.stderr
 
 
 def rule_examples():

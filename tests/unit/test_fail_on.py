@@ -146,6 +146,7 @@ def test_it_lists_the_offenders_with_their_commands(loaded, run):
     assert "Ran with more access than they asked for: 1 call" in said
     listed = said.partition("offenders")[2]
     assert ("> rm -r x" in listed, "write" in listed) == (True, False)
+    assert "rm -r" not in run("audit", "--fail-on=failed", "--calls", "--tool=bash").words
 
 
 def test_a_change_of_the_host_stands_until_that_very_dsh_loads_it_well(loaded, run):
