@@ -166,7 +166,7 @@ def _check_row(setup: Setup) -> Check:
 
 
 def _check_settings(diagnosis: Diagnosis) -> Check:
-    chosen = diagnosis.setup.chosen
+    chosen = diagnosis.setup.settings_with_limit
     if _tool_to_prove(diagnosis.setup) in chosen.tools:
         return Check("settings", True, str(chosen), in_short=_in_short(chosen))
     advice = advise(diagnosis, [Need(chosen.rules[0], tool=tool) for tool in DEFAULT_TOOLS])

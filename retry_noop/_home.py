@@ -13,7 +13,7 @@ PATCH = "cordis.patch.yml"
 
 _IN_A_HOME = {PATCH, "profiles", "sessions", TRAIL_FOLDER, f"{TRAIL_FOLDER}-plugin"}
 _IN_A_TRAIL = re.compile(
-    rf"audit-\d+\.jsonl|audit\.lock|{FAULT_FILE}|{LOADS_FOLDER}|{INSTALLS_FOLDER}"
+    rf"audit-\d+\.jsonl|audit\.lock|max-trail-mb|{FAULT_FILE}|{LOADS_FOLDER}|{INSTALLS_FOLDER}"
 )
 
 

@@ -17,6 +17,7 @@ from .._doctor import (
     standings,
 )
 from .._home import Home
+from .._policy.settings import as_config
 from .options import dsh_option, home_option, json_option
 from .output import say, say_command, say_json, wrapped
 from .status import describe, name_the_other_home
@@ -133,7 +134,7 @@ def _show_json(diagnosis: Diagnosis, trial: Trial, checks: Sequence[Check]) -> N
             "home": setup.home.path,
             "installed": setup.row is not None,
             "mounted_by": setup.mounted_by,
-            "settings": setup.settings,
+            "settings": setup.settings and as_config(setup.settings_with_limit),
             "dsh": trial.program._asdict() if trial.program else None,
             "checks": [_as_json(check) for check in checks],
             "proof": proofs,

@@ -16,6 +16,7 @@ from .._install.python import lifespan_warning
 from .._install.row import Row
 from .._policy.rules import ALL_RULES, DEFAULT_RULES, RULES
 from .._policy.settings import DEFAULT_TOOLS, Settings, read_settings
+from .._trail.limit import limit_of
 from .options import home_option
 from .output import Notes
 from .status import name_the_other_home, say_advice, show_diagnosis
@@ -29,7 +30,9 @@ from .status import name_the_other_home, say_advice, show_diagnosis
     multiple=True,
     help=f"Default: {', '.join(DEFAULT_TOOLS)}.",
 )
-@click.option("--max-trail-mb", type=float, metavar="MB", help="The trail's bound. Default: 50.")
+@click.option(
+    "--max-trail-mb", type=float, metavar="MB", help="The trail's limit. A new one has 50."
+)
 @home_option
 def install(home: Home, max_trail_mb: float | None, **names: tuple[str, ...]) -> None:
     """Install retry-noop for every profile of a DSH home.
@@ -52,7 +55,7 @@ def install(home: Home, max_trail_mb: float | None, **names: tuple[str, ...]) ->
 def install_and_tell(home: Home, given: Mapping[str, Any], notes: Notes) -> Diagnosis:
     tell = notes.text
     before, row, trail_fault = installer.install(home, given)
-    settings = read_settings(row.settings)
+    settings = read_settings({**row.settings, "max_trail_mb": limit_of(home.trail)})
     tell(f"Installed in {home.patch}")
     for part in str(settings).split("; "):
         tell(f"  {part}")

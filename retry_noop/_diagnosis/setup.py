@@ -16,6 +16,7 @@ from .._install.build import build_id
 from .._install.modules import modules_folder
 from .._install.row import Row
 from .._policy.settings import Settings, settings_in
+from .._trail.limit import limit_of
 
 Mounter = Literal["install", "dsh_patch"]
 
@@ -39,6 +40,12 @@ class Setup:
     @property
     def chosen(self) -> Settings:
         return self.settings or Settings()
+
+    @property
+    def settings_with_limit(self) -> Settings:
+        if self.chosen.names_a_limit:
+            return self.chosen
+        return Settings(self.chosen.rules, self.chosen.tools, limit_of(self.home.trail))
 
     @property
     def notes(self) -> list[Load | Install]:

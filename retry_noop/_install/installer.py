@@ -14,11 +14,14 @@ from .._evidence.installs import note_install, read_installs
 from .._evidence.loads import read_loads
 from .._home import PATCH, Home, make_private_folder
 from .._policy.settings import (
+    DEFAULT_TRAIL_MB,
     Settings,
     changed,
     is_signed,
     salvage_settings,
 )
+from .._trail.limit import store_limit
+from .._trail.lock import TrailLock
 from .._trail.segments import LOCK
 from .files import remove_drafts
 from .modules import copy_modules, is_intact, modules_folder, remove_modules
@@ -45,7 +48,10 @@ def install(home: Home, given: Mapping[str, Any]) -> tuple[Settings | None, Row,
             _note_earlier_uninstall(home)
         was_whole = old_row is not None and is_intact(old_row.entry)
         module = copy_modules(folder)
-        row = Row.of(module, settings)
+        if settings.names_a_limit:
+            with TrailLock(home.trail / LOCK).held():
+                store_limit(home.trail, settings.max_trail_mb)
+        row = Row.of(module, Settings(settings.rules, settings.tools))
         trail_fault = probe_worker(row.python, row.settings, home.trail)
         # A DSH may load the row at once, and its note has to come after ours.
         began = datetime.now(UTC)
@@ -123,6 +129,9 @@ def _merged(
         if name not in given or is_signed(given[name]):
             remedy = REMEDIES["bad-settings"]["text"]
             raise UserError(f"bad setting in {home.patch}: {cause}. {remedy}")
+    # Before release 0.5 every row held a limit. If that is the default, nobody has named it.
+    if settings.max_trail_mb == DEFAULT_TRAIL_MB:
+        settings = Settings(settings.rules, settings.tools)
     return settings if row else None, changed(settings, given)
 
 

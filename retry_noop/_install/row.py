@@ -4,12 +4,12 @@ import json
 import os
 import re
 import sys
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import unquote
 
-from .._policy.settings import Settings
+from .._policy.settings import Settings, as_config
 
 ROW_ID = "retry-noop"
 _BY_HAND = "# To remove it by hand, delete its `- insert:` entry. Leave [] if there is no other."
@@ -28,9 +28,9 @@ class Row:
         config = {
             "python": python or sys.executable,
             "build": module.parent.name,
-            **asdict(settings),
+            **as_config(settings),
         }
-        return cls(module.as_uri(), json.loads(json.dumps(config)))
+        return cls(module.as_uri(), config)
 
     @property
     def entry(self) -> Path:

@@ -14,7 +14,6 @@ from .._home import make_private_folder
 from .._policy.rules import DEFAULT_RULES
 from .._policy.settings import (
     DEFAULT_TOOLS,
-    DEFAULT_TRAIL_MB,
     Names,
     Settings,
     SettingsError,
@@ -29,7 +28,7 @@ from .row import Row
 def dsh_patch(
     rules: Names | Settings = DEFAULT_RULES,
     tools: Names = DEFAULT_TOOLS,
-    max_trail_mb: float = DEFAULT_TRAIL_MB,
+    max_trail_mb: float | None = None,
     *,
     settings: Settings | Names | None = None,
 ) -> str:

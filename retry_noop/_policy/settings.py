@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from .._errors import UserError
@@ -25,20 +25,32 @@ class Settings:
     rules: tuple[Rule, ...]
     tools: tuple[str, ...]
     max_trail_mb: float
+    names_a_limit: bool = field(init=False, repr=False, compare=False)
+    """If not, a trail keeps the limit that it has."""
 
     def __init__(
         self,
         rules: Names = DEFAULT_RULES,
         tools: Names = DEFAULT_TOOLS,
-        max_trail_mb: float = DEFAULT_TRAIL_MB,
+        max_trail_mb: float | None = None,
     ) -> None:
+        limit = DEFAULT_TRAIL_MB if max_trail_mb is None else _megabytes(max_trail_mb)
         object.__setattr__(self, "rules", _rules(rules, DEFAULT_RULES))
         object.__setattr__(self, "tools", _tools(tools, DEFAULT_TOOLS))
-        object.__setattr__(self, "max_trail_mb", _megabytes(max_trail_mb))
+        object.__setattr__(self, "max_trail_mb", limit)
+        object.__setattr__(self, "names_a_limit", max_trail_mb is not None)
 
     def __str__(self) -> str:
         rules, tools = ", ".join(self.rules), ", ".join(self.tools)
         return f"rules: {rules}; tools: {tools}; trail: up to {self.max_trail_mb} MB"
+
+
+def as_config(settings: Settings) -> dict[str, Any]:
+    """The settings as a patch row holds them."""
+    config: dict[str, Any] = {"rules": list(settings.rules), "tools": list(settings.tools)}
+    if settings.names_a_limit:
+        config["max_trail_mb"] = settings.max_trail_mb
+    return config
 
 
 def as_settings(given: Settings | Names | None) -> Settings:
@@ -50,7 +62,7 @@ def as_settings(given: Settings | Names | None) -> Settings:
 
 def read_settings(config: Mapping[str, Any]) -> Settings:
     """The settings in a patch row, which the user may have edited."""
-    known = [field.name for field in fields(Settings)]
+    known = ("rules", "tools", "max_trail_mb")
     for name in config:
         if name not in known:
             raise SettingsError(f"unknown setting {name!r}; choose from {', '.join(known)}")
@@ -81,7 +93,7 @@ def changed(settings: Settings, changes: Mapping[str, Any]) -> Settings:
         "rules": _rules(changes.get("rules", settings.rules), settings.rules),
         "tools": _tools(changes.get("tools", settings.tools), settings.tools),
     }
-    return replace(settings, **{**changes, **lists})
+    return Settings(**{**as_config(settings), **changes, **lists})
 
 
 def is_signed(names: object) -> bool:

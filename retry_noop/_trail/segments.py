@@ -7,19 +7,39 @@ from pathlib import Path
 from typing import IO
 
 LOCK = "audit.lock"
+MEGABYTE = 1_000_000
+FILES_IN_A_TRAIL = 8
+"""Each file holds this fraction of the limit."""
 
-_NAME = re.compile(r"audit-(\d+)\.jsonl")
-
-
-def segments(directory: Path) -> dict[str, int]:
-    """Each file and its number, oldest first."""
-    matches = map(_NAME.fullmatch, os.listdir(directory))  # noqa: PTH208 - half the time
-    numbered = sorted((int(match[1]), match[0]) for match in matches if match)
-    return {f"{directory}{os.sep}{name}": number for number, name in numbered}
+_NAME = re.compile(r"audit-\d+\.jsonl")
 
 
-def segment(directory: Path, number: int) -> str:
+def segments(directory: Path) -> list[str]:
+    """Oldest first."""
+    names = filter(_NAME.fullmatch, os.listdir(directory))  # noqa: PTH208 - half the time
+    return [f"{directory}{os.sep}{name}" for name in sorted(names, key=number_of)]
+
+
+def number_of(segment: str) -> int:
+    return int(segment.removesuffix(".jsonl").rpartition("-")[2])
+
+
+def segment_after(directory: Path, newest: str | None) -> str:
+    number = number_of(newest) + 1 if newest else 1
     return f"{directory}{os.sep}audit-{number:06}.jsonl"
+
+
+def write_owner_only(path: Path, content: bytes) -> None:
+    """It replaces a link, and does not follow it."""
+    draft = path.with_suffix(".tmp")
+    draft.unlink(missing_ok=True)
+    with open(draft, "xb", opener=owner_only) as file:
+        file.write(content)
+    draft.replace(path)
+
+
+def owner_only(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
 
 
 def probe_room(directory: Path) -> None:

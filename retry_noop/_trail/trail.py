@@ -11,22 +11,33 @@ from datetime import UTC
 import msgspec
 
 from .._home import absolute
-from .._policy.settings import Settings, as_settings
+from .._policy.settings import DEFAULT_TRAIL_MB, Settings, as_settings
+from .limit import limit_of, store_limit, stored_limit
 from .lock import TrailLock
 from .record import Record
-from .segments import LOCK, probe_room, segment, segments
+from .segments import (
+    FILES_IN_A_TRAIL,
+    LOCK,
+    MEGABYTE,
+    owner_only,
+    probe_room,
+    segment_after,
+    segments,
+)
 from .writers import vouch_for
-
-_SEGMENTS = 8
 
 
 class AuditTrail:
-    """JSON lines in `directory`. Past `max_trail_mb`, the oldest go."""
+    """JSON lines in `directory`. Past the trail's limit, the oldest go.
+
+    Settings that name a limit give it to the trail, as the first record is written.
+    """
 
     def __init__(self, directory: str | os.PathLike[str], settings: Settings | None = None) -> None:
         self._directory = absolute(directory)
-        self._max_bytes = int(as_settings(settings).max_trail_mb * 1_000_000)
         self._lock = TrailLock(self._directory / LOCK)
+        self._settings = as_settings(settings)
+        self._has_written = False
 
     def write(self, record: Record) -> None:
         """Hand the record to the operating system, or raise OSError.
@@ -39,9 +50,8 @@ class AuditTrail:
         with self._lock.held():
             if record.outcome == "started":
                 vouch_for(self._directory, record.id)
-            with open(
-                self._make_room(len(line) + 1), "a+b", buffering=0, opener=_owner_only
-            ) as file:
+            target = self._make_room(len(line) + 1)
+            with open(target, "a+b", buffering=0, opener=owner_only) as file:
                 if file.tell():
                     file.seek(-1, os.SEEK_END)
                     # A line torn by a crash or a full disk must not take this one with it.
@@ -53,33 +63,39 @@ class AuditTrail:
         """Raise the OSError that a write would, but add no record and drop none."""
         with self._lock.held():
             probe_room(self._directory)
-            target, sizes = self._plan(1)
-            if target in sizes:
-                with open(target, "a+b", buffering=0) as newest:
-                    newest.write(b"")
+            for newest in list(self._sizes())[-1:]:
+                with open(newest, "a+b", buffering=0) as file:
+                    file.write(b"")
 
-    def _plan(self, size: int) -> tuple[str, dict[str, int]]:
-        """The file for `size` more bytes, and each file's size, oldest first."""
-        numbers = segments(self._directory)
-        sizes = {path: os.stat(path).st_size for path in numbers}
-        newest, number = next(reversed(numbers.items()), (None, 0))
-        if newest is None or sizes[newest] + size > self._max_bytes // _SEGMENTS:
-            newest = segment(self._directory, number + 1)
-        return newest, sizes
+    def _sizes(self) -> dict[str, int]:
+        """Of each file, oldest first."""
+        return {path: os.stat(path).st_size for path in segments(self._directory)}
 
     def _make_room(self, size: int) -> str:
         """Drop the oldest files until `size` more bytes fit, and say where they go."""
-        target, sizes = self._plan(size)
-        excess = sum(sizes.values()) + size - self._max_bytes
+        sizes = self._sizes()
+        needed = sum(sizes.values()) + size
+        limit = self._limit(needed) * MEGABYTE
+
+        newest = next(reversed(sizes), None)
+        if newest is None or sizes[newest] + size > limit / FILES_IN_A_TRAIL:
+            newest = segment_after(self._directory, newest)
         for path, held in sizes.items():
-            if excess <= 0:
+            if needed <= limit:
                 break
-            excess -= held
+            needed -= held
             # Windows keeps a file that a reader has open; a later write drops it.
             with suppress(PermissionError):
                 os.unlink(path)
-        return target
+        return newest
 
-
-def _owner_only(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
+    def _limit(self, needed_bytes: int) -> float:
+        limit = stored_limit(self._directory)
+        if self._settings.names_a_limit and (limit is None or not self._has_written):
+            limit = self._settings.max_trail_mb
+            store_limit(self._directory, limit)
+        elif limit is None and needed_bytes > DEFAULT_TRAIL_MB * MEGABYTE:
+            limit = limit_of(self._directory)
+            store_limit(self._directory, limit)
+        self._has_written = True
+        return limit or DEFAULT_TRAIL_MB

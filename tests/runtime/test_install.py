@@ -136,7 +136,7 @@ def test_dsh_reads_the_row_in_a_file_as_people_save_it(dsh):
     ]
     for size, name in enumerate([*names, "tabs that do not indent"], start=1):
         (dsh.home / "cordis.patch.yml").write_bytes(SAVED[name].encode())
-        assert "has loaded it" in dsh.cli("install", "--max-trail-mb", size).words, name
+        assert "has loaded it" in dsh.cli("install", "--tools", f"+tool{size}").words, name
     assert dsh.rescues()
 
 

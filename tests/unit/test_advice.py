@@ -17,6 +17,7 @@ from retry_noop._install.build import build_id
 from retry_noop._policy.decision import decide
 from retry_noop._policy.rejections import NO_SANDBOX, expected_rejection
 from retry_noop._policy.rules import RULES
+from retry_noop._policy.settings import as_config
 from retry_noop._protocol import Start
 from retry_noop._trail.record import opened
 
@@ -72,7 +73,7 @@ def test_the_printed_command_ends_the_loop_and_loses_no_setting(
     (home / "profiles").mkdir()
 
     def mount(settings):
-        config = json.loads(json.dumps(vars(settings)))
+        config = as_config(settings)
         if way == "dsh_patch":
             return note_load(home, {**config, "sdk": True})
         installer.install(Home(home), config)
@@ -107,7 +108,7 @@ def test_the_printed_command_ends_the_loop_and_loses_no_setting(
             run(*arguments_of(line), *["--dsh-home", home] * (way == "copy"))
             note_load(home)
 
-    after = read_setup(Home(home)).chosen
+    after = read_setup(Home(home)).settings_with_limit
     assert set(after.rules) >= set(before.rules)
     assert set(after.tools) >= set(before.tools)
     assert after.max_trail_mb == before.max_trail_mb
@@ -127,7 +128,9 @@ def test_fix_installs_what_the_logs_need_and_says_what_a_named_rule_does(home, r
     said = run("scan", "--fix").words
     assert "The rule unexplained-request runs a call that asks for a wider mode" in said
     assert "Turned on: unexplained-request." in said
-    assert read_setup(Home(home)).settings == Settings("all,unexplained-request", max_trail_mb=7)
+    assert read_setup(Home(home)).settings_with_limit == Settings(
+        "all,unexplained-request", max_trail_mb=7
+    )
     assert "already covers these calls. Nothing was changed" in run("scan", "--fix").words
 
 

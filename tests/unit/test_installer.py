@@ -84,9 +84,9 @@ def test_a_typo_in_the_row_never_turns_a_refused_rule_back_on(home, run):
 @pytest.mark.parametrize(
     ("entry", "hindrance"),
     [
-        ("{id: retry-noop, disabled: true}", "under line 12 switches it off"),
-        ("{id: retry-noop, config: {rules: all}}", "line 12 replaces its whole config"),
-        ("insert: [{id: retry-noop, name: retry-noop}]", "line 12 repeats its id"),
+        ("{id: retry-noop, disabled: true}", "under line 11 switches it off"),
+        ("{id: retry-noop, config: {rules: all}}", "line 11 replaces its whole config"),
+        ("insert: [{id: retry-noop, name: retry-noop}]", "line 11 repeats its id"),
     ],
 )
 @pytest.mark.any_os

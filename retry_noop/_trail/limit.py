@@ -1,0 +1,48 @@
+"""The most that a trail may take. It is kept in the trail's folder, so all writers share it."""
+
+import json
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from .._contract import INSTALLS_FOLDER, LOADS_FOLDER
+from .._policy.settings import DEFAULT_TRAIL_MB, Settings
+from .segments import FILES_IN_A_TRAIL, MEGABYTE, segments, write_owner_only
+
+_FILE = "max-trail-mb"
+
+
+def limit_of(directory: Path) -> float:
+    return stored_limit(directory) or _limit_that_drops_nothing(directory)
+
+
+def stored_limit(directory: Path) -> float | None:
+    try:
+        return Settings(max_trail_mb=json.loads((directory / _FILE).read_bytes())).max_trail_mb
+    except (OSError, ValueError):
+        return None
+
+
+def store_limit(directory: Path, megabytes: float) -> None:
+    """Call it with the trail locked."""
+    write_owner_only(directory / _FILE, f"{megabytes}\n".encode())
+
+
+def _limit_that_drops_nothing(directory: Path) -> float:
+    """Before release 0.5 a trail did not keep its limit, but its notes and its files show it."""
+    sizes = []
+    with suppress(OSError):
+        sizes = [Path(path).stat().st_size / MEGABYTE for path in segments(directory)]
+    by_its_files = math.ceil(FILES_IN_A_TRAIL * max(sizes, default=0))
+    limit = max(DEFAULT_TRAIL_MB, by_its_files, *_noted_limits(directory))
+    # It was raised so lately that no file has filled up.
+    return limit if sum(sizes) <= limit else math.ceil(2 * sum(sizes))
+
+
+def _noted_limits(directory: Path) -> Iterator[float]:
+    for folder in (INSTALLS_FOLDER, LOADS_FOLDER):
+        for note in filter(Path.is_file, directory.glob(f"{folder}/*.json")):
+            with suppress(OSError, ValueError, LookupError, TypeError):
+                noted = json.loads(note.read_bytes())["config"]["max_trail_mb"]
+                yield Settings(max_trail_mb=noted).max_trail_mb
