@@ -5,8 +5,12 @@
 
 import json
 import os
+import stat
+import sys
 from contextlib import suppress
 from datetime import UTC
+from io import FileIO
+from pathlib import Path
 
 import msgspec
 
@@ -26,6 +30,9 @@ from .segments import (
 )
 from .writers import vouch_for
 
+if sys.platform == "darwin":
+    import fcntl
+
 
 class AuditTrail:
     """JSON lines in `directory`. Past the trail's limit, the oldest go.
@@ -38,9 +45,10 @@ class AuditTrail:
         self._lock = TrailLock(self._directory / LOCK)
         self._settings = as_settings(settings)
         self._has_written = False
+        self._last_synced: str | None = None
 
     def write(self, record: Record) -> None:
-        """Hand the record to the operating system, or raise OSError.
+        """Append the record, or raise OSError. A `started` one is on the disk when this returns.
 
         A time with no zone is taken as local.
         """
@@ -52,12 +60,10 @@ class AuditTrail:
                 vouch_for(self._directory, record.id)
             target = self._make_room(len(line) + 1)
             with open(target, "a+b", buffering=0, opener=owner_only) as file:
-                if file.tell():
-                    file.seek(-1, os.SEEK_END)
-                    # A line torn by a crash or a full disk must not take this one with it.
-                    line = line if file.read(1) == b"\n" else b"\n" + line
-                while line:  # After a short write, the next one says why.
-                    line = line[file.write(line) :]
+                _refuse_a_link(file, target)
+                _append(file, line)
+                if record.outcome == "started":
+                    self._sync(file, target)
 
     def _probe(self) -> None:
         """Raise the OSError that a write would, but add no record and drop none."""
@@ -66,6 +72,16 @@ class AuditTrail:
             for newest in list(self._sizes())[-1:]:
                 with open(newest, "a+b", buffering=0) as file:
                     file.write(b"")
+
+    def _sync(self, file: FileIO, path: str) -> None:
+        os.fsync(file.fileno())
+        if sys.platform == "darwin":
+            # There, fsync leaves the record in the drive's own cache.
+            with suppress(OSError):
+                fcntl.fcntl(file, fcntl.F_FULLFSYNC)
+        if path != self._last_synced:
+            _sync_names_in(self._directory)
+            self._last_synced = path
 
     def _sizes(self) -> dict[str, int]:
         """Of each file, oldest first."""
@@ -99,3 +115,29 @@ class AuditTrail:
             store_limit(self._directory, limit)
         self._has_written = True
         return limit or DEFAULT_TRAIL_MB
+
+
+def _append(file: FileIO, line: bytes) -> None:
+    if file.tell():
+        file.seek(-1, os.SEEK_END)
+        # A line torn by a crash or a full disk must not take this one with it.
+        line = line if file.read(1) == b"\n" else b"\n" + line
+    while line:  # After a short write, the next one says why.
+        line = line[file.write(line) :]
+
+
+def _refuse_a_link(file: FileIO, path: str) -> None:
+    """In a home under /tmp, a confined model could aim one at a file beyond its sandbox."""
+    opened = os.fstat(file.fileno())
+    if stat.S_ISREG(opened.st_mode) and not os.path.samestat(opened, os.lstat(path)):
+        raise OSError(f"{path} is a link")
+
+
+def _sync_names_in(directory: Path) -> None:
+    """Otherwise a new file could be lost whole. Windows and some file systems have no such sync."""
+    with suppress(OSError):
+        descriptor = os.open(directory, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -30,7 +30,7 @@ def vouch_for(directory: Path, record_id: str) -> None:
     # Without it a running retry reads as interrupted, which is no reason to refuse one.
     with suppress(OSError):
         make_private_folder(path.parent)
-        for other in path.parent.iterdir():
+        for other in path.parent.glob(f"{'[0-9a-f]' * _MARK_LENGTH}.lock"):
             if not _is_held(other, 0):
                 other.unlink(missing_ok=True)
         _held.pop(path, None)

@@ -80,6 +80,15 @@ async def test_a_rescue_is_on_record_before_it_is_allowed(relay):
     assert relay.outcomes() == [RESCUED]
 
 
+async def test_a_record_that_does_not_reach_the_disk_allows_no_retry(relay, monkeypatch):
+    def fail(_):
+        raise OSError("Input/output error")
+
+    monkeypatch.setattr("os.fsync", fail)
+    reply = await relay.ask("judge", error=REJECTION)
+    assert (reply.action, reply.fault) == ("keep-first", "Input/output error")
+
+
 async def test_a_trail_that_breaks_after_the_forecast_allows_no_retry(relay, disk):
     assert (await relay.ask("forecast")).action == "correct"
     disk.is_full = True

@@ -2,6 +2,7 @@ import json
 import logging
 import multiprocessing
 import os
+import stat
 import subprocess
 import sys
 import threading
@@ -198,6 +199,36 @@ def test_the_hosts_structlog_configuration_has_no_say(tmp_path, capsys):
         structlog.reset_defaults()
     assert json.loads((tmp_path / "audit-000001.jsonl").read_text())["outcome"] == "rescued"
     assert capsys.readouterr() == ("", "")
+
+
+def test_only_the_record_before_a_retry_is_synced_and_with_it_a_new_files_name(
+    tmp_path, monkeypatch
+):
+    synced, trail = [], AuditTrail(tmp_path)
+
+    def note(descriptor):
+        is_folder = stat.S_ISDIR(os.fstat(descriptor).st_mode)
+        synced.append("folder" if is_folder else len(list(TrailReader(tmp_path).records())))
+
+    monkeypatch.setattr(os, "fsync", note)
+    for outcome in ("declined", "started", "rescued", "started", "failed"):
+        trail.write(record(outcome))
+    assert synced == ([2, "folder", 4] if os.name == "posix" else [2, 4])
+
+
+@pytest.mark.posix
+def test_no_link_in_the_trail_leads_a_write_or_a_removal_out_of_it(tmp_path):
+    (outside := tmp_path / "outside").mkdir()
+    (outside / ".bashrc").write_text("mine")
+    (trail := tmp_path / "trail").mkdir()
+    (trail / "writers").symlink_to(outside)
+    for name in ("audit-000001.jsonl", "max-trail-mb", "max-trail-mb.tmp", "audit.lock"):
+        (trail / name).symlink_to(outside / ".bashrc")
+    for cause in ("link", r"jsonl is a link"):
+        with pytest.raises(OSError, match=cause):
+            AuditTrail(trail, Settings(max_trail_mb=1)).write(record("started", id=new_id()))
+        (trail / "audit.lock").unlink()
+    assert (outside / ".bashrc").read_text() == "mine"
 
 
 def test_a_time_with_no_zone_is_local(tmp_path):
