@@ -10,7 +10,6 @@ _shared = json.loads((PLUGIN / "contract.json").read_bytes())
 
 PROTOCOL: int = _shared["protocol"]
 FIELDS: tuple[str, str] = tuple(_shared["fields"])
-REVIEW_MISMATCHES: list[str] = _shared["reviewMismatches"]
 WORKER_ARGUMENTS: list[str] = _shared["workerArguments"]
 WORKER_ENVIRONMENT: list[str] = _shared["workerEnvironment"]
 PATIENCE_SECONDS: int = _shared["patienceSeconds"]

@@ -64,6 +64,7 @@ class RetryListener:
         rescue = _Rescue(call, next_, self._reissue, self._recorders, self._settings)
         # One per call: tenacity keeps the state of its attempts on this object.
         # Not AsyncRetrying, which takes twice as long: there is no wait to await.
+        # Invariant 3, at most once.
         attempts = Retrying(
             retry=retry_if_result(rescue.approve), stop=stop_after_attempt(2), sleep=_no_wait
         )
@@ -98,6 +99,7 @@ class _Rescue:
         if self._approved or not (decision := decide(self._call, result.error, self._settings)):
             return False
         record = opened(self._call, decision)
+        # Invariant 3, never before its record.
         if self._store(record) and not decision.refusal:
             self._approved = record, result
         return self._approved is not None

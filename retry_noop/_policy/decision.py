@@ -107,12 +107,12 @@ def decide_unseen(call: ToolCall, error: str | None) -> Decision | None:
 
 
 def rejection_behind(call: ToolCall, error: str) -> str:
-    """For a call whose escalation the relay itself has cancelled, so that nobody was asked.
+    """For a call whose escalation the relay itself has withheld, so that nobody was asked.
 
     A fix that fills in a blank reason inside the tool gets DSH that far, past its own rejection.
     """
     case = case_of(call)
-    is_hidden = case and case.unexplained and dsh.is_cancelled_escalation(error, call.arguments)
+    is_hidden = case and case.unexplained and dsh.is_withheld_escalation(error, call.arguments)
     return _expected(call) if is_hidden else error
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from .._contract import FIELDS, REVIEW_MISMATCHES
+from .._contract import FIELDS
 from .calls import MODE, REASON
 
 READ_ONLY = "read-only"
@@ -134,8 +134,13 @@ def precedes_any_effect(message: str) -> bool:
     return bool(_BEFORE_IT_ACTS.match(message))
 
 
-def is_cancelled_escalation(message: str, fields: Mapping[str, object]) -> bool:
-    return message == f'approval for escalating to "{fields.get(MODE)}" was cancelled'
+def is_withheld_escalation(message: str, fields: Mapping[str, object]) -> bool:
+    """What DSH says when the relay has cancelled a request for approval, or ended its dispatch."""
+    mode = fields.get(MODE)
+    return message in (
+        f'approval for escalating to "{mode}" was cancelled',
+        f'sandbox escalation to "{mode}" requires approval, but no approval channel is available',
+    )
 
 
 def is_refused_escalation(message: str) -> bool:
@@ -150,7 +155,11 @@ def is_unanswered_escalation(message: str) -> bool:
 
 def is_auto_review_mismatch(message: str | None, tool: str) -> bool:
     """Whether Auto review refused a call only because it differs from the one in the log."""
-    return message in [text.format(tool=tool) for text in REVIEW_MISMATCHES]
+    return message in [
+        f'Auto review of tool "{tool}" failed; its body was not executed: auto-review: '
+        f"the pending {kind} call disagrees with its logged action"
+        for kind in ("native", "PTC")
+    ]
 
 
 def _not_wider(requested: object, session: str | None) -> str:

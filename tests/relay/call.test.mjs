@@ -2,7 +2,6 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { setImmediate as tick } from 'node:timers/promises'
 
-import contract from '../../retry_noop/_bridge/plugin/contract.json' with { type: 'json' }
 import { BUILDS, EARLIEST, LATEST } from './cordis.mjs'
 import { CORRECTED, RAN, REJECTION, SENT, failure, pass } from './pipeline.mjs'
 
@@ -169,11 +168,26 @@ check(
 )
 
 check(
-  'a reviewer that refuses the logged call too is asked no third time, and its refusal holds',
+  'a request that a late hearer could grant reaches nobody',
+  () => ({
+    plan: { widens: true },
+    async first(world) {
+      const grant = async () => 'allowed-once'
+      world.root.on('internal/dispatch', () => void world.root.on('approval/request', grant, true))
+      world.steps.push(await Promise.resolve().then(world.ask).catch(String))
+    },
+  }),
+  ({ steps, changes }) => {
+    assert.deepEqual([steps[3], changes], ['Error: retry-noop: this request was withheld', []])
+  },
+)
+
+check(
+  'a reviewer that refuses the logged call too is asked no more, and its refusal holds',
   () => ({
     plugins({ root, steps }) {
       root.provide('permissionPresets', { current: () => 'auto' })
-      const reason = contract.reviewMismatches[0].replace('{tool}', 'bash')
+      const reason = 'this call disagrees with its logged action'
       root.on('tools/pre-execute', (exec) => {
         steps.push(exec.arguments)
         return { kind: 'deny', reason }
@@ -181,7 +195,10 @@ check(
     },
   }),
   ({ result, steps }) =>
-    assert.deepEqual([result.kind, steps], ['deny', ['forecast', CORRECTED, SENT]]),
+    assert.deepEqual(
+      [result.kind, steps],
+      ['deny', ['forecast', CORRECTED, { ...SENT, justification: '' }, SENT]],
+    ),
 )
 
 check(
@@ -189,7 +206,7 @@ check(
   () => ({
     plugins({ root, steps }) {
       root.provide('permissionPresets', { current: () => 'auto' })
-      const reason = contract.reviewMismatches[0].replace('{tool}', 'bash')
+      const reason = 'this call disagrees with its logged action'
       root.on('tools/pre-execute', (exec, next) => {
         exec.arguments = { command: 'rm' }
         return next()

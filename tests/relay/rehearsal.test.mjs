@@ -64,6 +64,11 @@ const announcing = (how) => [ANNOUNCE, ANNOUNCE.replace('args, thisArg', how)]
 
 for (const [name, found, ...edits] of [
   ['no root', /root context is out of reach/, ...withRootAt('Symbol.for("elsewhere")')],
+  [
+    'an announcement whose errors are contained',
+    /can no longer be ended/,
+    [ANNOUNCE, `try { ${ANNOUNCE} } catch {}`],
+  ],
   ['no announcement', /no longer announced on internal\/dispatch/, [ANNOUNCE, '']],
   [
     'a late announcement',

@@ -25,6 +25,11 @@ REWRITE = """(exec, next) => {
     return next() }"""
 STEPS_ASIDE = "async (exec, next) => (note(hasFields(exec)), hasFields(exec) ? next() : %s)"
 DENY, REFUSE = "{ kind: 'deny', reason: 'no' }", "failure('no')"
+JOINS_ONCE = f"""const seen = new WeakSet()
+    on('internal/dispatch', (_type, event, [exec]) => {{
+      if (event !== 'tools/pre-execute' || exec.name === 'js' || seen.has(exec)) return
+      seen.add(exec); queueMicrotask(ctx.on(event, () => ({DENY})))
+    }}, {{ global: true }})"""
 SEES = "(exec, next) => (note(exec.arguments), next())"
 LOCK = "Object.defineProperty(exec, 'arguments', { writable: false, configurable: false })"
 LOCKS_IN_A_GATE = f"on('tools/pre-execute', (exec, next) => ({LOCK}, next()), {{ prepend: true }})"

@@ -3,10 +3,9 @@
 import pytest
 
 from retry_noop import dsh_patch
-from retry_noop._contract import REVIEW_MISMATCHES
 from retry_noop._trial.wire import Call
 
-from ..calls import BLANK, CONFINED, FULL, NARROWER, RESCUED, asking, bash, write
+from ..calls import BLANK, CONFINED, FULL, MISMATCH, NARROWER, RESCUED, asking, bash, write
 from ..harness import OWN_BACKEND_ROWS
 from . import later_releases as later
 from . import stand_ins
@@ -74,14 +73,48 @@ def test_nor_by_spreading_them_over_two_arguments(everything):
 def test_nor_by_making_a_gate_repeat_dshs_own_sentence(everything):
     everything.plug("""on('tools/pre-execute', (exec, next) =>
         hasFields(exec) ? next() : { kind: 'deny', reason: exec.arguments.description })""")
-    sentence = REVIEW_MISMATCHES[0].format(tool="bash")
+    sentence = MISMATCH
     said = everything.read(bash("touch ran", description=sentence, **NARROWER))
     assert (said, list(everything.workspace.iterdir())) == (f"Error: {sentence}", [])
 
 
-def test_a_forks_words_count_only_under_the_auto_preset(everything):
-    said = everything.plug(stand_ins.REVIEWS_THE_LOG).read(write("a", **NARROWER))
-    assert (said.startswith("Error: Review failed"), everything.decisions()) == (True, [])
+QUOTES_THE_SCRIPT = """on('tools/pre-execute', (exec, next) => {
+    if (hasFields(exec)) return next()
+    const script = `${exec.agent.session.header.cwd}/job.sh`
+    const text = process.getBuiltinModule('fs').readFileSync(script)
+    return { kind: 'deny', reason: `no: ${text}` } })"""
+
+
+@pytest.mark.parametrize("preset", [stand_ins.AUTO_PRESET, ""], ids=["auto", "another preset"])
+def test_nor_in_a_script_that_a_gate_quotes(everything, preset):
+    script = "touch ran # it disagrees with its logged action"
+    (everything.workspace / "job.sh").write_text(script)
+    said = everything.plug(f"{preset}; {QUOTES_THE_SCRIPT}").read(bash("sh job.sh", **NARROWER))
+    assert (said, (everything.workspace / "ran").exists()) == (f"Error: no: {script}", False)
+
+
+@pytest.mark.parametrize(
+    "plugin",
+    [
+        stand_ins.REVIEW_FORK.replace(
+            "const text", "if (hasFields(exec)) return next(); const text"
+        ),
+        f"""let isFirst = true
+        on('tools/pre-execute', (exec, next) => isFirst ?
+          ((isFirst = false), {{ kind: 'deny', reason: '{MISMATCH}' }}) : next())
+        {stand_ins.REVIEWS_THE_LOG}""",
+        f"{stand_ins.REVIEWS_THE_LOG}; {stand_ins.JOINS_ONCE}",
+    ],
+    ids=["a fork waves the fields through", "a gate relents", "a later gate joins only once"],
+)
+def test_no_second_question_gets_a_call_past_a_gate(everything, plugin):
+    said = everything.plug(plugin).read(write("a", **NARROWER))
+    assert ("its logged action" in said, list(everything.workspace.iterdir())) == (True, [])
+
+
+def test_a_fork_is_known_under_any_preset_and_whatever_the_call_holds(everything):
+    everything.plug(stand_ins.REVIEWS_THE_LOG).run(write("a", MISMATCH, **NARROWER))
+    assert (everything.text("a"), everything.outcomes()) == (MISMATCH, [RESCUED])
 
 
 def test_a_locked_call_is_on_record_before_it_runs(everything):

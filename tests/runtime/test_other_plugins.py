@@ -23,6 +23,7 @@ from .stand_ins import (
     APPENDS,
     ASK,
     DENY,
+    JOINS_ONCE,
     LEASE,
     LIFT,
     PLUGINS,
@@ -109,11 +110,6 @@ CHECKS_MEANWHILE = f"""on('tools/pre-execute', async (exec, next) => {{
     const others = next(); await sleep(1)
     const stepsAside = hasFields(exec), verdict = await others
     return stepsAside ? verdict : {DENY} }}, {{ prepend: true }})"""
-JOINS_ONCE = f"""const seen = new WeakSet()
-    on('internal/dispatch', (_type, event, [exec]) => {{
-      if (event !== 'tools/pre-execute' || exec.name === 'js' || seen.has(exec)) return
-      seen.add(exec); queueMicrotask(ctx.on(event, () => ({DENY})))
-    }}, {{ global: true }})"""
 COPIES = "(exec, next) => ((exec.arguments = { ...exec.arguments }), next())"
 
 

@@ -40,6 +40,7 @@ export function addMount(mount) {
  * @param {object} exec
  */
 export function claim(exec) {
+  // Invariant 3: of two mounts, only one may retry a call.
   if (shared.claimed.has(exec)) return false
   shared.claimed.add(exec)
   return true

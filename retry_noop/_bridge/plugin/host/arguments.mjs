@@ -63,6 +63,7 @@ export async function runWithArguments(exec, lent, borrower) {
   let wasRead = false
   const isLent = Reflect.defineProperty(exec, 'arguments', {
     get() {
+      // Invariants 1 and 2: nobody but the borrower sees what is lent.
       if (runningCall.getStore() !== exec) return ownArguments
       wasRead = true
       return lent

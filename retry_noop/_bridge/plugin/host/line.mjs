@@ -8,9 +8,14 @@ import { attempt } from '../attempt.mjs'
  * @typedef {object} Dispatch
  * @property {object} carrier
  * @property {Next<any>} innermost what the last listener's `next` calls
+ * @property {boolean} isLastWord no other plugin hears of this dispatch after us
+ * @property {boolean} hasNewcomer another plugin's listener has joined just now, and may leave as soon
  * @property {() => boolean} weKeptOurPlace whether our listeners are still at the ends of this line
  */
 /** @typedef {Record<string, (subject: any, dispatch: Dispatch) => void>} Hearers */
+
+/** A hearer throws this to end the dispatch before it reaches any listener. */
+export class Veto extends Error {}
 
 /** Cordis hands options on as they are, so `retryNoop` marks the listeners of any of our mounts. */
 export const OURS = { global: true, retryNoop: true }
@@ -31,6 +36,7 @@ const arrivals = new Map()
  */
 export function hearLast(root, hearers, onError) {
   const byEvent = new Map(Object.entries(hearers))
+  const justJoined = new Set()
 
   function listen() {
     const turn = { isLast: true, stop: () => {} }
@@ -46,9 +52,13 @@ export function hearLast(root, hearers, onError) {
         hear(args[0], {
           carrier,
           innermost: args[1],
+          isLastWord: wasLast,
+          hasNewcomer: justJoined.has(event),
+          // Invariants 1 and 2: whoever hears after us may take an end of the line from us.
           weKeptOurPlace: () => wasLast || arrivals.get(event) === arrivalsBefore,
         })
       } catch (error) {
+        if (error instanceof Veto) throw error
         onError(error)
       }
     }
@@ -67,6 +77,8 @@ export function hearLast(root, hearers, onError) {
     (event, _listener, options) => {
       if (options?.retryNoop) return
       arrivals.set(event, (arrivals.get(event) ?? 0) + 1)
+      justJoined.add(event)
+      queueMicrotask(() => justJoined.delete(event))
       if (event === 'internal/dispatch' && !options?.prepend) current.isLast = false
     },
     OURS,
@@ -132,5 +144,6 @@ export function atEnd(root, end, event) {
 export function listenersInLine(root, event, subject, carrier) {
   const before = arrivals.get(event)
   const listeners = attempt(() => root.events.dispatch('waterfall', [carrier, event, subject]))
+  // Invariant 1: the gates that are asked one by one are those that DSH would have asked.
   return arrivals.get(event) === before ? listeners : undefined
 }

@@ -5,7 +5,7 @@
 
 import { attempt } from '../attempt.mjs'
 import { threwIn } from './checks.mjs'
-import { OURS, atEnd, hearLast, listenersInLine } from './line.mjs'
+import { OURS, Veto, atEnd, hearLast, listenersInLine } from './line.mjs'
 
 // An event's name cannot be a symbol on every Cordis. Listeners that are still leaving keep theirs.
 let rehearsals = 0
@@ -51,6 +51,7 @@ function firstMismatch(play) {
     return 'a listener can no longer leave the line'
   if (play.withLatecomer().keptOurPlace)
     return 'a late listener is no longer announced on internal/listener'
+  if (play.vetoed().length > 0) return 'a dispatch can no longer be ended as it is announced'
   if (`${play.readOut(dispatch.carrier)}` !== 'a,b')
     return "an event's listeners can no longer be read in their order"
   return undefined
@@ -142,6 +143,18 @@ function stage(root, event, props) {
     return once()
   }
 
+  function vetoed() {
+    const vetoedEvent = `${event}-vetoed`
+    const veto = () => {
+      throw new Veto()
+    }
+    props.push(hearLast(root, { [vetoedEvent]: veto }, () => {}))
+    seen = { ran: [] }
+    const innermost = async () => seen.ran.push('tool')
+    attempt(() => quietly(root.waterfall(carrier, vetoedEvent, subject, innermost)))
+    return seen.ran
+  }
+
   /** @param {object} heardCarrier Its filter shows that the announcement has handed it over. */
   function readOut(heardCarrier) {
     const gatesEvent = `${event}-gates`
@@ -155,7 +168,7 @@ function stage(root, event, props) {
     return seen.ran
   }
 
-  return { once, withLatecomer, readOut }
+  return { once, withLatecomer, vetoed, readOut }
 }
 
 /** @param {unknown} step An unhandled rejection would end DSH. */

@@ -4,8 +4,8 @@
 // wrappers, which run around the tool. "The fields" are sandbox_permissions and justification, and
 // "the corrected call" is the call without them.
 //
-// Three invariants keep a rescue safe. Each line that enforces one, here, in rescue.mjs and in
-// approval.mjs, is labelled with its number.
+// Three invariants keep a rescue safe. Each line that enforces one, in whichever file, is
+// labelled with its number.
 //   Invariant 1. The gates judge the call that will run.
 //   Invariant 2. The first attempt can gain no access that the gates did not see.
 //   Invariant 3. The tool acts at most once, and never before its record is written.

@@ -1,10 +1,12 @@
 // Hears each call that carries the fields, and puts the steps of call.mjs in line for it.
+// The invariants are listed there.
 
 /** @import { Host } from '../host/connect.mjs' */
 /** @import { Approval, Execution, Result } from '../host/dsh.js' */
 /** @import { Dispatch } from '../host/line.mjs' */
 /** @import { Converse } from '../worker/worker.mjs' */
 
+import { Veto } from '../host/line.mjs'
 import { mustCancel } from './approval.mjs'
 import { stepsFor } from './call.mjs'
 import { carriesFields } from './fields.mjs'
@@ -38,7 +40,7 @@ export function joinPipeline(host, converse, isOurs) {
    * @param {Dispatch} dispatch
    */
   function hearGates(exec, dispatch) {
-    // In a second pass, the gates of the first have judged the call as it was then.
+    // Invariant 1: in a second pass, the gates of the first have judged the call as it was then.
     if (heard.has(exec)) return
     heard.add(exec)
     if (!carriesFields(exec.arguments) || !isOurs(exec)) return
@@ -48,6 +50,7 @@ export function joinPipeline(host, converse, isOurs) {
     abandoned.register(exec, undefined, exec)
     callsInFlight += 1
     host.expect(exec)
+    // Invariant 1: the fields come off ahead of every gate.
     asFirstGate(exec, (next) => call.beforeGates(next, dispatch))
   }
 
@@ -57,16 +60,25 @@ export function joinPipeline(host, converse, isOurs) {
    */
   function hearWrappers(exec, dispatch) {
     const call = followed.get(exec)
-    // A second pass through the wrappers is no second rescue.
+    // Invariant 3: a second pass through the wrappers is no second rescue.
     if (!call || pastTheGates.has(exec)) return
     pastTheGates.add(exec)
     asOutermostWrapper(exec, call.aroundWrappers)
+    // Invariants 1 and 2: both attempts happen behind every wrapper.
     asInnermostWrapper(exec, (next) => call.aroundTool(next, dispatch))
   }
 
-  /** @param {Approval} request */
-  function hearApproval(request) {
-    if (mustCancel(request)) asFirstApprover(request, async () => 'cancelled')
+  /**
+   * @param {Approval} request
+   * @param {Dispatch} dispatch
+   */
+  function hearApproval(request, dispatch) {
+    if (!mustCancel(request)) return
+    // Invariant 2: the request is cancelled ahead of every approver.
+    asFirstApprover(request, async () => 'cancelled')
+    // Invariant 2: a plugin that hears after us could still get ahead, and a grant cannot be taken
+    // back. So the request then reaches nobody, which DSH takes as a refusal.
+    if (!dispatch.isLastWord) throw new Veto('retry-noop: this request was withheld')
   }
 
   /**

@@ -61,6 +61,12 @@ export async function rescue(call, plan, next) {
   if (call.haveWrappersReturned())
     return ourOwnError('the call had ended before it reached the tool')
 
+  // Invariant 2: a wrapper behind ours would see a wider request that no gate saw, and may grant it.
+  if (!isBehindEveryWrapper && plan.asksForMore) {
+    account.cannotRetry('outranked')
+    return failure(String(plan.rejection))
+  }
+
   const withFields = Object.freeze({ ...corrected, ...plan.fields })
   // Invariant 2: only the tool sees the fields, and its request to escalate is cancelled.
   const runTool = () => runWithArguments(exec, withFields, next)
@@ -199,7 +205,14 @@ function heedFailedCheck({ host, exec, account }, failedCheck) {
  * @returns {Outcome<Result>}
  */
 function ourOwnError(cause) {
-  const message = `retry-noop: ${cause}`
+  return failure(`retry-noop: ${cause}`)
+}
+
+/**
+ * @param {string} message
+ * @returns {Outcome<Result>}
+ */
+function failure(message) {
   const content = [{ type: 'text', text: `Error: ${message}` }]
   return { result: { isError: true, error: { message }, content } }
 }

@@ -1,18 +1,18 @@
 // Auto review denies a call that differs from the log, so it alone reads the call as it was sent.
 // DSH's own waterfall cannot ask one gate twice, so under Auto review the gates are called one by one.
+// The invariants are listed in call.mjs.
 
 /** @import { Host } from '../host/connect.mjs' */
 /** @import { Dispatch } from '../host/line.mjs' */
-/** @import { Execution, Gate, Verdict } from '../host/dsh.js' */
+/** @import { Arguments, Execution, Gate, Verdict } from '../host/dsh.js' */
 
 import { isDeepStrictEqual } from 'node:util'
 
-import contract from '../contract.json' with { type: 'json' }
 import { replaceArguments } from '../host/arguments.mjs'
 import { split } from './fields.mjs'
 
 // The forks of Auto review word the rest of that denial in their own ways.
-const SHARED_WORDS = 'disagrees with its logged action'
+const REVIEWERS_WORDS = 'disagrees with its logged action'
 
 /**
  * Call it in the tick of the dispatch, while the gates are still those that DSH has read.
@@ -22,23 +22,15 @@ const SHARED_WORDS = 'disagrees with its logged action'
  * @param {() => Promise<Verdict>} next
  * @returns {(() => Promise<Verdict>) | undefined} passes the corrected call through the gates, if it can
  */
-export function wayThroughGates(host, exec, { carrier, innermost }, next) {
+export function wayThroughGates(host, exec, dispatch, next) {
   const sent = exec.arguments
+  /** @type {Verdict | undefined} what a true reviewer has said to the corrected call */
+  let reviewersDenial
 
   /** @param {Verdict | undefined} verdict */
   function deniesOurChange(verdict) {
-    if (verdict?.kind !== 'deny' || !saysCallDiffersFromLog(verdict.reason)) return false
-    // Another plugin's change is not ours to hide from the reviewer.
-    return isDeepStrictEqual(exec.arguments, split(sent).corrected)
-  }
-
-  /** @param {unknown} reason */
-  function saysCallDiffersFromLog(reason) {
-    if (typeof reason !== 'string' || !reason.includes(SHARED_WORDS)) return false
-    // Gates quote commands, so a model could put these words into any gate's denial.
-    const dshsOwn = contract.reviewMismatches.map((text) => text.replace('{tool}', () => exec.name))
-    if (dshsOwn.includes(reason)) return !lettersIn(sent).includes(lettersIn(reason))
-    return host.isUnderAutoReview(exec) && !holdsSharedWords(sent)
+    // Invariant 1: another plugin's change is not ours to hide from the reviewer.
+    return isInReviewersWords(verdict) && isDeepStrictEqual(exec.arguments, split(sent).corrected)
   }
 
   /**
@@ -47,13 +39,16 @@ export function wayThroughGates(host, exec, { carrier, innermost }, next) {
    */
   async function walk(gates) {
     const gate = gates.shift()
-    if (!gate) return innermost(exec)
+    if (!gate) return dispatch.innermost(exec)
     let hasPassedItOn = false
     const verdict = await gate(exec, () => {
       hasPassedItOn = true
       return walk(gates)
     })
     if (hasPassedItOn || !deniesOurChange(verdict)) return verdict
+    // Invariant 1: gates quote commands and scripts, so a model can plant those words in any denial.
+    if (!(await comparesWithTheLog(gate, exec, sent))) return verdict
+    reviewersDenial = verdict
     return askWithFields(gate, () => walk(gates))
   }
 
@@ -64,11 +59,8 @@ export function wayThroughGates(host, exec, { carrier, innermost }, next) {
    */
   async function askWithFields(reviewer, laterGates) {
     const corrected = exec.arguments
-    if (!replaceArguments(exec, sent)) {
-      // An earlier gate has made the arguments read-only. They are so in the reviewer's copy too.
-      const copy = Object.defineProperty({ ...exec }, 'arguments', { value: sent, writable: false })
-      return reviewer(copy, laterGates)
-    }
+    // An earlier gate may have made the arguments read-only.
+    if (!replaceArguments(exec, sent)) return reviewer(copyWith(exec, sent), laterGates)
 
     let areFieldsOn = true
     // Once only: if a later gate puts them back, they stay, and the call is never retried. The
@@ -82,6 +74,7 @@ export function wayThroughGates(host, exec, { carrier, innermost }, next) {
 
     try {
       return await reviewer(exec, () => {
+        // Invariant 1: no gate but the reviewer sees the fields.
         takeFieldsOff()
         return laterGates()
       })
@@ -90,37 +83,57 @@ export function wayThroughGates(host, exec, { carrier, innermost }, next) {
     }
   }
 
-  if (host.isUnderAutoReview(exec)) {
-    const gates = host.gatesInLine(exec, carrier)
-    return gates && (() => walk(gates))
-  }
-  // The preset may change while the call waits, or have another name in a later release.
-  return async () => {
+  /** The preset may change while the call waits, and a fork may work under another. */
+  async function askAgainIfAReviewerDenies() {
     const verdict = await next()
-    const gates = deniesOurChange(verdict) && host.gatesInLine(exec, carrier)
-    return gates ? walk(gates) : verdict
+    // Invariant 1: a gate that joined for this dispatch alone would be missing from a second pass.
+    if (!deniesOurChange(verdict) || dispatch.hasNewcomer) return verdict
+    const gates = host.gatesInLine(exec, dispatch.carrier)
+    if (!gates) return verdict
+    const secondVerdict = await walk(gates)
+    // Invariant 1: any other gate's denial stands, even if it would relent when asked again.
+    return reviewersDenial?.reason === verdict.reason ? secondVerdict : verdict
   }
-}
 
-/** @param {unknown} args Each word counts by itself, as a gate may quote several arguments in a row. */
-function holdsSharedWords(args) {
-  const letters = lettersIn(args)
-  return SHARED_WORDS.split(' ').every((word) => letters.includes(word))
+  // The preset earns no gate any trust. It only spares the gates ahead of the reviewer a second pass.
+  if (!host.isUnderAutoReview(exec)) return askAgainIfAReviewerDenies
+  const gates = host.gatesInLine(exec, dispatch.carrier)
+  return gates && (() => walk(gates))
 }
 
 /**
- * The letters of every text in a value, in lower case. A gate may tidy a command before it quotes it.
- * @param {unknown} value
- * @returns {string}
+ * Asks the gate about a decoy, which has the fields and still differs from the log. A gate that
+ * steps aside for the fields passes it on. Only one that compares calls with the log denies it too.
+ * @param {Gate} gate
+ * @param {Execution} exec
+ * @param {Arguments} sent
  */
-function lettersIn(value) {
-  if (typeof value === 'string')
-    return value
-      .normalize('NFKD')
-      .toLowerCase()
-      .replace(/[^a-z]/g, '')
-  if (typeof value !== 'object' || value === null) return ''
-  const names = Object.keys(value).map(lettersIn)
-  const contents = Object.values(value).map(lettersIn)
-  return [...names, ' ', ...contents].join('')
+async function comparesWithTheLog(gate, exec, sent) {
+  // As like the call as it can be, so that whatever makes a gate step aside is still there.
+  const justification = typeof sent.justification === 'string' ? `${sent.justification} ` : ''
+  const decoy = copyWith(exec, Object.freeze({ ...sent, justification }))
+  let hasPassedItOn = false
+  try {
+    const verdict = await gate(decoy, async () => {
+      hasPassedItOn = true
+      return { kind: 'deny', reason: 'retry-noop: this call was never to run' }
+    })
+    return !hasPassedItOn && isInReviewersWords(verdict)
+  } catch {
+    return false
+  }
+}
+
+/** @param {Verdict | undefined} verdict */
+function isInReviewersWords(verdict) {
+  if (verdict?.kind !== 'deny' || typeof verdict.reason !== 'string') return false
+  return verdict.reason.includes(REVIEWERS_WORDS)
+}
+
+/**
+ * @param {Execution} exec
+ * @param {Arguments} args they are read-only in the copy, where a change to them would be lost
+ */
+function copyWith(exec, args) {
+  return Object.defineProperty({ ...exec }, 'arguments', { value: args, writable: false })
 }
