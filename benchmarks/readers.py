@@ -17,7 +17,7 @@ import msgspec
 import zstandard
 
 from retry_noop import Record, dsh_patch
-from retry_noop._contract import PROTOCOL, WORKER_ARGUMENTS
+from retry_noop._contract import WORKER_ARGUMENTS
 from retry_noop._install.build import build_id
 from retry_noop._protocol import Report, Start
 from tests.calls import NARROWER, bash, write
@@ -127,7 +127,7 @@ def compare(command: str, home: Path, folders: list[str]) -> tuple[float, float,
 
 def slash_seconds(home: Path) -> float:
     """From a new worker's start to its answer to `/retry-noop`."""
-    start = Start(PROTOCOL, str(home / TRAIL), {}, build_id())
+    start = Start(str(home / TRAIL), {}, build_id())
     command = [sys.executable, *WORKER_ARGUMENTS, msgspec.json.encode(start).decode()]
     request = msgspec.json.encode(Report(1, "session-0")) + b"\n"
     began = time.perf_counter()

@@ -8,7 +8,6 @@ PLUGIN = Path(__file__).with_name("_bridge") / "plugin"
 
 _shared = json.loads((PLUGIN / "contract.json").read_bytes())
 
-PROTOCOL: int = _shared["protocol"]
 FIELDS: tuple[str, str] = tuple(_shared["fields"])
 WORKER_ARGUMENTS: list[str] = _shared["workerArguments"]
 WORKER_ENVIRONMENT: list[str] = _shared["workerEnvironment"]

@@ -1,8 +1,6 @@
 """The JSON lines on the pipe. Each request gets one reply, with the same `id`.
 
-The relay of an earlier release goes on speaking to the upgraded worker, so requests and fields may
-be added here but never changed. Protocol 2 added `forecast`, `decline` and `note`. Protocol 3 sends
-`ending` in place of the last two. Protocol 4 added `may_be_unconfined` and `tool_fault`.
+A relay only ever talks to the worker of its own build, so these may change freely.
 """
 
 from datetime import datetime, timedelta
@@ -18,7 +16,6 @@ from ._trail.record import Record
 class Start(Struct):
     """The worker's one argument."""
 
-    protocol: int
     trail: str
     settings: dict[str, Any]
     build: str | None = None
@@ -47,9 +44,6 @@ class Facts(Struct, kw_only=True):
         """A late record gets the time of its call, by which `audit --calls` finds that call."""
         is_late = self.time and record.time - self.time > timedelta(seconds=0.5)
         return structs.replace(record, time=self.time) if is_late else record
-
-    def _facts(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in Facts.__struct_fields__}
 
 
 class Forecast(Facts, tag="forecast"):
@@ -87,40 +81,11 @@ class Ending(Facts, tag="ending"):
     cancelled: bool = False
 
 
-class Decline(Facts, tag="decline"):
-    """The call has failed, and cannot be reissued."""
-
-    error: str | None
-    """None if the relay ended it itself, after the gates saw it without the fields."""
-    reason: Bar
-
-    def as_ending(self) -> Ending:
-        first = None if self.error is None else Answer(self.error)
-        return Ending(not first, self.error, False, first=first, bar=self.reason, **self._facts())
-
-
-class Note(Facts, tag="note"):
-    """A wrapper has answered the corrected call, or run it, with no retry of ours."""
-
-    error: str | None
-    cancelled: bool
-    first_error: str | None = None
-    """What the tool said to the fields, if it got them."""
-
-    def as_ending(self) -> Ending:
-        first = None if self.first_error is None else Answer(self.first_error)
-        return Ending(
-            True, self.error, True, first=first, cancelled=self.cancelled, **self._facts()
-        )
-
-
 class Result(Struct, tag="result"):
     """The reissued call has ended."""
 
     id: int
     error: str | None
-    dispatched: bool = True
-    """Only under protocol 1 could a gate stop it."""
 
 
 class Cancel(Struct, tag="cancel"):
@@ -167,12 +132,10 @@ class Reply(Struct, omit_defaults=True):
     advice: str | None = None
     doubt: str | None = None
     """What to say in place of "Healthy"."""
-    recorded: bool = False
-    """The trail can be written. Earlier relays clear a fault on this."""
     fault: str | None = None
     """Why the trail could not be written."""
     tool_fault: ToolFault | None = None
     """The call was declined for a reason that the relay must note as a fault of its tool."""
 
 
-Request = Forecast | Judge | Ending | Decline | Note | Result | Cancel | Report
+Request = Forecast | Judge | Ending | Result | Cancel | Report

@@ -5,7 +5,6 @@ import shutil
 import site
 import subprocess
 import sysconfig
-import tarfile
 import venv
 from pathlib import Path
 
@@ -22,18 +21,6 @@ class Environment:
         dependencies = f"import sys; sys.path += {site.getsitepackages()!a}"
         (packages / "dependencies.pth").write_text(dependencies)
         self.package = shutil.copytree(Path(retry_noop.__file__).parent, packages / "retry_noop")
-
-    def hold(self, package):
-        """Upgrade or downgrade the package in place."""
-        shutil.rmtree(self.package)
-        shutil.copytree(package, self.package)
-
-    def hold_release(self, version):
-        """The real package of an earlier release, which is frozen beside this file."""
-        shutil.rmtree(self.package)
-        with tarfile.open(Path(__file__).with_name(f"release-{version}.tar.gz")) as archive:
-            archive.extractall(self.package, filter="data")
-        return self
 
     def dsh_patch(self, arguments=""):
         code = f"import retry_noop; print(retry_noop.dsh_patch({arguments}))"

@@ -32,7 +32,7 @@ class Conversation:
             self._bar = request.bar
             self._task.cancel()
         else:
-            self._retried.set_result(ToolResult(error=request.error, dispatched=request.dispatched))
+            self._retried.set_result(ToolResult(error=request.error))
 
     async def action(self) -> Action:
         action = await self._actions.get()

@@ -23,7 +23,7 @@ def report(request_id: int, session_id: str, start: Start) -> Reply:
     home = Home.holding(Path(start.trail))
     diagnosis = _for_this_mount(diagnose(home), start)
     session = _SessionTally(home.trail, session_id)
-    reply = Reply(request_id, "show", text=session.counts, recorded=True)
+    reply = Reply(request_id, "show", text=session.counts)
 
     lines: list[str] = []
     for finding in diagnosis.findings:
@@ -35,10 +35,11 @@ def report(request_id: int, session_id: str, start: Start) -> Reply:
     lines += [f"Not counted: {path.name} ({why})." for path, why in session.skipped.items()]
     lines += _on_what_was_not_rescued(session, diagnosis)
 
-    if start.protocol < 3 or start.build not in (None, build_id()):
+    if start.build not in (None, build_id()):
         renew = install_command(diagnosis.setup)
         lines.append(f"The installed relay is older than the package. Run: {renew}")
-    return _fitted_to_relay(reply, lines, start.protocol)
+    reply.advice = "\n".join(lines)
+    return reply
 
 
 class _SessionTally:
@@ -68,8 +69,6 @@ class _SessionTally:
 
 def _for_this_mount(diagnosis: Diagnosis, start: Start) -> Diagnosis:
     """The advice is for the DSH that asks, whatever else has run in its home."""
-    if start.protocol < 3:
-        return diagnosis
     if start.build is None:
         settings = read_settings(start.settings)
         setup = replace(diagnosis.setup, mounted_by="dsh_patch", settings=settings)
@@ -100,14 +99,3 @@ def _on_what_was_not_rescued(session: _SessionTally, diagnosis: Diagnosis) -> li
         audit = command("audit", "--session", session.session_id, home=diagnosis.setup.home)
         lines.append(f"To see why, run: {audit}")
     return lines
-
-
-def _fitted_to_relay(reply: Reply, lines: list[str], protocol: int) -> Reply:
-    reply.advice = "\n".join(lines)
-    if protocol < 3:
-        # These relays know no `doubt`, and put no line break before the advice.
-        reply.advice = "\n".join(["", *filter(None, [reply.doubt]), *lines])
-    if protocol == 1:
-        # This one shows no advice either, and adds a full stop.
-        reply.text = f"{reply.text}.{reply.advice}"
-    return reply

@@ -20,7 +20,7 @@ def report_later(
 
     def unchecked(why: str) -> Reply:
         audit = command("audit", "--session", session_id, home=Home.holding(Path(start.trail)))
-        reply = Reply(request_id, "show", text="not counted", recorded=True)
+        reply = Reply(request_id, "show", text="not counted")
         reply.doubt = f"Not checked: {why}."
         reply.advice = f"To check, run: {audit}"
         return reply

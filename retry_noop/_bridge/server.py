@@ -8,11 +8,9 @@ from .._policy.rules import MEANINGS, TOOL_FAULTS
 from .._policy.settings import read_settings
 from .._protocol import (
     Cancel,
-    Decline,
     Ending,
     Forecast,
     Judge,
-    Note,
     Reply,
     Report,
     Request,
@@ -44,8 +42,6 @@ class Server:
                 self._reply(await self._converse(request))
             case Ending():
                 self._reply(self._note(request))
-            case Decline() | Note():
-                self._reply(self._note(request.as_ending()))
             case Report():
                 self._report(request)
 
@@ -56,7 +52,7 @@ class Server:
         """Each reply tells how the trail stands."""
         if not self._ledger.was_tried:
             self._ledger.check()
-        reply.fault, reply.recorded = self._ledger.fault, self._ledger.fault is None
+        reply.fault = self._ledger.fault
         self._send(reply)
 
     def _forecast(self, request: Forecast) -> Reply:
@@ -77,8 +73,6 @@ class Server:
         action = await conversation.action()
         if action == "reissue":
             self._retrying[request.id] = conversation
-        elif action == "no-rejection" and self._start.protocol < 3:
-            action = "keep-first"
         reply = Reply(request.id, action)
         if isinstance(request, Judge) and conversation.first_record:
             reply.tool_fault = self._tool_fault(conversation.first_record)

@@ -10,7 +10,7 @@ from functools import partial
 
 import msgspec
 
-from .._contract import BAD_SETTINGS_EXIT_CODE, PATIENCE_SECONDS, PROTOCOL
+from .._contract import BAD_SETTINGS_EXIT_CODE, PATIENCE_SECONDS
 from .._policy.settings import SettingsError
 from .._protocol import Reply, Request, Start
 from .server import Server
@@ -39,8 +39,6 @@ def main() -> None:
     watchdog = Watchdog(PATIENCE_SECONDS + 2)
     # Faults travel in replies. The last line on stderr is kept for why the worker ended.
     logging.disable()
-    if (protocol := msgspec.json.decode(sys.argv[1])["protocol"]) > PROTOCOL:
-        sys.exit(f"the installed relay speaks protocol {protocol}, the package {PROTOCOL}")
     try:
         server = Server(msgspec.json.decode(sys.argv[1], type=Start), partial(_send, watchdog))
     except SettingsError as error:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from .._evidence.notes import Fault, Load
 from .._install.build import build_id
 from .._install.modules import SHIPPED, is_intact
-from .._install.probe import WorkerError, probe_worker, protocol_of
+from .._install.probe import WorkerError, probe_worker
 from .._install.row import Row
 from .._policy.settings import salvage_settings
 from .._trail.segments import probe_room
@@ -90,9 +90,7 @@ def _damage_to_relay(row: Row) -> str | None:
 def _worker_faults(setup: Setup) -> Iterator[Fault]:
     row = row_to_try(setup)
     try:
-        trail_fault = probe_worker(
-            row.python, row.settings, setup.home.trail, protocol_of(row.entry)
-        )
+        trail_fault = probe_worker(row.python, row.settings, setup.home.trail)
     except WorkerError as error:
         yield _fault(error.code, str(error))
         return

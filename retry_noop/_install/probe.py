@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from .._contract import PROTOCOL, WORKER_ARGUMENTS, WORKER_ENVIRONMENT
+from .._contract import WORKER_ARGUMENTS, WORKER_ENVIRONMENT
 from .._errors import UserError
 from .._protocol import Reply, Report, Start
 
@@ -19,21 +19,11 @@ class WorkerError(UserError):
         self.code = code
 
 
-def protocol_of(entry: Path) -> int:
-    """The one that this copy of the relay speaks. The first had no contract."""
-    try:
-        return int(msgspec.json.decode(entry.with_name("contract.json").read_bytes())["protocol"])
-    except (OSError, ValueError, LookupError, TypeError, msgspec.DecodeError):
-        return 1
-
-
-def probe_worker(
-    python: str, settings: dict[str, Any], trail: Path, protocol: int = PROTOCOL
-) -> str | None:
+def probe_worker(python: str, settings: dict[str, Any], trail: Path) -> str | None:
     """Return why the trail cannot be written, if it cannot. Raise if the worker does not answer."""
     import subprocess  # Slow, and the readers of a healthy home start no worker.
 
-    start = msgspec.json.encode(Start(protocol, str(trail), settings)).decode()
+    start = msgspec.json.encode(Start(str(trail), settings)).decode()
     try:
         done = subprocess.run(
             [python, *WORKER_ARGUMENTS, start],

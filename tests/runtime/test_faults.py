@@ -288,18 +288,6 @@ def test_dsh_is_killed_mid_retry(dsh, name):
     assert (dsh.outcomes(), dsh.complaints) == ([("interrupted", "cancelled")], [])
 
 
-@pytest.mark.any_dsh
-def test_the_package_is_upgraded_or_downgraded_under_the_installed_modules(guest, environment):
-    guest.cli("install", python=environment.python)
-    environment.change("_bridge/plugin/index.mjs", "export const name", "export let name")
-    assert guest.start().rescues()
-    guest.stop()
-
-    environment.change("_bridge/plugin/contract.json", '"protocol": 4', '"protocol": 3')
-    assert not guest.start().rescues()
-    reported_once(guest, "the installed relay speaks protocol 4, the package 3")
-
-
 @pytest.fixture
 def small_disk(tmp_path):
     home = tmp_path / "home"

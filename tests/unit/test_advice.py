@@ -278,8 +278,8 @@ def test_each_mount_is_advised_on_its_own_settings(used_both_ways, run):
     assert run("audit").words.endswith(by_patch)
 
     trail = str(used_both_ways / "retry-noop")
-    assert by_patch in report(1, "s", Start(4, trail, {"rules": "all"}, None)).advice
-    assert "retry-noop install --rules" in report(1, "s", Start(4, trail, {}, build_id())).advice
+    assert by_patch in report(1, "s", Start(trail, {"rules": "all"}, None)).advice
+    assert "retry-noop install --rules" in report(1, "s", Start(trail, {}, build_id())).advice
 
 
 def test_nor_that_the_row_is_broken(used_both_ways, run):

@@ -200,7 +200,7 @@ def histories(root, run, monkeypatch):
             model = self.model
             self.command("audit", "--fail-on=fault", code=int(model.fails_gate))
             said = [self.command("audit"), self.command("scan")]
-            slash = report(1, "s", Start(4, str(self.home / "retry-noop"), {}, build_id()))
+            slash = report(1, "s", Start(str(self.home / "retry-noop"), {}, build_id()))
             said.append(f"{slash.doubt} {slash.advice}")
             if model.rules and self.row_python == Path(sys.executable):
                 said.append(self.command("install"))

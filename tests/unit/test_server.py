@@ -11,7 +11,6 @@ import pytest
 from retry_noop import AuditTrail, read_trail
 from retry_noop._bridge import report, reporter
 from retry_noop._bridge.server import Server
-from retry_noop._install.build import build_id
 from retry_noop._policy.rules import RULES
 from retry_noop._protocol import Request, Start
 
@@ -32,9 +31,9 @@ FACTS = {
 
 
 class Relay:
-    def __init__(self, trail, protocol=3, build=None, rules=RULES):
+    def __init__(self, trail, build=None, rules=RULES):
         self.trail, self.replies = trail, queue.Queue()
-        self.server = Server(Start(protocol, str(trail), {"rules": rules}, build), self.replies.put)
+        self.server = Server(Start(str(trail), {"rules": rules}, build), self.replies.put)
 
     async def tell(self, kind, **values):
         request = {"type": kind, "id": 1, **FACTS, **values}
@@ -93,7 +92,7 @@ async def test_a_trail_that_breaks_after_the_forecast_allows_no_retry(relay, dis
     assert (await relay.ask("forecast")).action == "correct"
     disk.is_full = True
     reply = await relay.ask("judge", error=REJECTION)
-    assert (reply.action, reply.fault, reply.recorded) == ("keep-first", "No space left", False)
+    assert (reply.action, reply.fault) == ("keep-first", "No space left")
     assert (await relay.ask("forecast")).action == "leave"
 
 
@@ -105,7 +104,7 @@ async def test_the_end_of_a_retry_is_written_once_there_is_room(relay, disk, kin
     disk.is_full = False
     if kind:
         reply = await relay.ask(kind, session_id=None, fields=asking(FULL), session_mode=CONFINED)
-        assert (reply.fault, reply.recorded) == (None, True)
+        assert reply.fault is None
     else:
         relay.server.close()
     assert relay.outcomes() == [RESCUED]
@@ -200,15 +199,6 @@ async def test_a_call_that_ends_with_no_retry_of_ours(relay, ending, outcomes):
     assert relay.outcomes() == outcomes
 
 
-async def test_the_requests_of_protocol_2(tmp_path):
-    relay = Relay(tmp_path, protocol=2)
-    assert (await relay.ask("judge", error="no such file")).action == "keep-first"
-    await relay.ask("decline", error=REJECTION, reason="outranked")
-    await relay.ask("decline", error=None, reason="mode-mismatch")
-    await relay.ask("note", error=None, cancelled=False)
-    assert relay.outcomes() == [("declined", "outranked"), ("declined", "mode-mismatch"), RESCUED]
-
-
 async def test_no_call_waits_for_a_report(relay, monkeypatch):
     AuditTrail(relay.trail).write(record(session_id="s"))
     may_read, parse = threading.Event(), report.parse
@@ -228,14 +218,3 @@ async def test_a_trail_too_long_to_count_does_not_look_like_a_hang(relay, monkey
     may_read.set()
     assert reply.doubt == "Not checked: there is too much to read."
     assert (reply.text[:11], "audit --session s" in reply.advice) == ("not counted", True)
-
-
-@pytest.mark.parametrize(
-    ("protocol", "build", "is_older"),
-    [(3, None, False), (3, build_id(), False), (3, "0" * 12, True), (2, None, True)],
-    ids=["dsh_patch", "this build", "another", "0.2.0"],
-)
-async def test_the_report_names_an_older_relay(tmp_path, protocol, build, is_older):
-    assert (
-        "older" in (await Relay(tmp_path / "retry-noop", protocol, build).ask("report")).advice
-    ) == is_older

@@ -42,7 +42,6 @@ export class Worker {
   constructor({ python, build, sdk, ...settings }, trail, faults) {
     this.#python = python
     this.#start = {
-      protocol: contract.protocol,
       trail,
       settings,
       build: sdk ? null : String(build),
