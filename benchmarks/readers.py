@@ -19,7 +19,7 @@ import zstandard
 from retry_noop import Record, dsh_patch
 from retry_noop._contract import WORKER_ARGUMENTS
 from retry_noop._install.build import build_id
-from retry_noop._protocol import Report, Start
+from retry_noop._worker.protocol import Report, Start
 from tests.calls import NARROWER, bash, write
 from tests.harness import Dsh
 from tests.logs import note_load

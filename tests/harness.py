@@ -263,7 +263,7 @@ class Dsh:
         return [
             process
             for process in psutil.process_iter(["cmdline"])
-            if "retry_noop._bridge.worker" in (words := process.info["cmdline"] or [])
+            if "retry_noop._worker.main" in (words := process.info["cmdline"] or [])
             and trail in words[-1]
         ]
 

@@ -8,7 +8,7 @@ import msgspec
 
 from .._contract import WORKER_ARGUMENTS, WORKER_ENVIRONMENT
 from .._errors import UserError
-from .._protocol import Reply, Report, Start
+from .._worker.protocol import Reply, Report, Start
 
 _SECONDS = 20
 

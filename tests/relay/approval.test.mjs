@@ -1,11 +1,8 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 
-import {
-  mustCancel,
-  withholdingEscalation,
-} from '../../retry_noop/_bridge/plugin/pipeline/approval.mjs'
-import { runningCall } from '../../retry_noop/_bridge/plugin/host/arguments.mjs'
+import { mustCancel, withholdingEscalation } from '../../retry_noop/_relay/pipeline/approval.mjs'
+import { runningCall } from '../../retry_noop/_relay/host/arguments.mjs'
 
 const agent = {}
 const exec = { agent, name: 'bash', callId: 'c' }

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 
-import { watchForUnheard } from '../../retry_noop/_bridge/plugin/host/checks.mjs'
+import { watchForUnheard } from '../../retry_noop/_relay/host/checks.mjs'
 import { REJECTION, failure } from './pipeline.mjs'
 
 /** Whether these results, of calls that were never announced, count as a change of the host. */

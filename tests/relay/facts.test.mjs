@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 
-import { errorOf, factsOf } from '../../retry_noop/_bridge/plugin/pipeline/facts.mjs'
+import { errorOf, factsOf } from '../../retry_noop/_relay/pipeline/facts.mjs'
 
 const exec = { name: 'bash', callId: 'c', arguments: { command: 'secret' } }
 const sent = (fields) =>

@@ -2,11 +2,8 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { setImmediate as tick } from 'node:timers/promises'
 
-import {
-  replaceArguments,
-  runWithArguments,
-} from '../../retry_noop/_bridge/plugin/host/arguments.mjs'
-import { carriesFields, split } from '../../retry_noop/_bridge/plugin/pipeline/fields.mjs'
+import { replaceArguments, runWithArguments } from '../../retry_noop/_relay/host/arguments.mjs'
+import { carriesFields, split } from '../../retry_noop/_relay/pipeline/fields.mjs'
 
 test('either field counts, whatever its value, and only on an object', () => {
   const given = [

@@ -1,7 +1,7 @@
 // The relay's pipeline on a real Cordis, with a scripted worker, and a few lines in place of DSH.
 
-import { connect } from '../../retry_noop/_bridge/plugin/host/connect.mjs'
-import { joinPipeline } from '../../retry_noop/_bridge/plugin/pipeline/join.mjs'
+import { connect } from '../../retry_noop/_relay/host/connect.mjs'
+import { joinPipeline } from '../../retry_noop/_relay/pipeline/join.mjs'
 import { newRoot } from './cordis.mjs'
 
 export const SENT = { command: 'ls', sandbox_permissions: 'workspace-write' }

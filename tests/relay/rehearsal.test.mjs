@@ -3,7 +3,7 @@ import { test } from 'node:test'
 import { setImmediate as tick } from 'node:timers/promises'
 import { types } from 'node:util'
 
-import { connect } from '../../retry_noop/_bridge/plugin/host/connect.mjs'
+import { connect } from '../../retry_noop/_relay/host/connect.mjs'
 import { BUILDS, LATEST, newRoot, pluginContext } from './cordis.mjs'
 
 async function changesFoundIn(root) {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 
-import { describeRequest } from '../../retry_noop/_bridge/plugin/host/services.mjs'
+import { describeRequest } from '../../retry_noop/_relay/host/services.mjs'
 
 const SANDBOXED = { sandboxMode: 'workspace-write' }
 const OPEN = {}

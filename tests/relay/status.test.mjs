@@ -4,9 +4,9 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { test } from 'node:test'
 
-import { mount } from '../../retry_noop/_bridge/plugin/mount.mjs'
-import { Faults } from '../../retry_noop/_bridge/plugin/status/faults.mjs'
-import { noteLoad } from '../../retry_noop/_bridge/plugin/status/load.mjs'
+import { mount } from '../../retry_noop/_relay/mount.mjs'
+import { Faults } from '../../retry_noop/_relay/status/faults.mjs'
+import { noteLoad } from '../../retry_noop/_relay/status/load.mjs'
 import { BUILDS, LATEST, newRoot } from './cordis.mjs'
 
 function scratchTrail(t) {

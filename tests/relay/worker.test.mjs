@@ -7,7 +7,7 @@ import { join } from 'node:path'
 import { test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
 
-import { Worker } from '../../retry_noop/_bridge/plugin/worker/worker.mjs'
+import { Worker } from '../../retry_noop/_relay/worker/worker.mjs'
 
 function workerThat(t, script) {
   const folder = mkdtempSync(join(tmpdir(), 'retry-noop-'))

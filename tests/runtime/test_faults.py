@@ -32,7 +32,7 @@ def with_worker_doing(dsh, environment, code):
     """Start DSH with a worker that runs `code` first. Return what mends it."""
     dsh.cli("install", python=environment.python)
     dsh.start()
-    return environment.change("_bridge/worker.py", "    main()\n", f"    {code}\n    main()\n")
+    return environment.change("_worker/main.py", "    main()\n", f"    {code}\n    main()\n")
 
 
 def kill_worker(dsh):
@@ -147,7 +147,7 @@ def test_the_worker_hangs_or_prints_garbage(guest, environment, code, cause):
 def test_a_worker_that_hangs_on_the_last_record_delays_nothing_and_ends_after_dsh(dsh, environment):
     is_hanging = dsh.root / "is-hanging"
     hang = f"import time; open({str(is_hanging)!r}, 'w').close(); time.sleep(600)"
-    environment.change("_bridge/server.py", "conversation.hear(request)", hang)
+    environment.change("_worker/server.py", "conversation.hear(request)", hang)
     dsh.cli("install", python=environment.python)
     assert dsh.start().rescues()
     eventually(is_hanging.exists)

@@ -56,8 +56,8 @@ def test_a_retry_in_flight_finishes(dsh, change):
 def test_an_upgrade_and_install_reach_an_open_session(dsh, environment):
     dsh.start(live=True).cli("install", python=environment.python)
     assert dsh.rescues()
-    environment.change("_bridge/plugin/status/command.mjs", "Healthy", "Newer modules")
-    environment.change("_bridge/report.py", "{self.outcomes[outcome]} {outcome}", "a newer worker")
+    environment.change("_relay/status/command.mjs", "Healthy", "Newer modules")
+    environment.change("_worker/report.py", "{self.outcomes[outcome]} {outcome}", "a newer worker")
     assert "has loaded it" in dsh.cli("install", python=environment.python).words
     assert dsh.slash() == "Newer modules. This session: a newer worker."
     assert dsh.rescues()

@@ -9,7 +9,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from retry_noop import Settings, ToolCall
-from retry_noop._bridge.report import report
 from retry_noop._diagnosis.setup import read_setup
 from retry_noop._home import Home
 from retry_noop._install import installer
@@ -18,8 +17,9 @@ from retry_noop._policy.decision import decide
 from retry_noop._policy.rejections import NO_SANDBOX, expected_rejection
 from retry_noop._policy.rules import RULES
 from retry_noop._policy.settings import as_config
-from retry_noop._protocol import Start
 from retry_noop._trail.record import opened
+from retry_noop._worker.protocol import Start
+from retry_noop._worker.report import report
 
 from ..calls import BLANK, CONFINED, FULL, NARROWER, UNEXPLAINED, asking, not_wider
 from ..logs import note_load, write_log

@@ -28,7 +28,7 @@ def failures(home, dsh="none"):
 def test_it_names_what_is_broken(tmp_path, environment, check):
     home = tmp_path / "home"
     if check == "modules":
-        environment.change("_bridge/plugin/index.mjs", "export const name", "export let name")
+        environment.change("_relay/index.mjs", "export const name", "export let name")
     cli("install", "--dsh-home", home, python=environment.python)
     if check == "worker":
         shutil.rmtree(environment.path)

@@ -19,10 +19,10 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from retry_noop._bridge.report import report
 from retry_noop._install import patch_tree
 from retry_noop._install.build import build_id
-from retry_noop._protocol import Start
+from retry_noop._worker.protocol import Start
+from retry_noop._worker.report import report
 
 from ..processes import arguments_of, program
 from .made_up_dsh import COVERED, LONE, MadeUpDsh, now

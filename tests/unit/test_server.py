@@ -9,10 +9,10 @@ import msgspec
 import pytest
 
 from retry_noop import AuditTrail, read_trail
-from retry_noop._bridge import report, reporter
-from retry_noop._bridge.server import Server
 from retry_noop._policy.rules import RULES
-from retry_noop._protocol import Request, Start
+from retry_noop._worker import report, reporter
+from retry_noop._worker.protocol import Request, Start
+from retry_noop._worker.server import Server
 
 from ..calls import CONFINED, FULL, NARROWER, RESCUED, UNEXPLAINED, asking, not_wider
 from ..records import record

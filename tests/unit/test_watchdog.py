@@ -5,7 +5,7 @@ import time
 
 WORKER = """
 import time
-from retry_noop._bridge import server, worker
+from retry_noop._worker import server, worker
 worker.PATIENCE_SECONDS = 0
 {change}
 worker.main()"""

@@ -13,8 +13,8 @@ from .._policy.decision import (
     decide_unseen,
 )
 from .._policy.settings import Settings
-from .._protocol import Ending
 from .._trail.record import Record, ended, opened
+from .protocol import Ending
 
 
 def records_of(ending: Ending, settings: Settings) -> Iterator[Record]:

@@ -15,7 +15,7 @@ import { tellStderr } from '../status/stderr.mjs'
  */
 
 /**
- * @typedef {object} Reply the keys are those of `Reply` in _protocol.py
+ * @typedef {object} Reply the keys are those of `Reply` in protocol.py
  * @property {number} id
  * @property {string} action
  * @property {boolean} [widens]

@@ -11,10 +11,10 @@ from .._diagnosis.findings import Diagnosis, Finding
 from .._home import Home
 from .._install.build import build_id
 from .._policy.settings import read_settings
-from .._protocol import Reply, Start
 from .._shell import command
 from .._trail.reader import TrailReader, parse
 from .._trail.record import OUTCOMES, Record
+from .protocol import Reply, Start
 
 _TITLES = {"standing": "Not working", "mended": "Mended, but not yet proved", "ended": "Last fault"}
 

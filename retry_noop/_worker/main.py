@@ -12,7 +12,7 @@ import msgspec
 
 from .._contract import BAD_SETTINGS_EXIT_CODE, PATIENCE_SECONDS
 from .._policy.settings import SettingsError
-from .._protocol import Reply, Request, Start
+from .protocol import Reply, Request, Start
 from .server import Server
 from .watchdog import Watchdog
 

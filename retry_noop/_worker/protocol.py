@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 from msgspec import Struct, structs
 
-from ._policy.calls import PossiblyUnconfinedCall, ToolCall
-from ._policy.rules import Bar
-from ._trail.record import Record
+from .._policy.calls import PossiblyUnconfinedCall, ToolCall
+from .._policy.rules import Bar
+from .._trail.record import Record
 
 
 class Start(Struct):

@@ -181,7 +181,7 @@ export class Account {
   }
 
   /**
-   * The keys are those of `Ending` in _protocol.py.
+   * The keys are those of `Ending` in protocol.py.
    * @param {Result | undefined} result
    * @returns {Request}
    */

@@ -6,8 +6,8 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from .._home import Home
-from .._protocol import Reply, Start
 from .._shell import command
+from .protocol import Reply, Start
 
 _SECONDS = 5
 """Well within the relay's patience, after which it would take the worker for hung."""

@@ -7,9 +7,9 @@ from .._policy.calls import ToolCall, ToolResult
 from .._policy.decision import rejection_behind, unanswered
 from .._policy.rules import Bar
 from .._policy.settings import Settings
-from .._protocol import Action, Cancel, Judge, Result
 from .._trail.record import Record, ended
 from .ledger import Ledger
+from .protocol import Action, Cancel, Judge, Result
 
 
 class Conversation:

@@ -6,7 +6,12 @@ from contextlib import suppress
 from .._policy.decision import forecast, forecast_rejection
 from .._policy.rules import MEANINGS, TOOL_FAULTS
 from .._policy.settings import read_settings
-from .._protocol import (
+from .._trail.record import Record
+from .._trail.trail import AuditTrail
+from .conversation import Conversation
+from .endings import records_of
+from .ledger import Ledger
+from .protocol import (
     Cancel,
     Ending,
     Forecast,
@@ -18,11 +23,6 @@ from .._protocol import (
     Start,
     ToolFault,
 )
-from .._trail.record import Record
-from .._trail.trail import AuditTrail
-from .conversation import Conversation
-from .endings import records_of
-from .ledger import Ledger
 from .reporter import report_later
 
 
