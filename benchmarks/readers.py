@@ -18,7 +18,6 @@ import zstandard
 
 from retry_noop import Record, dsh_patch
 from retry_noop._contract import WORKER_ARGUMENTS
-from retry_noop._install.build import build_id
 from retry_noop._worker.protocol import Report, Start
 from tests.calls import NARROWER, bash, write
 from tests.harness import Dsh
@@ -127,7 +126,7 @@ def compare(command: str, home: Path, folders: list[str]) -> tuple[float, float,
 
 def slash_seconds(home: Path) -> float:
     """From a new worker's start to its answer to `/retry-noop`."""
-    start = Start(str(home / TRAIL), {}, build_id())
+    start = Start(str(home / TRAIL), {})
     command = [sys.executable, *WORKER_ARGUMENTS, msgspec.json.encode(start).decode()]
     request = msgspec.json.encode(Report(1, "session-0")) + b"\n"
     began = time.perf_counter()
@@ -136,7 +135,7 @@ def slash_seconds(home: Path) -> float:
         worker.stdin.flush()
         reply = json.loads(worker.stdout.readline())
         seconds = time.perf_counter() - began
-    assert "doubt" not in reply, reply
+    assert "rescued" in reply["text"], reply
     return seconds
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from ._diagnosis.advice import Need, advise, install_command, with_all
+from ._diagnosis.advice import advise, install_command
 from ._diagnosis.episodes import noted_episodes
 from ._diagnosis.findings import Diagnosis, Finding
 from ._diagnosis.probes import row_to_try
@@ -15,6 +15,7 @@ from ._diagnosis.running import describe_pids, loaded_by
 from ._diagnosis.setup import Setup
 from ._errors import UserError
 from ._install.python import lifespan_warning
+from ._policy.advice import Need, with_all
 from ._policy.rules import ALL_RULES, RULES, Rule
 from ._policy.settings import DEFAULT_TOOLS, Settings
 from ._trial.dsh import DshError

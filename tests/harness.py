@@ -209,10 +209,7 @@ class Dsh:
 
     def slash(self):
         line = "exec.agent, '/retry-noop', [], exec.signal"
-        ask = f"return (await ctx.get('commands').execute({line}))?.result.text"
-        said = self.js(ask)
-        # On a busy machine, a worker's first report can spend its time on imports.
-        return self.js(ask) if "too much to read" in said else said
+        return self.js(f"return (await ctx.get('commands').execute({line}))?.result.text")
 
     def switch_to(self, preset):
         self._owed += f"await ctx.get('permissionPresets').set(exec.agent.session, '{preset}');"

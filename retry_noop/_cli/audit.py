@@ -10,11 +10,12 @@ import click
 from .._audit.fail_on import WORDS, FailOn
 from .._audit.selection import KINDS, Entry, Selection, select
 from .._audit.summary import GROUPINGS, Summary, grouped
-from .._diagnosis.advice import Need, advise
+from .._diagnosis.advice import advise
 from .._diagnosis.diagnose import diagnose
 from .._diagnosis.findings import Diagnosis
 from .._errors import UserError
 from .._home import Home, is_home
+from .._policy.advice import Need
 from .._trail.reader import TrailReader
 from . import audit_views as views
 from .options import (

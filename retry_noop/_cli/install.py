@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from .._diagnosis.advice import Need, advise
+from .._diagnosis.advice import advise
 from .._diagnosis.diagnose import diagnose
 from .._diagnosis.findings import Diagnosis
 from .._diagnosis.running import await_reload, describe_pids
@@ -14,6 +14,7 @@ from .._home import Home
 from .._install import installer
 from .._install.python import lifespan_warning
 from .._install.row import Row
+from .._policy.advice import Need
 from .._policy.rules import ALL_RULES, DEFAULT_RULES, RULES
 from .._policy.settings import DEFAULT_TOOLS, Settings, read_settings
 from .._trail.limit import limit_of

@@ -3,7 +3,6 @@
 from typing import Any
 
 from .._contract import REMEDIES
-from .._home import PATCH
 from .advice import install_command
 from .findings import Remedy
 from .setup import Setup
@@ -25,7 +24,7 @@ def remedy_for(code: str, setup: Setup, is_dsh_patch: bool = False) -> Remedy:
     if is_dsh_patch and "withDshPatch" in remedy:
         return Remedy(remedy["withDshPatch"])
 
-    text = remedy["text"].replace("{patch}", PATCH if setup.is_copy else str(setup.home.patch))
+    text = remedy.get("text", "Install retry-noop again.")
     if "run" not in remedy:
         return Remedy(text)
     if setup.is_copy:

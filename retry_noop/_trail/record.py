@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from .._policy.advice import Need
 from .._policy.calls import MODE, ToolCall
 from .._policy.decision import Decision
 from .._policy.rules import Reason
@@ -67,6 +68,13 @@ def id_as_recorded(text: str | None) -> str | None:
 
 def ended(start: Record, outcome: Outcome, reason: Reason | None) -> Record:
     return msgspec.structs.replace(start, time=datetime.now(UTC), outcome=outcome, reason=reason)
+
+
+def need_of(record: Record) -> Need | None:
+    """What would have rescued a call that the settings left out."""
+    if record.rule and record.reason in ("rule-off", "tool-off", "may-widen"):
+        return Need(record.rule, record.narrower, record.tool, record.reason)
+    return None
 
 
 def _cut(text: str, limit: int) -> str:

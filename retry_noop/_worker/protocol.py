@@ -18,8 +18,7 @@ class Start(Struct):
 
     trail: str
     settings: dict[str, Any]
-    build: str | None = None
-    """That of an installed relay."""
+    is_dsh_patch: bool = False
 
 
 class Facts(Struct, kw_only=True):
@@ -130,8 +129,6 @@ class Reply(Struct, omit_defaults=True):
     """What DSH says to them."""
     text: str | None = None
     advice: str | None = None
-    doubt: str | None = None
-    """What to say in place of "Healthy"."""
     fault: str | None = None
     """Why the trail could not be written."""
     tool_fault: ToolFault | None = None

@@ -1,101 +1,85 @@
-"""What `/retry-noop` says: the home's diagnosis, and what became of one session's calls."""
+"""The worker's part of `/retry-noop`: what became of one session's calls, and what to advise."""
 
 import json
+import threading
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Callable
 from pathlib import Path
+from queue import Empty, SimpleQueue
 
-from .._diagnosis.advice import Need, advise, install_command, need_of
-from .._diagnosis.diagnose import diagnose
-from .._diagnosis.findings import Diagnosis, Finding
 from .._home import Home
-from .._install.build import build_id
+from .._policy.advice import Need, additions_to, dsh_patch_call, gap_in, install_words, spelled_out
 from .._policy.settings import read_settings
 from .._shell import command
 from .._trail.reader import TrailReader, parse
-from .._trail.record import OUTCOMES, Record
+from .._trail.record import OUTCOMES, Record, need_of
 from .protocol import Reply, Start
 
-_TITLES = {"standing": "Not working", "mended": "Mended, but not yet proved", "ended": "Last fault"}
+_SECONDS = 5
+"""Well within the relay's patience, after which it would take the worker for hung."""
+
+
+def report_later(
+    request_id: int, session_id: str, start: Start, send: Callable[[Reply], None]
+) -> None:
+    """From a thread, so that no call waits for it, and always in time."""
+    replies: SimpleQueue[Reply] = SimpleQueue()
+
+    def count() -> None:
+        replies.put(report(request_id, session_id, start))
+
+    def wait() -> None:
+        try:
+            send(replies.get(timeout=_SECONDS))
+        except Empty:
+            advice = f"There is too much to read. Run: {_audit_command(session_id, start)}"
+            send(Reply(request_id, "show", text="not counted", advice=advice))
+
+    threading.Thread(target=count, daemon=True).start()
+    threading.Thread(target=wait).start()
 
 
 def report(request_id: int, session_id: str, start: Start) -> Reply:
-    home = Home.holding(Path(start.trail))
-    diagnosis = _for_this_mount(diagnose(home), start)
-    session = _SessionTally(home.trail, session_id)
-    reply = Reply(request_id, "show", text=session.counts)
+    as_written = json.dumps(session_id).encode()
 
-    lines: list[str] = []
-    for finding in diagnosis.findings:
-        if reply.doubt is None and finding.status != "ended":
-            reply.doubt = _headline(finding)
-        else:
-            lines.append(_headline(finding))
-        lines.append(_remedy(finding))
-    lines += [f"Not counted: {path.name} ({why})." for path, why in session.skipped.items()]
-    lines += _on_what_was_not_rescued(session, diagnosis)
+    def parse_if_ours(line: bytes) -> Record | None:
+        return parse(line) if as_written in line else None
 
-    if start.build not in (None, build_id()):
-        renew = install_command(diagnosis.setup)
-        lines.append(f"The installed relay is older than the package. Run: {renew}")
-    reply.advice = "\n".join(lines)
-    return reply
+    reader = TrailReader(Path(start.trail), parse_if_ours)
+    outcomes: Counter[str] = Counter()
+    needs: Counter[Need] = Counter()
+    for decision in reader:
+        if decision.session_id != session_id:
+            continue
+        outcomes[decision.outcome] += 1
+        if need := need_of(decision):
+            needs[need] += 1
 
-
-class _SessionTally:
-    def __init__(self, trail: Path, session_id: str) -> None:
-        self.session_id = session_id
-        self.outcomes: Counter[str] = Counter()
-        self.needs: Counter[Need] = Counter()
-        self._as_written = json.dumps(session_id).encode()
-
-        reader = TrailReader(trail, self._parse_if_ours)
-        for decision in reader:
-            if decision.session_id != session_id:
-                continue
-            self.outcomes[decision.outcome] += 1
-            if need := need_of(decision):
-                self.needs[need] += 1
-        self.skipped = reader.skipped
-
-    @property
-    def counts(self) -> str:
-        shown = [outcome for outcome in OUTCOMES if self.outcomes[outcome] or outcome == "rescued"]
-        return ", ".join(f"{self.outcomes[outcome]} {outcome}" for outcome in shown)
-
-    def _parse_if_ours(self, line: bytes) -> Record | None:
-        return parse(line) if self._as_written in line else None
-
-
-def _for_this_mount(diagnosis: Diagnosis, start: Start) -> Diagnosis:
-    """The advice is for the DSH that asks, whatever else has run in its home."""
-    if start.build is None:
-        settings = read_settings(start.settings)
-        setup = replace(diagnosis.setup, mounted_by="dsh_patch", settings=settings)
-    else:
-        setup = diagnosis.setup.as_mounted_by_the_row()
-    return replace(diagnosis, setup=setup)
-
-
-def _headline(finding: Finding) -> str:
-    return f"{_TITLES[finding.status]}: {finding.cause} [{finding.code}]."
-
-
-def _remedy(finding: Finding) -> str:
-    text, to_run = finding.remedy
-    return f"{text} Run: {to_run}" if to_run else text
-
-
-def _on_what_was_not_rescued(session: _SessionTally, diagnosis: Diagnosis) -> list[str]:
     lines = []
-    advice = advise(diagnosis, session.needs)
-    not_rescued = session.outcomes.total() - session.outcomes["rescued"]
-    if session.needs and advice.command:
-        is_dsh_patch = diagnosis.setup.mounted_by == "dsh_patch"
-        verb = "give this to DSH's SDK" if is_dsh_patch else "run"
-        lines.append(f"To rescue such calls, {verb}: {advice.command}")
-        not_rescued -= session.needs.total()
-    if not_rescued:
-        audit = command("audit", "--session", session.session_id, home=diagnosis.setup.home)
-        lines.append(f"To see why, run: {audit}")
-    return lines
+    unexplained = outcomes.total() - outcomes["rescued"]
+    if advice := _advice(needs, start):
+        lines.append(advice)
+        unexplained -= needs.total()
+    if unexplained:
+        lines.append(f"To see why, run: {_audit_command(session_id, start)}")
+    lines += [f"Not counted: {path.name} ({why})." for path, why in reader.skipped.items()]
+
+    shown = [outcome for outcome in OUTCOMES if outcomes[outcome] or outcome == "rescued"]
+    counts = ", ".join(f"{outcomes[outcome]} {outcome}" for outcome in shown)
+    return Reply(request_id, "show", text=counts, advice="\n".join(lines))
+
+
+def _advice(needs: Counter[Need], start: Start) -> str | None:
+    settings = read_settings(start.settings)
+    gap = gap_in(settings.rules, settings.tools, needs)
+    if not gap.is_open:
+        return None
+    if start.is_dsh_patch:
+        call = dsh_patch_call(spelled_out(settings, gap))
+        return f"To rescue such calls, give this to DSH's SDK: {call}"
+    words = install_words(additions_to(settings, gap))
+    return f"To rescue such calls, run: {command(*words, home=Home.holding(Path(start.trail)))}"
+
+
+def _audit_command(session_id: str, start: Start) -> str:
+    return command("audit", "--session", session_id, home=Home.holding(Path(start.trail)))

@@ -23,7 +23,7 @@ from .protocol import (
     Start,
     ToolFault,
 )
-from .reporter import report_later
+from .report import report_later
 
 
 class Server:

@@ -83,7 +83,7 @@ test('no rescue ends a change of the host, a new wording, or the fault of a tool
   faults.workerWorks()
   assert.deepEqual(open(), ['bash', 'write', 'host-changed'])
   assert.deepEqual(
-    [faults.isLeftAlone('bash'), faults.ofHost],
+    [faults.isLeftAlone('bash'), faults.inWords(faults.latest)],
     [true, 'this DSH has changed: this [host-changed]. Mend it.'],
   )
 })
@@ -138,7 +138,7 @@ test('a throw while mounting is a change of the host, which the command shows', 
   await fiber.dispose()
   assert.match(
     text,
-    /^Not working: this DSH has changed: mounting threw .*refused \[host-changed\]\. Upgrade.*\n/,
+    /^Not working: this DSH has changed\. Upgrade.*\n.*: mounting threw .*refused \[host-changed\]\. Upgrade.*\n/,
   )
   assert.deepEqual(
     notes().map((note) => [note.faults[0].code, 'ended' in note]),

@@ -49,7 +49,7 @@ def test_the_python_environment_is_deleted(guest, environment):
     assert not any(guest.rescues() for _ in range(3))
     reported_once(guest, "the worker cannot be started")
     assert guest.slash().startswith("Not working: the worker cannot be started")
-    for words in ("[worker-missing]", "by hand", f"retry-noop install --dsh-home {guest.home}\n"):
+    for words in ("[worker-missing]", f"retry-noop install --dsh-home {guest.home}\n"):
         assert words in guest.slash()
     assert environment.python in guest.cli("audit").words
 

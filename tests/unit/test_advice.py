@@ -12,7 +12,6 @@ from retry_noop import Settings, ToolCall
 from retry_noop._diagnosis.setup import read_setup
 from retry_noop._home import Home
 from retry_noop._install import installer
-from retry_noop._install.build import build_id
 from retry_noop._policy.decision import decide
 from retry_noop._policy.rejections import NO_SANDBOX, expected_rejection
 from retry_noop._policy.rules import RULES
@@ -278,8 +277,8 @@ def test_each_mount_is_advised_on_its_own_settings(used_both_ways, run):
     assert run("audit").words.endswith(by_patch)
 
     trail = str(used_both_ways / "retry-noop")
-    assert by_patch in report(1, "s", Start(trail, {"rules": "all"}, None)).advice
-    assert "retry-noop install --rules" in report(1, "s", Start(trail, {}, build_id())).advice
+    assert by_patch in report(1, "s", Start(trail, {"rules": "all"}, True)).advice
+    assert "retry-noop install --rules" in report(1, "s", Start(trail, {})).advice
 
 
 def test_nor_that_the_row_is_broken(used_both_ways, run):

@@ -217,4 +217,3 @@ def test_a_dead_worker_is_mentioned_with_its_code_and_remedy(home, run, environm
         for said in (run(command).words, run(command, "--json").stderr):
             assert "[worker-missing]" in said
             assert "retry-noop install" in said
-            assert f"delete its row from {home / 'cordis.patch.yml'} by hand" in said

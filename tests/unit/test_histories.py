@@ -1,4 +1,4 @@
-"""Whatever has happened in a home, all five commands agree with a small model of it."""
+"""Whatever has happened in a home, the commands agree with a small model of it."""
 
 import json
 import re
@@ -20,9 +20,6 @@ from hypothesis.stateful import (
 )
 
 from retry_noop._install import patch_tree
-from retry_noop._install.build import build_id
-from retry_noop._worker.protocol import Start
-from retry_noop._worker.report import report
 
 from ..processes import arguments_of, program
 from .made_up_dsh import COVERED, LONE, MadeUpDsh, now
@@ -200,8 +197,6 @@ def histories(root, run, monkeypatch):
             model = self.model
             self.command("audit", "--fail-on=fault", code=int(model.fails_gate))
             said = [self.command("audit"), self.command("scan")]
-            slash = report(1, "s", Start(str(self.home / "retry-noop"), {}, build_id()))
-            said.append(f"{slash.doubt} {slash.advice}")
             if model.rules and self.row_python == Path(sys.executable):
                 said.append(self.command("install"))
             [standing] = {frozenset(codes_in(text, ["not working"])) for text in said}

@@ -10,7 +10,7 @@ import pytest
 
 from retry_noop import AuditTrail, read_trail
 from retry_noop._policy.rules import RULES
-from retry_noop._worker import report, reporter
+from retry_noop._worker import report
 from retry_noop._worker.protocol import Request, Start
 from retry_noop._worker.server import Server
 
@@ -31,9 +31,9 @@ FACTS = {
 
 
 class Relay:
-    def __init__(self, trail, build=None, rules=RULES):
+    def __init__(self, trail, rules=RULES):
         self.trail, self.replies = trail, queue.Queue()
-        self.server = Server(Start(str(trail), {"rules": rules}, build), self.replies.put)
+        self.server = Server(Start(str(trail), {"rules": rules}), self.replies.put)
 
     async def tell(self, kind, **values):
         request = {"type": kind, "id": 1, **FACTS, **values}
@@ -213,8 +213,8 @@ async def test_a_trail_too_long_to_count_does_not_look_like_a_hang(relay, monkey
     AuditTrail(relay.trail).write(record(session_id="s"))
     may_read = threading.Event()
     monkeypatch.setattr(report, "parse", lambda _: may_read.wait(20) and None)
-    monkeypatch.setattr(reporter, "_SECONDS", 0.1)
+    monkeypatch.setattr(report, "_SECONDS", 0.1)
     reply = await relay.ask("report")
     may_read.set()
-    assert reply.doubt == "Not checked: there is too much to read."
+    assert "too much to read" in reply.advice
     assert (reply.text[:11], "audit --session s" in reply.advice) == ("not counted", True)

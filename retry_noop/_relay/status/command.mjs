@@ -1,9 +1,9 @@
-// `/retry-noop`: retry-noop's health, and what it did in this session.
+// `/retry-noop`: this load's health, and what it did in this session.
 
 /** @import { Context } from '../host/dsh.js' */
 /** @import { Mount } from '../registry.mjs' */
 /** @import { Worker } from '../worker/worker.mjs' */
-/** @import { Faults } from './faults.mjs' */
+/** @import { Fault, Faults } from './faults.mjs' */
 
 import { attempt } from '../attempt.mjs'
 import { withCommands } from '../host/connect.mjs'
@@ -36,11 +36,33 @@ export function offerCommand(ctx, mount, worker, faults, rehearse) {
  */
 async function describe(worker, faults, sessionId) {
   const request = /** @type {const} */ ({ type: 'report', session_id: sessionId })
-  const reply = faults.ofHost ? undefined : await worker.converse()(request)
-  // The web UI cuts a single line short. It lets the user open a text of several.
-  if (!reply?.text) {
-    return `Not working: ${faults.ofHost ?? faults.last}\nCalls end as they would without retry-noop.`
-  }
-  const firstLine = `${reply.doubt ?? 'Healthy.'} This session: ${reply.text}.`
-  return reply.advice ? `${firstLine}\n${reply.advice}` : firstLine
+  const reply = faults.hasHostChanged ? undefined : await worker.converse()(request)
+  if (!reply?.text)
+    return notWorking(faults, faults.open, 'Calls end as they would without retry-noop.')
+
+  const ofThisSession = [`This session: ${reply.text}.`, reply.advice].filter(Boolean).join('\n')
+  // The worker has just answered, so its own faults have lost their cause. A tool's may not have.
+  const ofTools = faults.open.filter((fault) => fault.tool)
+  if (ofTools.length > 0) return notWorking(faults, ofTools, ofThisSession)
+
+  const health = faults.open.length > 0 ? 'Mended, but not yet proved.' : 'Healthy.'
+  const last = faults.open.at(-1) ?? faults.latest
+  if (!last) return `${health} ${ofThisSession}`
+  const since = last.ended ? 'It has worked since.' : 'The next rescue will prove it.'
+  return `${health} ${ofThisSession}\nLast fault: ${last.cause} [${last.code}]. ${since}`
+}
+
+/**
+ * The web UI shows only the start of the first line until the row is opened. So that line leaves
+ * the details of the cause for later, and gets to the remedy.
+ * @param {Faults} faults
+ * @param {Fault[]} standing
+ * @param {string} lastLine
+ */
+function notWorking(faults, standing, lastLine) {
+  const fault = standing.at(-1)
+  if (!fault) return 'Not working: retry-noop is being unloaded.'
+  const [inShort] = fault.cause.split(/: | \(/)
+  const firstLine = `Not working: ${inShort}. ${faults.remedyFor(fault)}`
+  return [firstLine, ...standing.map((one) => faults.inWords(one)), lastLine].join('\n')
 }

@@ -25,10 +25,8 @@ const MAX_CAUSE = 500
 const MAX_ENTRIES = 10
 
 export class Faults {
-  /** The last fault that stopped every rescue, in words. */
-  last = 'retry-noop is being unloaded.'
-  /** @type {string | undefined} the same for a change of the host, which lasts as long as the load */
-  ofHost
+  /** It lasts as long as the load. */
+  hasHostChanged = false
   #surroundings
   /** @type {Fault[]} */
   #faults = []
@@ -40,12 +38,29 @@ export class Faults {
     this.#surroundings = surroundings
   }
 
+  get open() {
+    return this.#faults.filter((fault) => !fault.ended)
+  }
+
+  get latest() {
+    return this.#faults.at(-1)
+  }
+
+  /** @param {Fault} fault */
+  remedyFor(fault) {
+    return this.#surroundings.remedyFor(fault.code)
+  }
+
+  /** @param {Fault} fault */
+  inWords(fault) {
+    return `${fault.cause} [${fault.code}]. ${this.remedyFor(fault)}`
+  }
+
   /** @param {string} change one that no single tool can cause. No call is touched from now on. */
   standAside(change) {
-    if (this.ofHost) return
-    const cause = `this DSH has changed: ${change}`
-    this.last = this.#open({ code: 'host-changed', cause, lasts: true })
-    this.ofHost = this.last
+    if (this.hasHostChanged) return
+    this.hasHostChanged = true
+    this.#open({ code: 'host-changed', cause: `this DSH has changed: ${change}`, lasts: true })
   }
 
   /**
@@ -54,7 +69,7 @@ export class Faults {
    * @param {string} cause
    */
   report(code, cause) {
-    this.last = this.#open({ code, cause })
+    this.#open({ code, cause })
   }
 
   /**
@@ -74,7 +89,7 @@ export class Faults {
 
   /** @param {string} tool */
   isLeftAlone(tool) {
-    return Boolean(this.ofHost) || this.#toolsLeftAlone.has(tool)
+    return this.hasHostChanged || this.#toolsLeftAlone.has(tool)
   }
 
   /** The worker has forecast or allowed a rescue, so both it and the trail work. */
@@ -91,30 +106,26 @@ export class Faults {
     if (!this.isLeftAlone(tool)) this.#end((fault) => fault.tool === tool)
   }
 
-  /**
-   * @param {Omit<Fault, 'time'>} found
-   * @returns {string} the fault and its remedy, in words
-   */
+  /** @param {Omit<Fault, 'time'>} found */
   #open(found) {
-    const cause = found.cause.replace(/\p{C}/gu, ' ').slice(0, MAX_CAUSE).toWellFormed()
-    const words = `${cause} [${found.code}]. ${this.#surroundings.remedyFor(found.code)}`
     // Anything may fail as DSH shuts down, and that costs no call.
-    if (this.#surroundings.isShuttingDown()) return words
+    if (this.#surroundings.isShuttingDown()) return
 
+    const cause = found.cause.replace(/\p{C}/gu, ' ').slice(0, MAX_CAUSE).toWellFormed()
+    const fault = { ...found, cause, time: new Date() }
     const earlier = this.#faults.findLast(
-      (fault) => fault.code === found.code && fault.tool === found.tool,
+      (one) => one.code === fault.code && one.tool === fault.tool,
     )
     const isOpen = earlier !== undefined && !earlier.ended
-    if (isOpen && (earlier.lasts || !found.lasts)) return words
+    if (isOpen && (earlier.lasts || !fault.lasts)) return
 
     if (earlier && (isOpen || this.#faults.length >= MAX_ENTRIES)) {
-      Object.assign(earlier, found, { cause, ended: undefined })
+      Object.assign(earlier, fault, { time: earlier.time, ended: undefined })
     } else {
-      this.#faults.push({ ...found, cause, time: new Date() })
+      this.#faults.push(fault)
     }
     this.#surroundings.note(this.#faults)
-    tellStderr(words)
-    return words
+    tellStderr(this.inWords(fault))
   }
 
   /** @param {(fault: Fault) => boolean} hasEnded */

@@ -1,13 +1,13 @@
-// Words a fault's remedy for this home. The worker does the same, but it may be what is broken.
+// Words a fault's remedy for this home.
 
 /** @import { Code } from './faults.mjs' */
 
-import { dirname, join } from 'node:path'
+import { dirname } from 'node:path'
 
 import contract from '../contract.json' with { type: 'json' }
 import { usualHome } from './files.mjs'
 
-/** @typedef {{ text: string, run?: string, withDshPatch?: string }} Remedy */
+/** @typedef {{ text?: string, run?: string, withDshPatch?: string }} Remedy */
 
 /**
  * @param {Code} code
@@ -20,10 +20,9 @@ export function remedyFor(code, trail, isDshPatch) {
   if (isDshPatch && remedy.withDshPatch) return remedy.withDshPatch
 
   const home = dirname(trail)
-  const text = remedy.text.replace('{patch}', () => join(home, 'cordis.patch.yml'))
-  if (!remedy.run) return text
   const flags = home === usualHome() ? '' : ` --dsh-home ${quoted(home)}`
-  return `${text} Run: retry-noop ${remedy.run}${flags}`
+  const toRun = remedy.run && `Run: retry-noop ${remedy.run}${flags}`
+  return [remedy.text, toRun].filter(Boolean).join(' ')
 }
 
 /** @param {string} path For PowerShell on Windows, and for sh elsewhere. */

@@ -23,7 +23,6 @@ import { tellStderr } from '../status/stderr.mjs'
  * @property {string} [rejection]
  * @property {string} [text]
  * @property {string} [advice]
- * @property {string} [doubt]
  * @property {string} [fault]
  * @property {{ why: string, lasts: boolean }} [tool_fault]
  */

@@ -7,7 +7,6 @@
 import { existsSync } from 'node:fs'
 import { isAbsolute } from 'node:path'
 
-import contract from '../contract.json' with { type: 'json' }
 import { Pipe } from './pipe.mjs'
 
 /**
@@ -44,7 +43,7 @@ export class Worker {
     this.#start = {
       trail,
       settings,
-      build: sdk ? null : String(build),
+      is_dsh_patch: sdk === true,
     }
     this.#faults = faults
   }
