@@ -1,7 +1,6 @@
 """Shows the diagnosis check by check, then proves the install on the user's own DSH."""
 
 import json
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Literal, NamedTuple
@@ -14,7 +13,6 @@ from ._diagnosis.remedies import remedy_for
 from ._diagnosis.running import describe_pids, loaded_by
 from ._diagnosis.setup import Setup
 from ._errors import UserError
-from ._install.python import lifespan_warning
 from ._policy.advice import Need, with_all
 from ._policy.rules import ALL_RULES, RULES, Rule
 from ._policy.settings import DEFAULT_TOOLS, Settings
@@ -142,9 +140,7 @@ def _describe_setup(diagnosis: Diagnosis) -> Iterator[Check]:
                 "modules", True, f"in {row.entry.parent}", in_short="the relay is whole and current"
             )
     if not setup.is_copy:
-        python = row_to_try(setup).python
-        warning = lifespan_warning(python)
-        yield Check("worker", True, f"starts with {python}", warning, in_short="starts and answers")
+        yield Check("worker", True, "starts and answers")
         yield Check("trail", True, f"{setup.home.trail} is writable", in_short="can be written")
 
 
@@ -197,8 +193,8 @@ def _tool_to_prove(setup: Setup) -> str:
 
 
 def _find_dsh(setup: Setup) -> Program:
-    # The notes name a program to run, so they count only in a home that this Python installed.
-    is_ours = setup.own_row is not None and setup.own_row.python == sys.executable
+    # The notes name a program to run, so they count only in a home that was installed here.
+    is_ours = setup.own_row is not None
     faulty = [one.load for one in noted_episodes(setup) if one.load and not one.ended]
     likeliest_last = [*setup.loads, *faulty]
     noted = [load.program for load in reversed(likeliest_last) if is_ours and load.program]

@@ -13,6 +13,8 @@ from hypothesis import settings
 from .environment import Environment
 from .processes import eventually
 
+DATA_VARIABLES = ("XDG_DATA_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=300)
 settings.load_profile("seeded")
 
@@ -60,14 +62,21 @@ def pytest_runtest_makereport():
     return report
 
 
+def beyond_the_fence():
+    """A confined model may write to the usual temporary folder."""
+    parent = Path.home() if os.name == "nt" else "/var/tmp"
+    return tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True)
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _away_from_the_users_files(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, beyond_the_fence() as data:
         for name in [name for name in os.environ if name.startswith(("DSH_", "DEEPSEEK_"))]:
             patch.delenv(name)
         patch.setenv("DSH_HOME", str(tmp_path_factory.mktemp("unused-home")))
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
-        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+        for name in DATA_VARIABLES:
+            patch.setenv(name, data)
         patch.setenv("NO_PROXY", "127.0.0.1")
         yield
 
@@ -94,9 +103,16 @@ def sandbox():
 
 @pytest.fixture
 def outside():
-    """A folder beyond the fence. The usual temporary folder is inside it."""
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
+    with beyond_the_fence() as name:
         yield Path(name)
+
+
+@pytest.fixture
+def data(outside, monkeypatch):
+    """A data folder of the test's own, whose copy of the worker it may break."""
+    for name in DATA_VARIABLES:
+        monkeypatch.setenv(name, str(outside / "data"))
+    return outside / "data" / "retry-noop"
 
 
 @pytest.fixture

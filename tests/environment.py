@@ -16,7 +16,7 @@ class Environment:
         venv.create(path, symlinks=os.name == "posix")
         self.path = path
         self.python = str(path / ("bin/python" if os.name == "posix" else "Scripts/python.exe"))
-        packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(path)}))
+        packages = self.packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(path)}))
         # As code, since Python reads this file in the legacy code page.
         dependencies = f"import sys; sys.path += {site.getsitepackages()!a}"
         (packages / "dependencies.pth").write_text(dependencies)
@@ -27,9 +27,12 @@ class Environment:
         return subprocess.check_output([self.python, "-P", "-c", code], text=True).strip()
 
     def change(self, name, old, new):
-        """Edit a file of the package. Return what undoes the edit."""
-        path = self.package / name
-        before = path.read_text("utf-8")
-        assert old in before
-        path.write_text(before.replace(old, new), "utf-8")
-        return lambda: path.write_text(before, "utf-8")
+        return change(self.package / name, old, new)
+
+
+def change(path, old, new):
+    """Edit a file. Return what undoes the edit."""
+    before = path.read_text("utf-8")
+    assert old in before
+    path.write_text(before.replace(old, new), "utf-8")
+    return lambda: path.write_text(before, "utf-8")

@@ -260,8 +260,7 @@ class Dsh:
         return [
             process
             for process in psutil.process_iter(["cmdline"])
-            if "retry_noop._worker.main" in (words := process.info["cmdline"] or [])
-            and trail in words[-1]
+            if "retry_noop_worker" in str(words := process.info["cmdline"]) and trail in words[-1]
         ]
 
     def _reload_live(self):

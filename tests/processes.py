@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -39,6 +40,13 @@ def program(path, body=""):
     path.write_text(f"@echo off\n{body}\n" if os.name == "nt" else f"#!/bin/sh\n{body}\n")
     path.chmod(0o755)
     return path
+
+
+def point_row_at(home, python):
+    """As if the row's interpreter lay there."""
+    patch = home / "cordis.patch.yml"
+    line = f"python: {json.dumps(str(python))}"
+    patch.write_text(re.sub('python: ".*"', lambda _: line, patch.read_text("utf-8")), "utf-8")
 
 
 def eventually(condition, seconds=20):

@@ -1,6 +1,8 @@
 """`demo`."""
 
 import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 import msgspec
@@ -9,6 +11,7 @@ from .._errors import UserError
 from .._home import Home
 from .._install.modules import SHIPPED
 from .._install.row import Row
+from .._install.worker import copy_worker
 from .._policy.rules import ALL_RULES, DEFAULT_RULES
 from .._policy.settings import Settings
 from .._trial.programs import Program, found_dshs, named_dsh
@@ -28,7 +31,9 @@ def demo(dsh: str | None) -> None:
     say("Starting a real DSH, with a scripted model and a scratch home:")
     say_verbatim(str(program))
     rules = sorted(ALL_RULES, key=lambda rule: rule != "narrower-mode")
-    proofs = prove(program.command, rules, Row.of(SHIPPED, Settings(rules)), "write", say)
+    with TemporaryDirectory(prefix="retry-noop-", ignore_cleanup_errors=True) as scratch:
+        row = Row.of(SHIPPED, copy_worker(Path(scratch)), Settings(rules))
+        proofs = prove(program.command, rules, row, "write", say)
     if not (proof := next((p for p in proofs if p.without_plugin != "accepted"), None)):
         say("This DSH accepts every call that the demo knows, so there is nothing to rescue.")
         return

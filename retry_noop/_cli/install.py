@@ -12,7 +12,6 @@ from .._diagnosis.findings import Diagnosis
 from .._diagnosis.running import await_reload, describe_pids
 from .._home import Home
 from .._install import installer
-from .._install.python import lifespan_warning
 from .._install.row import Row
 from .._policy.advice import Need
 from .._policy.rules import ALL_RULES, DEFAULT_RULES, RULES
@@ -72,8 +71,6 @@ def install_and_tell(home: Home, given: Mapping[str, Any], notes: Notes) -> Diag
         tell(f"Check the spelling, as these are not among the default tools: {', '.join(others)}")
     if trail_fault:
         tell(f"Nothing will be rescued until the audit trail can be written: {trail_fault}")
-    if warning := lifespan_warning(row.python):
-        tell(f"Warning: {warning}")
     _tell_who_has_it(home, row, tell)
     diagnosis = diagnose(home)
     show_diagnosis(diagnosis, notes)

@@ -1,10 +1,13 @@
 """`uninstall`."""
 
+from pathlib import Path
+
 import click
 
 from .._diagnosis.running import await_reload, describe_pids
 from .._home import Home
 from .._install import installer
+from .._install.copies import data_folders
 from .options import home_option
 from .output import say
 from .status import name_the_other_home
@@ -19,6 +22,9 @@ def uninstall(home: Home) -> None:
         say("Uninstalled.")
         if home.trail.exists():
             say(f"The audit trail stays in {home.trail}")
+        for folder in filter(Path.exists, data_folders(home)):
+            say(f"The worker's copy stays in {folder}")
+            say("Other homes and programs may use it. If none does, you can delete that folder.")
         if behind := await_reload(home, None)[1]:
             say(f"Restart {describe_pids(behind)}: it still has the relay loaded.")
     else:

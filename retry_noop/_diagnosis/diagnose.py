@@ -16,7 +16,7 @@ from .findings import Diagnosis, Finding, Remedy, Status
 from .missed import missed_episodes
 from .mounting import with_the_mount_in_need
 from .presence import absence
-from .probes import has_passed, may_start_worker, probe
+from .probes import has_passed, probe
 from .remedies import remedy_for
 from .setup import Setup, read_setup
 
@@ -40,7 +40,7 @@ def diagnose(
 
     # Only a real start of the worker shows whether a fault of the worker or the trail is mended.
     is_in_doubt = any(not one.ended and one.fault.code not in OF_ONE_DSH for one in noted)
-    failed_probes = probe(setup, starts_worker or (is_in_doubt and may_start_worker(setup)))
+    failed_probes = probe(setup, starts_worker or is_in_doubt)
 
     findings = [_of_evidence(one, setup, window, failed_probes) for one in [*noted, *missed]]
     findings += [_standing(fault, setup, fails_gate=False) for fault in failed_probes]
@@ -125,7 +125,7 @@ def _remedy(episode: Episode, setup: Setup, failed_probes: list[Fault]) -> Remed
             return remedy_for("not-installed", setup)
         return remedy_for(failed_probes[0].code if failed_probes else code, setup)
 
-    remedy = remedy_for(code, setup, load.is_sdk)
+    remedy = remedy_for(episode.fault.remedy or code, setup, load.is_sdk)
     is_another_dsh_in_use = setup.loads[-1].command != load.command
     if code in OF_ONE_DSH and is_another_dsh_in_use and not load.is_running:
         hint = f"If you no longer run that DSH, delete {load.file}"

@@ -1,15 +1,16 @@
 """Will DSH's next start work? Probes hold only for a home in place, on its own machine."""
 
 import os
-import sys
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from pathlib import Path
 
 from .._evidence.notes import Fault, Load
-from .._install.build import build_id
-from .._install.modules import SHIPPED, is_intact
+from .._install.copies import in_data_folder
+from .._install.modules import SHIPPED, build_id, is_intact
 from .._install.probe import WorkerError, probe_worker
-from .._install.row import Row
+from .._install.row import Row, Worker, worker_in
+from .._install.worker import copy_worker
 from .._policy.settings import salvage_settings
 from .._trail.segments import probe_room
 from .setup import Setup
@@ -29,16 +30,10 @@ def probe(setup: Setup, starts_worker: bool) -> list[Fault]:
 def row_to_try(setup: Setup) -> Row:
     """As much of the real install as is there. A copied home does not choose what is run."""
     row = _row_in_force(setup)
-    if not row:
-        return Row.of(SHIPPED, setup.chosen)
-    entry = SHIPPED if _damage_to_relay(row) else row.entry
-    return Row.of(entry, setup.chosen, row.python)
-
-
-def may_start_worker(setup: Setup) -> bool:
-    """A command that only reads runs no program but its own Python."""
-    row = _row_in_force(setup)
-    return row is None or row.python == sys.executable
+    exposed = [worker_in(one.config) for one in setup.loads if any(f.remedy for f in one.faults)]
+    if row and row.worker and row.worker not in exposed:
+        return Row.of(SHIPPED if _damage_to_relay(row) else row.entry, row.worker, setup.chosen)
+    return Row.of(SHIPPED, in_data_folder(setup.home, copy_worker), setup.chosen)
 
 
 def has_passed(fault: Fault, load: Load, setup: Setup, failed_probes: list[Fault]) -> bool:
@@ -49,10 +44,17 @@ def has_passed(fault: Fault, load: Load, setup: Setup, failed_probes: list[Fault
         return True
     if not fault.code.startswith("worker-"):
         return False
-    python = setup.row.python if setup.row and not load.is_sdk else str(load.config.get("python"))
-    if python == sys.executable and may_start_worker(setup):
-        return True
-    return fault.code == "worker-missing" and _is_program(python)
+    worker = setup.row.worker if setup.row and not load.is_sdk else worker_in(load.config)
+    if fault.remedy:
+        return worker != worker_in(load.config)
+    return worker is not None and not _gone(worker)
+
+
+def _gone(worker: Worker) -> str | None:
+    if not _is_program(worker.python):
+        return worker.python
+    entry = Path(worker.folder, "__main__.py")
+    return None if entry.exists() else str(entry)
 
 
 def _row_in_force(setup: Setup) -> Row | None:
@@ -75,8 +77,8 @@ def _row_faults(setup: Setup) -> Iterator[Fault]:
         yield _fault("bad-settings", "; ".join(bad_settings.values()))
     if damage := _damage_to_relay(row):
         yield _fault("modules-missing", damage)
-    if not _is_program(row.python):
-        yield _fault("worker-missing", f"{row.python} is gone")
+    if gone := row.worker and _gone(row.worker):
+        yield _fault("worker-missing", f"{gone} is gone")
 
 
 def _damage_to_relay(row: Row) -> str | None:
@@ -89,8 +91,9 @@ def _damage_to_relay(row: Row) -> str | None:
 
 def _worker_faults(setup: Setup) -> Iterator[Fault]:
     row = row_to_try(setup)
+    assert row.worker
     try:
-        trail_fault = probe_worker(row.python, row.settings, setup.home.trail)
+        trail_fault = probe_worker(row.worker, setup.home.trail)
     except WorkerError as error:
         yield _fault(error.code, str(error))
         return

@@ -12,8 +12,7 @@ from .._evidence.installs import read_installs
 from .._evidence.loads import is_backdated, read_loads
 from .._evidence.notes import Install, Load
 from .._home import Home
-from .._install.build import build_id
-from .._install.modules import modules_folder
+from .._install.modules import build_id, modules_folder
 from .._install.row import Row
 from .._policy.settings import Settings, settings_in
 from .._trail.limit import limit_of

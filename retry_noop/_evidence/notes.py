@@ -25,6 +25,8 @@ class Fault(msgspec.Struct, frozen=True):
     """Set if only this tool's calls are affected."""
     ended: Time | None = None
     """When its own load showed that it had."""
+    remedy: str | None = None
+    """The name of its remedy, if that is not its code."""
     maybe_since: Time | None = None
     """The reader fills this in, for a release that noted only the last time of a fault."""
 

@@ -7,6 +7,8 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from .._contract import FAULT_FILE, INSTALLS_FOLDER, LOADS_FOLDER, REMEDIES
 from .._errors import UserError
 from .._evidence.earlier import RUNNING_FOLDER, dated_install
@@ -23,11 +25,12 @@ from .._policy.settings import (
 from .._trail.limit import store_limit
 from .._trail.lock import TrailLock
 from .._trail.segments import LOCK
+from .copies import in_data_folder
 from .files import remove_drafts
 from .modules import copy_modules, is_intact, modules_folder, remove_modules
 from .patch_file import PatchFile
-from .probe import probe_worker
 from .row import ROW_ID, Row
+from .worker import copy_worker, start_or_mend
 
 _LOCK_SECONDS = 60
 
@@ -47,12 +50,13 @@ def install(home: Home, given: Mapping[str, Any]) -> tuple[Settings | None, Row,
         if old_row is None:
             _note_earlier_uninstall(home)
         was_whole = old_row is not None and is_intact(old_row.entry)
+        worker = in_data_folder(home, copy_worker)
+        trail_fault = start_or_mend(worker, home, home.trail)
         module = copy_modules(folder)
         if settings.names_a_limit:
             with TrailLock(home.trail / LOCK).held():
                 store_limit(home.trail, settings.max_trail_mb)
-        row = Row.of(module, Settings(settings.rules, settings.tools))
-        trail_fault = probe_worker(row.python, row.settings, home.trail)
+        row = Row.of(module, worker, Settings(settings.rules, settings.tools))
         # A DSH may load the row at once, and its note has to come after ours.
         began = datetime.now(UTC)
         PatchFile(home.patch).add(row)
@@ -81,8 +85,6 @@ def uninstall(home: Home) -> bool:
 
 @contextmanager
 def _alone_in(home: Home) -> Iterator[None]:
-    from filelock import FileLock, Timeout  # Slow, and `--help` does without it.
-
     path = home.path / ".retry-noop.lock"
     try:
         held = FileLock(path, timeout=_LOCK_SECONDS).acquire()

@@ -1,18 +1,33 @@
 """The relay, as shipped in the package and as copied for a DSH home."""
 
+import hashlib
 import os
 import shutil
+from functools import cache
 from pathlib import Path
 
 from .._contract import PLUGIN
 from .._errors import UserError
 from .._home import Home
-from .build import build_id, relay_files
-from .files import holds, remove_drafts, write_atomically
+from .copies import Files, data_folders, digest_of, files_under, is_whole, lay_down
 
 SHIPPED = PLUGIN / "index.mjs"
 
 _BUILD = "[0-9a-f]" * 12
+
+
+@cache
+def relay_files() -> Files:
+    """Read once, so that a model which edits this package cannot change a later copy."""
+    files = dict(files_under(PLUGIN, ".mjs", ".json"))
+    files[SHIPPED.name] = files.pop(SHIPPED.name)
+    return files
+
+
+@cache
+def build_id() -> str:
+    """Changes with any code. DSH caches modules by URL, so new code needs a new folder."""
+    return digest_of({**relay_files(), **dict(files_under(PLUGIN.parent, ".py"))})
 
 
 def modules_folder(home: Home) -> Path:
@@ -20,11 +35,7 @@ def modules_folder(home: Home) -> Path:
     folder = home.path / "retry-noop-plugin"
     if node_can_load(folder):
         return folder
-    import hashlib  # Both are slow, and rarely needed.
-
-    from platformdirs import user_data_path
-
-    folder = user_data_path("retry-noop") / hashlib.sha256(bytes(folder)).hexdigest()[:12]
+    folder = data_folders(home)[0] / hashlib.sha256(bytes(folder)).hexdigest()[:12]
     if node_can_load(folder):
         return folder
     raise UserError(
@@ -40,17 +51,12 @@ def node_can_load(path: Path) -> bool:
 def copy_modules(parent: Path) -> Path:
     """Return the copy's entry module."""
     directory = parent / build_id()
-    # The row is off while the entry module is missing, so that one comes last.
-    for path in sorted(relay_files(), key=lambda path: path == SHIPPED):
-        copy = directory / path.relative_to(PLUGIN)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        remove_drafts(copy)
-        write_atomically(copy, path.read_bytes())
+    lay_down(directory, relay_files())
     return directory / SHIPPED.name
 
 
 def is_intact(entry: Path) -> bool:
-    return all(holds(entry.parent / p.relative_to(PLUGIN), p.read_bytes()) for p in relay_files())
+    return is_whole(entry.parent, relay_files())
 
 
 def remove_modules(parent: Path, keep: Path | None = None) -> None:

@@ -1,14 +1,15 @@
 """Starts a worker the way the relay does, to learn whether it would serve."""
 
 import os
+import subprocess
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from .._contract import WORKER_ARGUMENTS, WORKER_ENVIRONMENT
 from .._errors import UserError
 from .._worker.protocol import Reply, Report, Start
+from .row import Worker
 
 _SECONDS = 20
 
@@ -19,14 +20,13 @@ class WorkerError(UserError):
         self.code = code
 
 
-def probe_worker(python: str, settings: dict[str, Any], trail: Path) -> str | None:
+def probe_worker(worker: Worker, trail: Path) -> str | None:
     """Return why the trail cannot be written, if it cannot. Raise if the worker does not answer."""
-    import subprocess  # Slow, and the readers of a healthy home start no worker.
-
-    start = msgspec.json.encode(Start(str(trail), settings)).decode()
+    python = worker.python
+    start = msgspec.json.encode(Start(str(trail), {})).decode()
     try:
         done = subprocess.run(
-            [python, *WORKER_ARGUMENTS, start],
+            [python, *WORKER_ARGUMENTS, worker.folder, start],
             input=msgspec.json.encode(Report(0)) + b"\n",
             env={name: os.environ[name] for name in WORKER_ENVIRONMENT if name in os.environ},
             capture_output=True,

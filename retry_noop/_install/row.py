@@ -3,16 +3,31 @@
 import json
 import os
 import re
-import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 from urllib.parse import unquote
 
 from .._policy.settings import Settings, as_config
+from .modules import SHIPPED
 
 ROW_ID = "retry-noop"
+_NOT_SETTINGS = ("python", "worker", "build", "sdk")
 _BY_HAND = "# To remove it by hand, delete its `- insert:` entry. Leave [] if there is no other."
+
+
+class Worker(NamedTuple):
+    python: str
+    folder: str
+    """Its copy, which that interpreter runs."""
+
+
+def worker_in(config: Mapping[str, Any]) -> Worker | None:
+    """None for a row from before release 0.5, which names no copy."""
+    if "worker" not in config:
+        return None
+    return Worker(str(config.get("python")), str(config["worker"]))
 
 
 @dataclass(frozen=True)
@@ -24,9 +39,10 @@ class Row:
     """What else in the patch file keeps the row from working as it reads."""
 
     @classmethod
-    def of(cls, module: Path, settings: Settings, python: str | None = None) -> Self:
+    def of(cls, module: Path, worker: Worker, settings: Settings) -> Self:
         config = {
-            "python": python or sys.executable,
+            "python": worker.python,
+            "worker": worker.folder,
             "build": module.parent.name,
             **as_config(settings),
         }
@@ -39,13 +55,13 @@ class Row:
         return Path(unquote(re.sub(prefix, "", self.module), errors="surrogateescape"))
 
     @property
-    def python(self) -> str:
-        return str(self.config.get("python"))
+    def worker(self) -> Worker | None:
+        return worker_in(self.config)
 
     @property
     def settings(self) -> dict[str, Any]:
         """As written, and so not yet validated."""
-        return {k: v for k, v in self.config.items() if k not in ("python", "build", "sdk")}
+        return {name: value for name, value in self.config.items() if name not in _NOT_SETTINGS}
 
     def as_patch(self) -> bytes:
         """A patch file of its own. The row has no id, so no second mount can clash with it."""
@@ -64,7 +80,8 @@ class Row:
     def _head(self) -> list[str]:
         # DSH 0.1 will not boot with a row whose file it cannot load, as in a copied home.
         read = f"process.getBuiltinModule('fs').readFileSync(new URL('{self.module}'))"
-        is_gone = f"(() => {{ try {{ return !{read}.length }} catch {{ return true }} }})()"
+        is_damaged = f"{read}.length !== {SHIPPED.stat().st_size}"
+        is_gone = f"(() => {{ try {{ return {is_damaged} }} catch {{ return true }} }})()"
         return [f"id: {ROW_ID}", f'name: "{self.module}"', f'disabled: !!js "{is_gone}"']
 
     def _config_pairs(self) -> list[str]:

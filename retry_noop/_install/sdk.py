@@ -1,16 +1,12 @@
 """Mounting the plugin from a program that uses DSH's Python SDK."""
 
 import hashlib
-import sys
 import tempfile
 import warnings
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
-from .._errors import UserError
-from .._home import make_private_folder
+from .._home import Home
 from .._policy.rules import DEFAULT_RULES
 from .._policy.settings import (
     DEFAULT_TOOLS,
@@ -19,10 +15,12 @@ from .._policy.settings import (
     SettingsError,
     as_settings,
 )
+from .copies import in_data_folder
 from .files import write_atomically
-from .modules import SHIPPED, node_can_load
-from .probe import probe_worker
-from .row import Row
+from .modules import copy_modules, node_can_load
+from .probe import WorkerError
+from .row import Row, Worker
+from .worker import copy_worker, start_or_mend
 
 
 def dsh_patch(
@@ -41,25 +39,32 @@ def dsh_patch(
     spelled_out = None if isinstance(rules, Settings) else Settings(rules, tools, max_trail_mb)
     if spelled_out is None or (settings is not None and spelled_out != Settings()):
         raise SettingsError("give dsh_patch either one Settings or single settings, not both")
-    patch = Row.of(SHIPPED, spelled_out if settings is None else as_settings(settings)).as_patch()
-    if fault := _worker_fault():
+    chosen = spelled_out if settings is None else as_settings(settings)
+
+    home = Home.find()
+    path, entry, worker = in_data_folder(home, partial(_write_patch, chosen))
+    if fault := _fault_of(entry, worker, home):
         # The SDK keeps DSH's stderr to itself, so nothing else would tell the program.
         warnings.warn(f"retry-noop will rescue nothing: {fault}", RuntimeWarning, stacklevel=2)
-    # Not the temporary folder: a confined model may write there, and a patch names code to run.
-    directory = user_cache_path("retry-noop", appauthor=False)
-    make_private_folder(directory)
-    path = directory / f"{hashlib.sha256(patch).hexdigest()[:16]}.patch.json"
-    write_atomically(path, patch)
     return str(path)
 
 
+def _write_patch(settings: Settings, folder: Path) -> tuple[Path, Path, Worker]:
+    entry = copy_modules(folder / "relay")
+    worker = copy_worker(folder)
+    patch = Row.of(entry, worker, settings).as_patch()
+    path = folder / f"{hashlib.sha256(patch).hexdigest()[:16]}.patch.json"
+    write_atomically(path, patch)
+    return path, entry, worker
+
+
 @cache
-def _worker_fault() -> str | None:
-    if not node_can_load(SHIPPED):
-        return f"DSH cannot load {SHIPPED}, as that path has a backslash"
+def _fault_of(entry: Path, worker: Worker, home: Home) -> str | None:
+    if not node_can_load(entry):
+        return f"DSH cannot load {entry}, as that path has a backslash"
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            probe_worker(sys.executable, {}, Path(scratch))
-        except UserError as error:
-            return f"{error}. It ignores PYTHONPATH, so install the package in that environment"
+            start_or_mend(worker, home, Path(scratch))
+        except WorkerError as error:
+            return str(error)
     return None

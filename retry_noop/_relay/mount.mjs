@@ -1,7 +1,7 @@
 // Puts the parts together. The entry module of any release may call this one.
 
 /** @import { Host } from './host/connect.mjs' */
-/** @import { Config, Context, Execution } from './host/dsh.js' */
+/** @import { Config, Context, Execution, Session } from './host/dsh.js' */
 
 import { attempt } from './attempt.mjs'
 import { threwIn } from './host/checks.mjs'
@@ -31,23 +31,31 @@ export function mount(ctx, config) {
     remedyFor: (code) => remedyFor(code, trail, self.sdk),
     isShuttingDown: () => isShuttingDown(ctx),
   })
-  const worker = new Worker(config, trail, faults)
   const undo = [addMount(self), load.end]
   /** @type {Host | undefined} */
   let host
   let hasRehearsedAgain = false
+  const worker = new Worker(config, trail, faults, () => host?.writableFolders ?? new Set())
 
-  /** A plugin that loads after us may change Cordis too. */
-  function rehearseAgain() {
-    if (hasRehearsedAgain) return
+  /** @param {Session | undefined} session one that is about to need the worker */
+  function prepareFor(session) {
+    host?.noteSession(session)
+    // A plugin that loads after us may change Cordis too.
+    if (!hasRehearsedAgain) host?.passesRehearsal()
     hasRehearsedAgain = true
-    host?.passesRehearsal()
+  }
+
+  /** @param {Session} session */
+  function hearTurn(session) {
+    host?.noteSession(session)
+    // A killed DSH cannot note its end, so the note shows the last turn that it covered.
+    load.amend({ last_turn: new Date() })
   }
 
   /** @param {Execution} exec */
   function isOurs(exec) {
     if (activeMount() !== self) return false
-    rehearseAgain()
+    prepareFor(exec.agent?.session)
     return !faults.isLeftAlone(exec.name) && claim(exec)
   }
 
@@ -58,14 +66,13 @@ export function mount(ctx, config) {
       // The host's listeners are on the root, so that calls in flight outlive an unload.
       const leave = joinPipeline(host, () => worker.converse(), isOurs)
       undo.push(() => leave(() => worker.stop()))
-      // A killed DSH cannot note its end, so the note shows the last turn that it covered.
-      undo.push(host.onTurn(() => load.amend({ last_turn: new Date() })))
-      worker.checkPython()
+      undo.push(host.onTurn(hearTurn))
+      worker.checkFiles()
       load.amend({})
     }
   } catch (error) {
     faults.standAside(threwIn('mounting', error))
   }
   // Rescues do not need the command.
-  attempt(() => offerCommand(ctx, self, worker, faults, rehearseAgain))
+  attempt(() => offerCommand(ctx, self, worker, faults, prepareFor))
 }

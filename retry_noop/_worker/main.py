@@ -1,4 +1,4 @@
-"""The process behind the relay. Installed relays start it by this name."""
+"""The process behind the relay."""
 
 import asyncio
 import logging
@@ -48,7 +48,3 @@ def main() -> None:
     sys.setswitchinterval(0.0002)
     asyncio.run(_serve(server, watchdog.idle_between(sys.stdin.buffer)))
     server.close()
-
-
-if __name__ == "__main__":
-    main()

@@ -13,13 +13,19 @@ function workerThat(t, script) {
   const folder = mkdtempSync(join(tmpdir(), 'retry-noop-'))
   const python = join(folder, 'python')
   writeFileSync(python, `#!/bin/sh\n${script}\n`, { mode: 0o755 })
+  writeFileSync(join(folder, '__main__.py'), '')
   const faults = []
   const recoveries = []
-  const worker = new Worker({ python }, folder, {
-    report: (code) => faults.push(code),
-    workerWorks: () => recoveries.push('worker'),
-    trailWorks: () => recoveries.push('trail'),
-  })
+  const worker = new Worker(
+    { python, worker: folder },
+    folder,
+    {
+      report: (code) => faults.push(code),
+      workerWorks: () => recoveries.push('worker'),
+      trailWorks: () => recoveries.push('trail'),
+    },
+    () => new Set(),
+  )
   t.after(() => {
     worker.stop()
     rmSync(folder, { recursive: true })

@@ -1,7 +1,6 @@
 """The real relay writes the notes that tests/unit/test_histories.py makes up."""
 
 import json
-import shutil
 
 import pytest
 
@@ -10,7 +9,7 @@ from retry_noop._home import Home
 
 from ..calls import NARROWER, bash, write
 from ..logs import note_load
-from ..processes import arguments_of, cli, eventually, is_gone
+from ..processes import arguments_of, cli, eventually, is_gone, point_row_at
 from .stand_ins import ALTERED_TOOLS
 
 pytestmark = pytest.mark.any_dsh
@@ -54,9 +53,9 @@ def test_a_killed_dsh_covers_its_own_turn_and_no_later_one(dsh):
     assert "[not-loaded]" in gate(dsh).words
 
 
-def test_lost_python_fails_the_gate_until_dsh_has_worked_again(dsh, environment):
-    dsh.cli("install", python=environment.python)
-    shutil.rmtree(environment.path)
+def test_lost_python_fails_the_gate_until_dsh_has_worked_again(dsh):
+    dsh.cli("install")
+    point_row_at(dsh.home, dsh.root / "python")
     dsh.start(logs=True)
     assert [fault.code for fault in only_load(dsh).faults] == ["worker-missing"]
     assert not dsh.rescues()

@@ -1,7 +1,6 @@
 """Promise 7: its faults cost nothing. The `dsh` fixture checks that no worker is left behind."""
 
 import json
-import os
 import shutil
 import signal
 import subprocess
@@ -14,11 +13,11 @@ from filelock import FileLock
 from retry_noop import dsh_patch
 from retry_noop._diagnosis.setup import read_setup
 from retry_noop._home import Home
-from retry_noop._trial.dsh import DshError, bundled_dsh, run_task
 from retry_noop._trial.wire import Call
 
-from ..calls import FULL, NARROWER, REJECTED, RESCUED, WAITS, bash, write
-from ..processes import eventually, is_gone
+from ..calls import NARROWER, REJECTED, RESCUED, WAITS, bash, write
+from ..environment import change
+from ..processes import eventually, is_gone, point_row_at
 
 
 def reported_once(dsh, cause):
@@ -28,11 +27,12 @@ def reported_once(dsh, cause):
     assert cause in complaint
 
 
-def with_worker_doing(dsh, environment, code):
+def with_worker_doing(dsh, data, code):
     """Start DSH with a worker that runs `code` first. Return what mends it."""
-    dsh.cli("install", python=environment.python)
+    dsh.cli("install")
     dsh.start()
-    return environment.change("_worker/main.py", "    main()\n", f"    {code}\n    main()\n")
+    [entry] = data.glob("*/__main__.py")
+    return change(entry, "\nmain()", f"\nimport signal; {code}\nmain()")
 
 
 def kill_worker(dsh):
@@ -42,16 +42,16 @@ def kill_worker(dsh):
 
 
 @pytest.mark.any_dsh
-def test_the_python_environment_is_deleted(guest, environment):
-    guest.cli("install", python=environment.python)
-    shutil.rmtree(environment.path)
+def test_the_interpreter_is_gone(guest):
+    guest.cli("install")
+    point_row_at(guest.home, python := str(guest.root / "python"))
     guest.start()
     assert not any(guest.rescues() for _ in range(3))
     reported_once(guest, "the worker cannot be started")
     assert guest.slash().startswith("Not working: the worker cannot be started")
     for words in ("[worker-missing]", f"retry-noop install --dsh-home {guest.home}\n"):
         assert words in guest.slash()
-    assert environment.python in guest.cli("audit").words
+    assert python in guest.cli("audit").words
 
 
 def test_the_installed_modules_are_deleted(dsh):
@@ -76,21 +76,19 @@ def test_an_installed_module_is_damaged(dsh):
     assert "[modules-missing]" in dsh.cli("audit").words
 
 
-@pytest.mark.since((0, 1, 5))
-@pytest.mark.before((0, 2))
-def test_a_truncated_entry_module_stops_this_dsh_until_install_mends_it(dsh):
+def test_the_entry_module_is_cut_short(dsh):
     dsh.cli("install")
     entry = next(dsh.home.glob("retry-noop-plugin/*/index.mjs"))
     entry.write_bytes(entry.read_bytes()[:-10])
-    with pytest.raises(DshError, match="failed to import loader entry"):
-        run_task([bundled_dsh()], FULL, [write("a")], read_setup(Home(dsh.home)).row)
+    assert not dsh.start().rescues()
+    dsh.stop()
     dsh.cli("install")
     assert dsh.start().rescues()
 
 
 @pytest.mark.any_dsh
-def test_the_worker_is_killed_before_it_decides(guest, environment):
-    mend = with_worker_doing(guest, environment, "input(); signal.raise_signal(signal.SIGKILL)")
+def test_the_worker_is_killed_before_it_decides(guest, data):
+    mend = with_worker_doing(guest, data, "input(); signal.raise_signal(signal.SIGKILL)")
     assert not guest.rescues()
     reported_once(guest, "the worker ended (SIGKILL)")
     # The call's record has started a second worker, which must die before the mend too.
@@ -135,8 +133,8 @@ def test_the_worker_is_killed_after_a_retry(guest):
     ids=["hangs", "text", "another id"],
 )
 @pytest.mark.any_dsh
-def test_the_worker_hangs_or_prints_garbage(guest, environment, code, cause):
-    mend = with_worker_doing(guest, environment, code)
+def test_the_worker_hangs_or_prints_garbage(guest, data, code, cause):
+    mend = with_worker_doing(guest, data, code)
     assert not guest.rescues()
     reported_once(guest, cause)
     mend()
@@ -159,11 +157,9 @@ def test_a_worker_that_hangs_on_the_last_record_delays_nothing_and_ends_after_ds
 
 
 @pytest.mark.any_dsh
-def test_a_worker_that_keeps_failing_brings_no_restart_storm(guest, environment):
+def test_a_worker_that_keeps_failing_brings_no_restart_storm(guest, data):
     starts = guest.root / "starts"
-    mend = with_worker_doing(
-        guest, environment, f"print(1, file=open({str(starts)!r}, 'a')); 1 / 0"
-    )
+    mend = with_worker_doing(guest, data, f"print(1, file=open({str(starts)!r}, 'a')); 1 / 0")
     calls = [write("a", **NARROWER) for _ in range(40)]
     guest.run(calls)
     assert {guest.model.results[call.id] for call in calls} == {REJECTED}
@@ -251,10 +247,10 @@ def test_the_turn_is_cancelled_mid_retry(guest):
 
 
 @pytest.mark.any_dsh
-def test_a_call_whose_forecast_got_no_answer_is_never_retried(guest, environment):
+def test_a_call_whose_forecast_got_no_answer_is_never_retried(guest, data):
     died = repr(str(guest.root / "died"))
     once = f"os.path.exists({died}) or sys.exit(open({died}, 'w'))"
-    with_worker_doing(guest, environment, f"import os; {once}")
+    with_worker_doing(guest, data, f"import os; {once}")
     assert not guest.rescues()
     assert eventually(guest.outcomes) == [("declined", "gates-saw-fields")]
     assert guest.rescues()
@@ -355,15 +351,6 @@ def test_another_fix_is_mounted_beside_it(everything, fix):
     assert dsh.rescues()
     assert dsh.outcomes() == [RESCUED] * 3
     assert dsh.complaints == []
-
-
-@pytest.mark.any_dsh
-def test_dsh_patch_warns_if_only_pythonpath_finds_the_package(environment, tmp_path):
-    environment.package.rename(tmp_path / "retry_noop")
-    command = [environment.python, "-P", "-c", "import retry_noop; retry_noop.dsh_patch()"]
-    env = {**os.environ, "PYTHONPATH": str(tmp_path)}
-    done = subprocess.run(command, env=env, capture_output=True, text=True, check=True)
-    assert "retry-noop will rescue nothing" in done.stderr
 
 
 @pytest.mark.any_dsh

@@ -3,7 +3,6 @@
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
@@ -57,7 +56,7 @@ def test_an_upgrade_and_install_reach_an_open_session(dsh, environment):
     dsh.start(live=True).cli("install", python=environment.python)
     assert dsh.rescues()
     environment.change("_relay/status/command.mjs", "Healthy", "Newer modules")
-    environment.change("_worker/report.py", "{self.outcomes[outcome]} {outcome}", "a newer worker")
+    environment.change("_worker/report.py", "{outcomes[outcome]} {outcome}", "a newer worker")
     assert "has loaded it" in dsh.cli("install", python=environment.python).words
     assert dsh.slash() == "Newer modules. This session: a newer worker."
     assert dsh.rescues()
@@ -97,15 +96,14 @@ def test_a_package_json_above_the_home_or_the_package_does_no_harm(dsh, environm
 
 
 @pytest.mark.since((0, 2))  # DSH 0.1 cannot itself start in such a home.
-def test_a_home_with_a_backslash_in_its_name(dsh, monkeypatch):
-    monkeypatch.setenv("XDG_DATA_HOME", str(dsh.root / "data"))
+def test_a_home_with_a_backslash_in_its_name(dsh, data):
     dsh.home = dsh.root / "DOMAIN\\user"
     dsh.cli("install")
     assert dsh.start().rescues()
     dsh.stop()
     assert "ok modules" in dsh.cli("doctor", "--dsh", "none", check=False).words
     dsh.cli("uninstall")
-    assert list(Path(os.environ["XDG_DATA_HOME"]).rglob("*.mjs")) == []
+    assert list(data.rglob("*.mjs")) == []
 
 
 @pytest.mark.any_dsh

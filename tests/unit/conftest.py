@@ -5,7 +5,6 @@ import pytest
 
 from retry_noop import AuditTrail
 from retry_noop._cli import main
-from retry_noop._install import installer
 
 
 @pytest.fixture
@@ -18,10 +17,14 @@ def home(tmp_path, monkeypatch):
 def run(monkeypatch, capsys):
     """Runs a command in this process, which is many times quicker than starting one."""
 
-    def probe_in_this_process(_python, _settings, trail):
-        AuditTrail(trail)._probe()
+    def probe_in_this_process(_worker, trail):
+        try:
+            AuditTrail(trail)._probe()
+        except OSError as error:
+            return str(error)
 
-    monkeypatch.setattr(installer, "probe_worker", probe_in_this_process)
+    for module in ("_install.worker", "_diagnosis.probes"):
+        monkeypatch.setattr(f"retry_noop.{module}.probe_worker", probe_in_this_process)
 
     def run(*arguments, code=0):
         monkeypatch.setenv("COLUMNS", "80")

@@ -1,7 +1,6 @@
 """`audit`, on made-up records. tests/runtime has it on what a real DSH wrote."""
 
 import json
-import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -9,7 +8,7 @@ import pytest
 from retry_noop._diagnosis.setup import read_setup
 from retry_noop._home import Home
 
-from ..processes import cli, json_lines, on_a_terminal
+from ..processes import cli, json_lines, on_a_terminal, point_row_at
 from ..records import record, store
 
 
@@ -209,10 +208,10 @@ def test_missing_modules_are_mentioned_wherever_they_were_kept(home, run, name):
 
 
 @pytest.mark.any_os
-def test_a_dead_worker_is_mentioned_with_its_code_and_remedy(home, run, environment):
-    cli("install", python=environment.python)
+def test_a_dead_worker_is_mentioned_with_its_code_and_remedy(home, run):
+    run("install")
     assert "fault" not in run("audit").words.lower()
-    shutil.rmtree(environment.path)
+    point_row_at(home, home / "python")
     for command in ("audit", "scan"):
         for said in (run(command).words, run(command, "--json").stderr):
             assert "[worker-missing]" in said

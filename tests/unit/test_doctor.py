@@ -12,7 +12,7 @@ from retry_noop._home import Home
 from retry_noop._trial.programs import found_dshs, named_dsh
 
 from ..logs import note_load
-from ..processes import cli, program
+from ..processes import cli, point_row_at, program
 
 
 def failures(home, dsh="none"):
@@ -31,7 +31,7 @@ def test_it_names_what_is_broken(tmp_path, environment, check):
         environment.change("_relay/index.mjs", "export const name", "export let name")
     cli("install", "--dsh-home", home, python=environment.python)
     if check == "worker":
-        shutil.rmtree(environment.path)
+        point_row_at(home, tmp_path / "python")
     elif check == "trail":
         shutil.rmtree(home / "retry-noop")
         (home / "retry-noop").touch()
@@ -109,14 +109,3 @@ def test_an_incomplete_sdk_runtime_does_not_hide_the_dsh_on_the_path(tmp_path, m
     monkeypatch.setitem(sys.modules, "deepseek_harness_runtime", runtime)
     monkeypatch.setenv("PATH", str(program(tmp_path / "bin" / "dsh").parent))
     assert [dsh.origin for dsh in found_dshs(Home(tmp_path))] == ["path"]
-
-
-@pytest.mark.any_os
-def test_it_runs_no_noted_dsh_in_a_home_that_another_python_installed(tmp_path, environment):
-    home, noted = tmp_path / "home", program(tmp_path / "noted", f'echo > "{tmp_path / "ran"}"')
-    cli("install", "--dsh-home", home, python=environment.python)
-    note_load(home, program=noted)
-    program(tmp_path / "bin" / "dsh")
-    done = cli("doctor", "--json", "--dsh-home", home, check=False, PATH=str(tmp_path / "bin"))
-    assert json.loads(done.stdout)["dsh"]["origin"] == "path"
-    assert not (tmp_path / "ran").exists()

@@ -3,9 +3,7 @@
 import json
 import re
 import shutil
-import sys
 from functools import cache
-from pathlib import Path
 from uuid import uuid4
 
 import pytest
@@ -102,7 +100,8 @@ def histories(root, run, monkeypatch):
             self.use_a_new_python()
 
         def use_a_new_python(self):
-            monkeypatch.setattr(sys, "executable", str(program(self.folder / uuid4().hex[:8])))
+            self.python = program(self.folder / uuid4().hex[:8])
+            monkeypatch.setattr("retry_noop._install.worker.base_python", lambda: str(self.python))
 
         def command(self, *words, home=None, code=0):
             done = run(*words, "--dsh-home", home or self.home, code=code)
@@ -121,7 +120,7 @@ def histories(root, run, monkeypatch):
             now()
             self.command("install", "--rules", rules)
             self.model.rules = ["narrower-mode", *["lone-justification"] * (rules == "all")]
-            self.row_python = Path(sys.executable)
+            self.row_python = self.python
 
         @precondition(lambda self: self.model.rules)
         @rule()
@@ -186,7 +185,7 @@ def histories(root, run, monkeypatch):
             self.home = self.home.rename(self.folder / uuid4().hex[:8])
             now()
             self.command("install")
-            self.row_python = Path(sys.executable)
+            self.row_python = self.python
 
         @rule()
         def ask_every_command(self):
@@ -197,7 +196,7 @@ def histories(root, run, monkeypatch):
             model = self.model
             self.command("audit", "--fail-on=fault", code=int(model.fails_gate))
             said = [self.command("audit"), self.command("scan")]
-            if model.rules and self.row_python == Path(sys.executable):
+            if model.rules and self.row_python == self.python:
                 said.append(self.command("install"))
             [standing] = {frozenset(codes_in(text, ["not working"])) for text in said}
             [mended] = {frozenset(codes_in(text, ["Mended"])) for text in said}

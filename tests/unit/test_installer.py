@@ -11,9 +11,7 @@ import pytest
 from retry_noop._diagnosis.setup import read_setup
 from retry_noop._home import Home, make_private_folder
 from retry_noop._install.modules import is_intact
-from retry_noop._install.python import lifespan_warning
 
-from ..environment import Environment
 from ..processes import cli, suggested
 from ..records import record, store
 
@@ -84,9 +82,9 @@ def test_a_typo_in_the_row_never_turns_a_refused_rule_back_on(home, run):
 @pytest.mark.parametrize(
     ("entry", "hindrance"),
     [
-        ("{id: retry-noop, disabled: true}", "under line 11 switches it off"),
-        ("{id: retry-noop, config: {rules: all}}", "line 11 replaces its whole config"),
-        ("insert: [{id: retry-noop, name: retry-noop}]", "line 11 repeats its id"),
+        ("{id: retry-noop, disabled: true}", "under line 12 switches it off"),
+        ("{id: retry-noop, config: {rules: all}}", "line 12 replaces its whole config"),
+        ("insert: [{id: retry-noop, name: retry-noop}]", "line 12 repeats its id"),
     ],
 )
 @pytest.mark.any_os
@@ -117,7 +115,7 @@ def test_install_refuses_a_second_row_of_its_id(home, run):
 
 def test_uninstall_leaves_only_a_trail_that_holds_something(home, run):
     run("install")
-    assert (run("uninstall").words, names(home)) == ("Uninstalled.", [])
+    assert ("audit trail stays" in run("uninstall").words, names(home)) == (False, [])
     run("install")
     store(home, record())
     run("uninstall")
@@ -172,27 +170,3 @@ def test_after_a_kill_at_any_step_the_next_command_tidies_up(home, run, command)
         run("uninstall")
         assert [(p.name, p.read_bytes()) for p in home.iterdir()] == [("cordis.patch.yml", b"[]\n")]
     assert step > 5
-
-
-@pytest.mark.parametrize(
-    ("environment", "lasts"),
-    [
-        (".cache/uv/archive-v0/8pXz", False),
-        ("AppData/Local/uv/cache/archive-v0/8pXz", False),
-        (".cache/pipx/5c1f", False),
-        (".local/pipx/.cache/5c1f", False),
-        ("AppData/Local/pipx/pipx/Cache/5c1f", False),
-        (".local/share/uv/tools/retry-noop", True),
-        (".local/share/pipx/venvs/retry-noop", True),
-        ("project/.venv", True),
-    ],
-)
-def test_which_pythons_last(tmp_path, environment, lasts):
-    assert (lifespan_warning(str(tmp_path / environment / "bin" / "python")) is None) == lasts
-
-
-@pytest.mark.any_os
-def test_install_names_the_lasting_way(home):
-    python = Environment(home / "uv" / "archive-v0" / "8pXz").python
-    assert "will not last" in (said := cli("install", python=python).words)
-    assert "uv tool install" in said

@@ -11,12 +11,15 @@ from ruamel.yaml import YAML
 from retry_noop import Settings
 from retry_noop._errors import UserError
 from retry_noop._install.patch_file import PatchFile
-from retry_noop._install.row import Row
+from retry_noop._install.row import Row, Worker
 
 from ..patch_files import EMPTY, SAVED
 
-ROW = Row.of(Path("/my home/插件/retry-noop-plugin/1/index.mjs").absolute(), Settings())
-CHANGED = Row.of(Path("/retry-noop-plugin/2/index.mjs").absolute(), Settings("all", "bash", 1))
+WORKER = Worker("/my python", "/插件")
+ROW = Row.of(Path("/my home/插件/retry-noop-plugin/1/index.mjs").absolute(), WORKER, Settings())
+CHANGED = Row.of(
+    Path("/retry-noop-plugin/2/index.mjs").absolute(), WORKER, Settings("all", "bash", 1)
+)
 
 
 @pytest.fixture

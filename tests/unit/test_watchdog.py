@@ -5,7 +5,7 @@ import time
 
 WORKER = """
 import time
-from retry_noop._worker import server, worker
+from retry_noop._worker import main as worker, server
 worker.PATIENCE_SECONDS = 0
 {change}
 worker.main()"""
@@ -16,7 +16,7 @@ REQUEST = b'{"id":1,"type":"report"}\n'
 
 def worker(trail, change=""):
     """The real one, with a watchdog of two seconds."""
-    start = json.dumps({"protocol": 3, "trail": str(trail), "settings": {}})
+    start = json.dumps({"trail": str(trail), "settings": {}})
     command = [sys.executable, "-c", WORKER.format(change=change), start]
     pipe = subprocess.PIPE
     return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0)

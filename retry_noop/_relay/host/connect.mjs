@@ -1,12 +1,13 @@
 // All that the relay asks of Cordis and of DSH's services. Nothing outside this folder holds a context.
 
-/** @import { Arguments, Commands, Context, Dispose, Execution, Result } from './dsh.js' */
+/** @import { Arguments, Commands, Context, Dispose, Execution, Result, Session } from './dsh.js' */
 /** @import { Faults } from '../status/faults.mjs' */
 /** @import { Hearers } from './line.mjs' */
 /** @typedef {ReturnType<typeof hostAt>} Host */
 
 import { attempt } from '../attempt.mjs'
 import { threwIn, watchForUnheard } from './checks.mjs'
+import { watchFences } from './fences.mjs'
 import { atEnd, hearLast, listenLightly, listenersInLine } from './line.mjs'
 import { rehearse } from './rehearsal.mjs'
 import {
@@ -60,6 +61,7 @@ function hostAt(root, faults) {
     offersFields: offersFields.bind(undefined, root),
     isUnderAutoReview: isUnderAutoReview.bind(undefined, root),
     ...watchForUnheard(agentsAtWork(root), standAside),
+    ...watchFences(root, standAside),
 
     passesRehearsal() {
       const change = rehearse(root)
@@ -80,10 +82,10 @@ function hostAt(root, faults) {
       return listenLightly(root, 'tools/result', hear)
     },
 
-    /** @param {() => void} hear called as each turn of any session begins */
+    /** @param {(session: Session) => void} hear called as each turn of any session begins */
     onTurn(hear) {
-      return listenLightly(root, 'session/event', (_session, event) => {
-        if (event?.type === 'turn/start') hear()
+      return listenLightly(root, 'session/event', (session, event) => {
+        if (event?.type === 'turn/start') hear(session)
       })
     },
 

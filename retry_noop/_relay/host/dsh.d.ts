@@ -66,11 +66,18 @@ export interface Commands {
   register(command: Command): Dispose
 }
 
+interface Policy {
+  mode: unknown
+  workspaceRoot: unknown
+  /** From DSH 0.2.2. */
+  additionalWritableRoots?: string[]
+}
+
 interface Services {
   agents: { list(): Agent[] }
   fs: { sandboxMode?: string }
   permissionPresets: { current(session?: Session): string }
-  sandboxPolicy: { resolve(request: { session?: Session }): { mode: unknown } }
+  sandboxPolicy: { resolve(request: { session?: Session }): Policy }
   shell: { sandboxMode?: string }
   tools: { get(name: string, agent?: Agent): Tool | undefined }
 }
@@ -92,6 +99,8 @@ export interface Context {
 /** The patch row's `config`. Any other key is a setting, which only the worker reads. */
 export interface Config {
   python?: unknown
+  /** The folder that holds the worker's copy. */
+  worker?: unknown
   /** The name of the folder that holds the relay. */
   build?: unknown
   sdk?: unknown

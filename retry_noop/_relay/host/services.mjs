@@ -19,7 +19,7 @@ const BACKEND_OF = new Map([
   ['edit', 'fs'],
   ['apply_patch', 'fs'],
 ])
-const FULL_ACCESS = 'danger-full-access'
+export const FULL_ACCESS = 'danger-full-access'
 const BACKENDS = /** @type {const} */ (['shell', 'fs'])
 
 /**

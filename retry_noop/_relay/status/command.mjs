@@ -1,6 +1,6 @@
 // `/retry-noop`: this load's health, and what it did in this session.
 
-/** @import { Context } from '../host/dsh.js' */
+/** @import { Context, Session } from '../host/dsh.js' */
 /** @import { Mount } from '../registry.mjs' */
 /** @import { Worker } from '../worker/worker.mjs' */
 /** @import { Fault, Faults } from './faults.mjs' */
@@ -9,8 +9,14 @@ import { attempt } from '../attempt.mjs'
 import { withCommands } from '../host/connect.mjs'
 import { activeMount, shared } from '../registry.mjs'
 
-/** @type {(ctx: Context, mount: Mount, worker: Worker, faults: Faults, rehearse: () => void) => void} */
-export function offerCommand(ctx, mount, worker, faults, rehearse) {
+/**
+ * @param {Context} ctx
+ * @param {Mount} mount
+ * @param {Worker} worker
+ * @param {Faults} faults
+ * @param {(session: Session) => void} prepareFor
+ */
+export function offerCommand(ctx, mount, worker, faults, prepareFor) {
   withCommands(ctx, (commands) => {
     // It fails if DSH is unloading this mount too, or another plugin has the name.
     mount.offerCommand = () =>
@@ -20,7 +26,7 @@ export function offerCommand(ctx, mount, worker, faults, rehearse) {
           name: 'retry-noop',
           description: 'Show whether retry-noop is healthy, and what it did in this session',
           async handler({ agent }) {
-            rehearse()
+            prepareFor(agent.session)
             return { kind: 'success', text: await describe(worker, faults, agent.session.id) }
           },
         })

@@ -11,6 +11,7 @@ import { tellStderr } from './stderr.mjs'
  * @property {string} cause
  * @property {string} [tool] for a fault of one tool
  * @property {boolean} [lasts] no rescue in this load ends it
+ * @property {Code} [remedy] if it is not that of its code
  * @property {Date} [ended]
  */
 /**
@@ -48,7 +49,7 @@ export class Faults {
 
   /** @param {Fault} fault */
   remedyFor(fault) {
-    return this.#surroundings.remedyFor(fault.code)
+    return this.#surroundings.remedyFor(fault.remedy ?? fault.code)
   }
 
   /** @param {Fault} fault */
@@ -70,6 +71,11 @@ export class Faults {
    */
   report(code, cause) {
     this.#open({ code, cause })
+  }
+
+  /** @param {string} cause a confined model could change the worker's code */
+  reportExposure(cause) {
+    this.#open({ code: 'worker-missing', cause, remedy: 'worker-exposed', lasts: true })
   }
 
   /**

@@ -1,6 +1,6 @@
 // Where the trail is, and how a note is written beside it.
 
-import { mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs'
+import { lstatSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { dirname, resolve } from 'node:path'
 
@@ -31,7 +31,8 @@ export function writeJson(file, value) {
   const text = JSON.stringify(value) + ' '.repeat(SPARE_BYTES)
   try {
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
-    writeFileSync(draft, text, { mode: 0o600 })
+    // In a home under /tmp, a confined model could leave a link under either name.
+    writeFileSync(draft, text, { mode: 0o600, flag: 'wx' })
     renameSync(draft, file)
     return Buffer.byteLength(text)
   } catch {
@@ -49,6 +50,6 @@ export function writeJson(file, value) {
 export function overwriteJson(file, value, size) {
   const text = JSON.stringify(value)
   const spareBytes = size - Buffer.byteLength(text)
-  if (spareBytes < 0) return
+  if (spareBytes < 0 || !attempt(() => lstatSync(file).isFile())) return
   attempt(() => writeFileSync(file, text + ' '.repeat(spareBytes), { flag: 'r+' }))
 }

@@ -2,9 +2,9 @@
 
 /** @import { Socket } from 'node:net' */
 /** @import { Code } from '../status/faults.mjs' */
+/** @import { commandFor } from './launch.mjs' */
 
 import { spawn } from 'node:child_process'
-import { parse } from 'node:path'
 
 import contract from '../contract.json' with { type: 'json' }
 import { tellStderr } from '../status/stderr.mjs'
@@ -51,18 +51,12 @@ export class Pipe {
   #clock
 
   /**
-   * @param {string} python
-   * @param {object} start the worker's argument
+   * @param {ReturnType<typeof commandFor>} command
    * @param {(code: Code, cause: string) => void} onFault called if the pipe closes on a request
    */
-  constructor(python, start, onFault) {
+  constructor({ program, args, options }, onFault) {
     this.#onFault = onFault
-    const child = spawn(python, [...contract.workerArguments, JSON.stringify(start)], {
-      cwd: parse(python).root,
-      // DSH's own environment holds API keys and the workspace's .env.
-      env: Object.fromEntries(contract.workerEnvironment.map((name) => [name, process.env[name]])),
-      windowsHide: true,
-    })
+    const child = spawn(program, args, options)
     this.#child = child
     child.on('error', (error) =>
       this.#fail('worker-missing', `the worker cannot be started: ${error.message}`),

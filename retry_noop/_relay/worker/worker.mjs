@@ -4,9 +4,7 @@
 /** @import { Code, Faults } from '../status/faults.mjs' */
 /** @import { Reply, Request } from './pipe.mjs' */
 
-import { existsSync } from 'node:fs'
-import { isAbsolute } from 'node:path'
-
+import { commandFor, exposedFile, missingFile } from './launch.mjs'
 import { Pipe } from './pipe.mjs'
 
 /**
@@ -19,11 +17,14 @@ import { Pipe } from './pipe.mjs'
 const FAULTS_BY_CHANCE = 2
 const MAX_PAUSE_MS = 30_000
 const RECHECK_MS = 1000
+const CANNOT_START = 'the worker cannot be started'
 
 export class Worker {
-  #python
-  #start
+  #config
+  #trail
   #faults
+  #writableFolders
+  #foldersChecked = 0
   /** @type {Pipe | undefined} */
   #pipe
   #lastId = 0
@@ -37,30 +38,20 @@ export class Worker {
    * @param {Config} config
    * @param {string} trail
    * @param {Faults} faults
+   * @param {() => Set<string>} writableFolders those of the confined sessions so far
    */
-  constructor({ python, build, sdk, ...settings }, trail, faults) {
-    this.#python = python
-    this.#start = {
-      trail,
-      settings,
-      is_dsh_patch: sdk === true,
-    }
+  constructor(config, trail, faults, writableFolders) {
+    this.#config = config
+    this.#trail = trail
     this.#faults = faults
+    this.#writableFolders = writableFolders
   }
 
-  /**
-   * Starts nothing. A Python that is missing would cost the next call, so it is a fault at once.
-   * @returns {string | undefined} its path, if it is there
-   */
-  checkPython() {
-    const python = this.#python
-    const isPath = typeof python === 'string' && isAbsolute(python)
-    if (isPath && existsSync(python)) return python
-    const cause = isPath
-      ? `${python} is gone`
-      : `"python" in the retry-noop row must be an absolute path, not ${JSON.stringify(python)}`
-    this.#faults.report('worker-missing', `the worker cannot be started: ${cause}`)
-    return undefined
+  /** Starts nothing. A file that is missing would cost the next call, so it is a fault at once. */
+  checkFiles() {
+    const missing = missingFile(this.#config)
+    if (missing) this.#faults.report('worker-missing', `${CANNOT_START}: ${missing}`)
+    return !missing
   }
 
   /**
@@ -106,15 +97,25 @@ export class Worker {
 
   #connect() {
     if (this.#stopped || performance.now() < this.#pausedUntil) return undefined
-    if (this.#pipe && !this.#pipe.isClosed) return this.#pipe
+    const folders = this.#writableFolders()
+    const isRunning = this.#pipe && !this.#pipe.isClosed
+    // A running worker may still import, so it too is given up when a new folder exposes it.
+    if (isRunning && folders.size === this.#foldersChecked) return this.#pipe
+    if (!isRunning && !this.checkFiles()) return undefined
+    const exposed = exposedFile(this.#config, folders)
+    if (exposed) {
+      this.#faults.reportExposure(`${CANNOT_START}: ${exposed}`)
+      return undefined
+    }
+    this.#foldersChecked = folders.size
+    if (isRunning) return this.#pipe
 
-    const python = this.checkPython()
-    if (!python) return undefined
     try {
-      this.#pipe = new Pipe(python, this.#start, (code, cause) => this.#fail(code, cause))
+      const command = commandFor(this.#config, this.#trail, folders)
+      this.#pipe = new Pipe(command, (code, cause) => this.#fail(code, cause))
       return this.#pipe
     } catch (error) {
-      this.#fail('worker-missing', `the worker cannot be started: ${error}`)
+      this.#fail('worker-missing', `${CANNOT_START}: ${error}`)
       return undefined
     }
   }

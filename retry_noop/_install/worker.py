@@ -1,0 +1,122 @@
+"""The worker's copy, and the interpreter that runs it.
+
+The worker runs outside the sandbox. So it uses nothing from the environment that installed it,
+which may lie in a workspace, or in a cache.
+"""
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from importlib import metadata
+from importlib.util import find_spec
+from pathlib import Path
+
+from .._home import Home
+from .copies import Files, digest_of, files_under, in_data_folder, is_whole, lay_down
+from .probe import WorkerError, probe_worker
+from .row import Worker
+
+_PACKAGE = Path(__file__).parents[1]
+_OWN_PARTS = (
+    "_[a-z]*.py",
+    "__init__.py",
+    "_policy/*.py",
+    "_trail/*.py",
+    "_worker/*.py",
+    "_relay/contract.json",
+)
+_LIBRARIES = ("filelock", "msgspec", "tenacity")
+_COMPILED = (".so", ".pyd")
+_FOLDER_PREFIX = "retry_noop_worker-"
+_LICENCE = re.compile(r"LICEN[CS]E|COPYING|NOTICE")
+
+# msgspec is compiled for one version of Python, and its own error would not say so.
+_ENTRY = """\
+import sys
+
+version = "%d.%d" % sys.version_info[:2]
+if version != "{version}":
+    sys.exit("its copy is for Python {version}, but %s is Python %s" % (sys.executable, version))
+
+from retry_noop._worker.main import main
+
+main()
+"""
+
+
+def copy_worker(parent: Path) -> Worker:
+    """There is one copy for each build, and all homes share it."""
+    files = _files()
+    folder = parent / f"{_FOLDER_PREFIX}{digest_of(files)}"
+    if not is_whole(folder, files):
+        lay_down(folder, files)
+    return Worker(base_python(), str(folder))
+
+
+def start_or_mend(worker: Worker, home: Home, trail: Path) -> str | None:
+    """As `probe_worker`, for a copy that `copy_worker` has just made. This writes its bytecode."""
+    with suppress(WorkerError):
+        return probe_worker(worker, trail)
+    # The files are right, but the bytecode of an earlier start may be damaged.
+    in_data_folder(home, lambda _: lay_down(Path(worker.folder), _files()))
+    return probe_worker(worker, trail)
+
+
+@cache
+def base_python() -> str:
+    """The interpreter behind this environment."""
+    resolved: str = sys._base_executable  # type: ignore[attr-defined]
+    # A resolved link does not outlast an upgrade by Homebrew. The `home` in pyvenv.cfg does.
+    if folder := getattr(sys, "_home", None):
+        for name in (f"python3.{sys.version_info.minor}", "python3", "python"):
+            with suppress(OSError):
+                if Path(folder, name).samefile(resolved):
+                    return str(Path(folder, name))
+    return resolved
+
+
+@cache
+def _files() -> Files:
+    """Read once, so that a model which edits this environment cannot change a later copy."""
+    files = {}
+    for part in _OWN_PARTS:
+        for path in sorted(_PACKAGE.glob(part)):
+            files[path.relative_to(_PACKAGE.parent).as_posix()] = path.read_bytes()
+    libraries = sorted({needed for name in _LIBRARIES for needed in _with_dependencies(name)})
+    for name in libraries:
+        files.update(_code_of(name))
+    for name in ("retry-noop", *libraries):
+        files.update(_licences_of(name))
+    version = f"{sys.version_info.major}.{sys.version_info.minor}"
+    files["__main__.py"] = _ENTRY.format(version=version).encode()
+    return files
+
+
+def _with_dependencies(name: str) -> Iterator[str]:
+    yield name
+    with suppress(metadata.PackageNotFoundError):
+        for requirement in metadata.requires(name) or ():
+            if "extra" not in requirement:
+                yield from _with_dependencies(re.split(r"[^\w-]", requirement)[0])
+
+
+def _code_of(library: str) -> Iterator[tuple[str, bytes]]:
+    """Nothing for a dependency that this version of Python does without."""
+    spec = find_spec(library.replace("-", "_"))
+    if not spec or not spec.origin:
+        return
+    origin = Path(spec.origin)
+    if spec.submodule_search_locations is None:
+        yield origin.name, origin.read_bytes()
+        return
+    for name, content in files_under(origin.parent, ".py", *_COMPILED):
+        yield f"{spec.name}/{name}", content
+
+
+def _licences_of(library: str) -> Iterator[tuple[str, bytes]]:
+    with suppress(metadata.PackageNotFoundError, OSError):
+        for file in metadata.files(library) or ():
+            if _LICENCE.match(file.name):
+                yield f"licences/{library}/{file.name}", file.read_binary()

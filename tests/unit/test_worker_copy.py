@@ -1,0 +1,68 @@
+"""What the worker's copy holds, and which interpreter runs it."""
+
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from retry_noop import dsh_patch
+from retry_noop._install import worker
+from retry_noop._install.probe import WorkerError
+
+
+def test_it_holds_the_worker_its_libraries_and_their_licences_and_no_more(data):
+    dsh_patch()
+    [copy] = data.glob("retry_noop_worker-*")
+    own = {path.name for path in (copy / "retry_noop").iterdir() if path.is_dir()}
+    assert own - {"__pycache__"} == {"_policy", "_relay", "_trail", "_worker"}
+    licensed = {folder.name for folder in (copy / "licences").iterdir() if any(folder.iterdir())}
+    assert licensed >= {"filelock", "msgspec", "tenacity", "retry-noop"}
+
+
+def test_the_worker_imports_nothing_of_the_commands():
+    code = "import sys, retry_noop._worker.main; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    parts = {name.split(".")[1] for name in loaded if name.startswith("retry_noop.")}
+    assert ("_worker" in parts, parts & {"_install", "_logs", "_health", "_cli"}) == (True, set())
+
+
+def test_a_dependency_of_a_library_is_copied_with_it(monkeypatch):
+    required = {"msgspec": ["click>=8; python_version > '3'", "no-such-one", "yaml; extra == 'a'"]}
+    monkeypatch.setattr(worker.metadata, "requires", required.get)
+    tops = {name.split("/")[0] for name in worker._files.__wrapped__()}
+    assert ("click" in tops, "yaml" in tops) == (True, False)
+
+
+@pytest.mark.any_os
+def test_programs_that_start_together_share_one_whole_copy(data):
+    command = [sys.executable, "-W", "error", "-c", "import retry_noop; retry_noop.dsh_patch()"]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(subprocess.check_call, [command] * 4))
+    assert len(list(data.glob("retry_noop_worker-*"))) == 1
+
+
+def test_the_interpreter_is_that_behind_the_environment():
+    [row] = json.loads(Path(dsh_patch()).read_bytes())[0]["insert"]
+    code = "import sys; print(sys.prefix == sys.base_prefix, sys.hexversion)"
+    said = subprocess.check_output([row["config"]["python"], "-c", code], text=True)
+    assert said.split() == ["True", str(sys.hexversion)]
+
+
+@pytest.mark.posix
+def test_it_is_named_by_the_link_that_outlasts_an_upgrade(tmp_path, monkeypatch):
+    (link := tmp_path / "python3").symlink_to(sys.executable)
+    (tmp_path / f"python3.{sys.version_info.minor}").touch()  # Some other program.
+    monkeypatch.setattr(sys, "_home", str(tmp_path), raising=False)
+    assert worker.base_python.__wrapped__() == str(link)
+
+
+def test_dsh_patch_warns_of_a_worker_that_does_not_start(data, monkeypatch):
+    def fail(*_):
+        raise WorkerError("worker-exited", "python", "it broke")
+
+    monkeypatch.setattr(worker, "probe_worker", fail)
+    with pytest.warns(RuntimeWarning, match="will rescue nothing: .* it broke"):
+        dsh_patch()
