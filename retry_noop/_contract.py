@@ -8,17 +8,10 @@ PLUGIN = Path(__file__).with_name("_relay")
 
 _shared = json.loads((PLUGIN / "contract.json").read_bytes())
 
-FIELDS: tuple[str, str] = tuple(_shared["fields"])
 WORKER_ARGUMENTS: list[str] = _shared["workerArguments"]
 WORKER_ENVIRONMENT: list[str] = _shared["workerEnvironment"]
 PATIENCE_SECONDS: int = _shared["patienceSeconds"]
 BAD_SETTINGS_EXIT_CODE: int = _shared["badSettingsExitCode"]
-TRAIL_FOLDER: str = _shared["trailFolder"]
-LOADS_FOLDER: str = _shared["loadsFolder"]
 TOOL_FAULT_CAUSE: str = _shared["toolFaultCause"]
 REMEDIES: dict[str, dict[str, Any]] = _shared["remedies"]
-
-# The relay has no part in these.
-INSTALLS_FOLDER = "installs"
 FAULT_FILE = "fault.json"
-"""Where the releases before 0.4 kept the last fault."""

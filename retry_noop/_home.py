@@ -6,14 +6,17 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from ._contract import FAULT_FILE, INSTALLS_FOLDER, LOADS_FOLDER, TRAIL_FOLDER
 from ._errors import UserError
 
 PATCH = "cordis.patch.yml"
+TRAIL_FOLDER = "retry-noop"
+LOADS_FOLDER = "loads"
+INSTALLS_FOLDER = "installs"
+"""These two are in the trail's folder."""
 
 _IN_A_HOME = {PATCH, "profiles", "sessions", TRAIL_FOLDER, f"{TRAIL_FOLDER}-plugin"}
 _IN_A_TRAIL = re.compile(
-    rf"audit-\d+\.jsonl|audit\.lock|max-trail-mb|{FAULT_FILE}|{LOADS_FOLDER}|{INSTALLS_FOLDER}"
+    rf"audit-\d+\.jsonl|audit\.lock|max-trail-mb|{LOADS_FOLDER}|{INSTALLS_FOLDER}"
 )
 
 

@@ -9,13 +9,12 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
-from .._contract import FIELDS
 from .._home import Home
 from .._logs.find import LOG_NAME
 from .._logs.lines import Source
 from .._logs.paths import extended
 from .._logs.spans import read_spans
-from .._policy.calls import ToolCall
+from .._policy.calls import FIELDS, ToolCall
 from .._trail.reader import TrailReader
 from .._trail.record import Record, as_recorded
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import click
 
-from .._contract import TRAIL_FOLDER
 from .._diagnosis.advice import Advice, advise
 from .._diagnosis.diagnose import diagnose
 from .._diagnosis.findings import Diagnosis
 from .._diagnosis.running import describe_pids, loaded_by
 from .._errors import UserError
+from .._home import TRAIL_FOLDER
 from .._logs.session import Advance
 from .._logs.tally import Tally
 from .._scan.scan import Scan, needs_of

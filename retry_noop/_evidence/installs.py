@@ -8,8 +8,7 @@ from typing import Any
 
 import msgspec
 
-from .._contract import INSTALLS_FOLDER
-from .._home import make_private_folder
+from .._home import INSTALLS_FOLDER, make_private_folder
 from .notes import Install, notes_in, read_note
 
 

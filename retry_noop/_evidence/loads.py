@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from .._contract import LOADS_FOLDER
+from .._home import LOADS_FOLDER
 from .._window import COARSE_SECONDS
 from . import earlier
 from .beacon import answers

@@ -9,12 +9,12 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from .._contract import FAULT_FILE, INSTALLS_FOLDER, LOADS_FOLDER, REMEDIES
+from .._contract import FAULT_FILE, REMEDIES
 from .._errors import UserError
 from .._evidence.earlier import RUNNING_FOLDER, dated_install
 from .._evidence.installs import note_install, read_installs
 from .._evidence.loads import read_loads
-from .._home import PATCH, Home, make_private_folder
+from .._home import INSTALLS_FOLDER, LOADS_FOLDER, PATCH, Home, make_private_folder
 from .._policy.settings import (
     DEFAULT_TRAIL_MB,
     Settings,

@@ -4,8 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from .._contract import FIELDS
-from .._policy.calls import PossiblyUnconfinedCall, ToolCall
+from .._policy.calls import FIELDS, PossiblyUnconfinedCall, ToolCall
 from .._policy.decision import decide
 from .._policy.rejections import FULL_ACCESS, is_refused_escalation, is_unanswered_escalation
 from .._policy.settings import Settings

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from .._contract import FIELDS
-
-MODE, REASON = FIELDS
+MODE = "sandbox_permissions"
+REASON = "justification"
+FIELDS = (MODE, REASON)
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from .._contract import FIELDS
-from .calls import MODE, REASON
+from .calls import FIELDS, MODE, REASON
 
 READ_ONLY = "read-only"
 CONFINED = "workspace-write"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from .._contract import INSTALLS_FOLDER, LOADS_FOLDER
+from .._home import INSTALLS_FOLDER, LOADS_FOLDER
 from .._policy.settings import DEFAULT_TRAIL_MB, Settings
 from .segments import FILES_IN_A_TRAIL, MEGABYTE, segments, write_owner_only
 

@@ -15,8 +15,7 @@ from typing import BinaryIO
 
 import msgspec
 
-from .._contract import TRAIL_FOLDER
-from .._home import absolute
+from .._home import TRAIL_FOLDER, absolute
 from .record import Record
 from .segments import segments
 from .writers import still_running

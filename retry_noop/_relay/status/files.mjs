@@ -5,7 +5,6 @@ import { homedir } from 'node:os'
 import { dirname, resolve } from 'node:path'
 
 import { attempt } from '../attempt.mjs'
-import contract from '../contract.json' with { type: 'json' }
 
 // A full disk takes no new file, so a note keeps this much room to grow in place.
 const SPARE_BYTES = 3000
@@ -17,7 +16,7 @@ export function usualHome() {
 export function trailFolder() {
   const home = process.env.DSH_HOME?.trim() ? process.env.DSH_HOME : usualHome()
   const expanded = home.replace(/^~(?=$|[/\\])/, () => homedir())
-  return resolve(expanded, contract.trailFolder)
+  return resolve(expanded, 'retry-noop')
 }
 
 /**

@@ -7,7 +7,6 @@ import { createServer } from 'node:net'
 import { join } from 'node:path'
 
 import { attempt } from '../attempt.mjs'
-import contract from '../contract.json' with { type: 'json' }
 import { thisProgram } from '../host/program.mjs'
 import { overwriteJson, writeJson } from './files.mjs'
 import { forgetOldNotes } from './old-notes.mjs'
@@ -22,7 +21,7 @@ const NAMESPACES = { linux: '\0', win32: '\\\\.\\pipe\\' }
  * @param {Config} config
  */
 export function noteLoad(trail, config) {
-  const folder = join(trail, contract.loadsFolder)
+  const folder = join(trail, 'loads')
   const name = `${process.pid}-${randomUUID()}`
   const file = join(folder, `${Date.now()}-${name}.json`)
   let size = 0
