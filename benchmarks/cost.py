@@ -19,8 +19,8 @@ from statistics import median, quantiles
 from uuid import uuid4
 
 from retry_noop import dsh_patch
-from retry_noop._contract import PLUGIN
-from retry_noop._trial.wire import WIRES, Call, Json, Wire
+from retry_noop._health.trial.wire import WIRES, Call, Json, Wire
+from retry_noop._worker.contract import PLUGIN
 from tests.calls import NARROWER, write
 from tests.environment import Environment
 from tests.harness import IS_0_2, LATER_CORDIS, Dsh

@@ -17,7 +17,7 @@ import msgspec
 import zstandard
 
 from retry_noop import Record, dsh_patch
-from retry_noop._contract import WORKER_ARGUMENTS
+from retry_noop._worker.contract import WORKER_ARGUMENTS
 from retry_noop._worker.protocol import Report, Start
 from tests.calls import NARROWER, bash, write
 from tests.harness import Dsh

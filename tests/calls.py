@@ -2,7 +2,7 @@
 
 import json
 
-from retry_noop._trial.wire import Call
+from retry_noop._health.trial.wire import Call
 
 FULL, CONFINED, READ_ONLY = "danger-full-access", "workspace-write", "read-only"
 

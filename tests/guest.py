@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from retry_noop._diagnosis.setup import read_setup
+from retry_noop._health.setup import read_setup
 from retry_noop._home import Home
 
 from .harness import Dsh

@@ -14,10 +14,10 @@ from deepseek_harness import DeepSeekHarness
 from filelock import FileLock
 
 from retry_noop import read_trail
+from retry_noop._health.trial.dsh import scratch_environment
+from retry_noop._health.trial.model import ScriptedModel
+from retry_noop._health.trial.wire import WIRES, Call
 from retry_noop._trail.reader import TrailReader
-from retry_noop._trial.dsh import scratch_environment
-from retry_noop._trial.model import ScriptedModel
-from retry_noop._trial.wire import WIRES, Call
 
 from .calls import FULL, NARROWER, REJECTED, bash
 from .processes import cli, eventually

@@ -6,7 +6,7 @@ import time
 from datetime import UTC, datetime
 from uuid import uuid4
 
-from retry_noop._diagnosis.setup import read_setup
+from retry_noop._health.setup import read_setup
 from retry_noop._home import Home
 
 

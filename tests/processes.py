@@ -16,7 +16,7 @@ QUIET_PWSH = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off
 # On a busy machine, DSH may need longer to reload than the command waits for a user.
 _WITH_TIME_TO_RELOAD = """
 from unittest.mock import patch
-with patch("retry_noop._diagnosis.running._RELOAD_SECONDS", 60):
+with patch("retry_noop._health.running._RELOAD_SECONDS", 60):
     import retry_noop.__main__"""
 
 

@@ -2,7 +2,7 @@
 
 import json
 
-from retry_noop._trial.wire import Wire
+from retry_noop._health.trial.wire import Wire
 
 
 def results(request):

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from retry_noop import read_trail
-from retry_noop._trial.dsh import scratch_environment
-from retry_noop._trial.model import ScriptedModel, one_by_one
+from retry_noop._health.trial.dsh import scratch_environment
+from retry_noop._health.trial.model import ScriptedModel, one_by_one
 
 from .calls import CONFINED, FULL, not_wider, write
 

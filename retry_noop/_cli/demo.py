@@ -8,14 +8,14 @@ import click
 import msgspec
 
 from .._errors import UserError
+from .._health.trial.programs import Program, found_dshs, named_dsh
+from .._health.trial.proof import prove
 from .._home import Home
 from .._install.modules import SHIPPED
 from .._install.row import Row
 from .._install.worker import copy_worker
 from .._policy.rules import ALL_RULES, DEFAULT_RULES
 from .._policy.settings import Settings
-from .._trial.programs import Program, found_dshs, named_dsh
-from .._trial.proof import prove
 from .options import dsh_option
 from .output import say, say_verbatim
 

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 import click
 
-from .._diagnosis.diagnose import diagnose
-from .._diagnosis.findings import Diagnosis
-from .._doctor import (
+from .._health.diagnose import diagnose
+from .._health.doctor import (
     Check,
     Trial,
     check_install,
@@ -16,6 +15,7 @@ from .._doctor import (
     run_trial,
     standings,
 )
+from .._health.findings import Diagnosis
 from .._home import Home
 from .._policy.settings import as_config
 from .options import dsh_option, home_option, json_option

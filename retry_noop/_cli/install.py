@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from .._diagnosis.advice import advise
-from .._diagnosis.diagnose import diagnose
-from .._diagnosis.findings import Diagnosis
-from .._diagnosis.running import await_reload, describe_pids
+from .._health.advice import advise
+from .._health.diagnose import diagnose
+from .._health.findings import Diagnosis
+from .._health.running import await_reload, describe_pids
 from .._home import Home
 from .._install import installer
 from .._install.row import Row

@@ -12,8 +12,8 @@ import click
 
 from .._errors import UserError
 from .._home import Home, absolute, homes_in, is_home
+from .._logs.window import Window
 from .._shell import command
-from .._window import Window
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _DEFAULT_HOME = "[default: $DSH_HOME, else ~/.dsh, else DSH Desktop's]"

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import click
 
-from .._diagnosis.advice import Advice, advise
-from .._diagnosis.diagnose import diagnose
-from .._diagnosis.findings import Diagnosis
-from .._diagnosis.running import describe_pids, loaded_by
 from .._errors import UserError
+from .._health.advice import Advice, advise
+from .._health.diagnose import diagnose
+from .._health.findings import Diagnosis
+from .._health.running import describe_pids, loaded_by
 from .._home import TRAIL_FOLDER
+from .._logs.scan import Scan, needs_of
 from .._logs.session import Advance
 from .._logs.tally import Tally
-from .._scan.scan import Scan, needs_of
 from .options import (
     homes_named,
     homes_option,

@@ -3,13 +3,13 @@
 import sys
 from collections.abc import Iterable
 
-from .._audit.summary import local_time
-from .._diagnosis.advice import Advice, install_command
-from .._diagnosis.findings import Diagnosis, Finding
-from .._diagnosis.setup import Setup
+from .._health.advice import Advice, install_command
+from .._health.findings import Diagnosis, Finding
+from .._health.setup import Setup
 from .._home import Home
 from .._policy.rules import MEANINGS, NAMED_ONLY
 from .._shell import command
+from .audit.summary import local_time
 from .output import Notes, cut, say, say_command
 
 

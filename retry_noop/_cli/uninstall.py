@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from .._diagnosis.running import await_reload, describe_pids
+from .._health.running import await_reload, describe_pids
 from .._home import Home
 from .._install import installer
 from .._install.copies import data_folders

@@ -9,11 +9,10 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from .._contract import FAULT_FILE, REMEDIES
 from .._errors import UserError
-from .._evidence.earlier import RUNNING_FOLDER, dated_install
-from .._evidence.installs import note_install, read_installs
-from .._evidence.loads import read_loads
+from .._health.earlier import RUNNING_FOLDER, dated_install
+from .._health.installs import note_install, read_installs
+from .._health.loads import read_loads
 from .._home import INSTALLS_FOLDER, LOADS_FOLDER, PATCH, Home, make_private_folder
 from .._policy.settings import (
     DEFAULT_TRAIL_MB,
@@ -25,6 +24,7 @@ from .._policy.settings import (
 from .._trail.limit import store_limit
 from .._trail.lock import TrailLock
 from .._trail.segments import LOCK
+from .._worker.contract import FAULT_FILE, REMEDIES
 from .copies import in_data_folder
 from .files import remove_drafts
 from .modules import copy_modules, is_intact, modules_folder, remove_modules

@@ -6,9 +6,9 @@ import shutil
 from functools import cache
 from pathlib import Path
 
-from .._contract import PLUGIN
 from .._errors import UserError
 from .._home import Home
+from .._worker.contract import PLUGIN
 from .copies import Files, data_folders, digest_of, files_under, is_whole, lay_down
 
 SHIPPED = PLUGIN / "index.mjs"

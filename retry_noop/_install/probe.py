@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from .._contract import WORKER_ARGUMENTS, WORKER_ENVIRONMENT
 from .._errors import UserError
+from .._worker.contract import WORKER_ARGUMENTS, WORKER_ENVIRONMENT
 from .._worker.protocol import Reply, Report, Start
 from .row import Worker
 

@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 from .._home import Home
 from .._policy.settings import Settings
-from .._window import COARSE_SECONDS, Window
 from .events import as_datetime, parse_json, time_in
 from .find import LOG_NAME, find_logs
 from .lines import LogError, Source, read_lines
 from .paths import extended
 from .session import Session
 from .tally import RejectedCall
+from .window import COARSE_SECONDS, Window
 
 _MAY_BE_A_REJECTION = re.compile(rb"Error: (sandbox[ _]|invalid (arguments|escalation|justif))")
 

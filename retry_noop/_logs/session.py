@@ -8,7 +8,6 @@ from .._policy.calls import FIELDS, PossiblyUnconfinedCall, ToolCall
 from .._policy.decision import decide
 from .._policy.rejections import FULL_ACCESS, is_refused_escalation, is_unanswered_escalation
 from .._policy.settings import Settings
-from .._window import Window
 from .events import (
     Event,
     arguments_of,
@@ -23,6 +22,7 @@ from .events import (
 from .find import Log
 from .lines import LogError, read_lines
 from .tally import RejectedCall, Rejection, Tally
+from .window import Window
 
 Advance = Callable[[int], object] | None
 

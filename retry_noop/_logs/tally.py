@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .._policy.calls import ToolCall
 from .._policy.decision import Decision
-from .._window import Window
+from .window import Window
 
 
 class Rejection(NamedTuple):

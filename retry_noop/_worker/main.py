@@ -10,8 +10,8 @@ from functools import partial
 
 import msgspec
 
-from .._contract import BAD_SETTINGS_EXIT_CODE, PATIENCE_SECONDS
 from .._policy.settings import SettingsError
+from .contract import BAD_SETTINGS_EXIT_CODE, PATIENCE_SECONDS
 from .protocol import Reply, Request, Start
 from .server import Server
 from .watchdog import Watchdog

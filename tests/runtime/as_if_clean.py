@@ -2,7 +2,7 @@
 
 import re
 
-from retry_noop._trial.wire import Call
+from retry_noop._health.trial.wire import Call
 
 
 def observe(dsh, plugin, call, preset=None):

@@ -2,7 +2,7 @@
 
 import json
 
-from retry_noop._trial.dsh import bundled_dsh
+from retry_noop._health.trial.dsh import bundled_dsh
 
 from ..harness import LEAN_ROWS, NO_LOGS_ROWS, PROBE
 from ..processes import program

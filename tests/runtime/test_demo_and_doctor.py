@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from retry_noop._health.trial.dsh import bundled_dsh
+from retry_noop._health.trial.programs import found_dshs
 from retry_noop._home import Home
 from retry_noop._policy.rules import ALL_RULES, RULES
-from retry_noop._trial.dsh import bundled_dsh
-from retry_noop._trial.programs import found_dshs
 
 from ..calls import REJECTED
 from ..harness import IS_0_2

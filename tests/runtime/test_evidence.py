@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from retry_noop._diagnosis.setup import read_setup
+from retry_noop._health.setup import read_setup
 from retry_noop._home import Home
 
 from ..calls import NARROWER, bash, write

@@ -11,9 +11,9 @@ import pytest
 from filelock import FileLock
 
 from retry_noop import dsh_patch
-from retry_noop._diagnosis.setup import read_setup
+from retry_noop._health.setup import read_setup
+from retry_noop._health.trial.wire import Call
 from retry_noop._home import Home
-from retry_noop._trial.wire import Call
 
 from ..calls import NARROWER, REJECTED, RESCUED, WAITS, bash, write
 from ..environment import change

@@ -8,8 +8,8 @@ from uuid import uuid4
 import pytest
 
 from retry_noop import dsh_patch
-from retry_noop._trial.dsh import bundled_dsh, scratch_environment
-from retry_noop._trial.wire import Call
+from retry_noop._health.trial.dsh import bundled_dsh, scratch_environment
+from retry_noop._health.trial.wire import Call
 
 from ..calls import BLANK, FULL, NARROWER, REJECTED, RESCUED, UNEXPLAINED, bash, edit, write
 from ..harness import LATER_CORDIS

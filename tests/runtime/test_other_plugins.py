@@ -3,7 +3,7 @@
 import pytest
 
 from retry_noop import dsh_patch
-from retry_noop._trial.wire import Call
+from retry_noop._health.trial.wire import Call
 
 from ..calls import (
     BLANK,

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import zstandard
 
-from retry_noop._trial.wire import Call
+from retry_noop._health.trial.wire import Call
 
 from ..calls import (
     CONFINED,

@@ -11,11 +11,11 @@ from uuid import uuid4
 import pytest
 
 from retry_noop import dsh_patch
-from retry_noop._diagnosis.setup import read_setup
+from retry_noop._health.setup import read_setup
+from retry_noop._health.trial.dsh import bundled_dsh, run_task
+from retry_noop._health.trial.proof import FIELDS_BY_RULE
 from retry_noop._home import Home
 from retry_noop._policy.rules import ALL_RULES, RULES
-from retry_noop._trial.dsh import bundled_dsh, run_task
-from retry_noop._trial.proof import FIELDS_BY_RULE
 
 from ..calls import BLANK, CONFINED, FULL, NARROWER, UNEXPLAINED, pwsh, write
 from ..harness import IS_0_2

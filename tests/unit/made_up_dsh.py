@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from uuid import uuid4
 
-from retry_noop._diagnosis.setup import read_setup
+from retry_noop._health.setup import read_setup
 from retry_noop._home import Home
 
 from ..calls import CONFINED, FULL, NARROWER, not_wider

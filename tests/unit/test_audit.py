@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from retry_noop._diagnosis.setup import read_setup
+from retry_noop._health.setup import read_setup
 from retry_noop._home import Home
 
 from ..processes import cli, json_lines, on_a_terminal, point_row_at

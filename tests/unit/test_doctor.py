@@ -8,8 +8,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from retry_noop._health.trial.programs import found_dshs, named_dsh
 from retry_noop._home import Home
-from retry_noop._trial.programs import found_dshs, named_dsh
 
 from ..logs import note_load
 from ..processes import cli, point_row_at, program

@@ -85,9 +85,9 @@ def histories(root, run, monkeypatch):
     parse = cache(patch_tree.parse)
     for module in ("patch_file", "patch_text"):
         monkeypatch.setattr(f"retry_noop._install.{module}.parse", parse)
-    monkeypatch.setattr("retry_noop._evidence.loads.answers", beacons.__contains__)
-    monkeypatch.setattr("retry_noop._diagnosis.probes.probe_worker", lambda *_: None)
-    monkeypatch.setattr("retry_noop._diagnosis.running._RELOAD_SECONDS", 0)
+    monkeypatch.setattr("retry_noop._health.loads.answers", beacons.__contains__)
+    monkeypatch.setattr("retry_noop._health.probes.probe_worker", lambda *_: None)
+    monkeypatch.setattr("retry_noop._health.running._RELOAD_SECONDS", 0)
 
     class History(RuleBasedStateMachine):
         def __init__(self):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from retry_noop._diagnosis.setup import read_setup
+from retry_noop._health.setup import read_setup
 from retry_noop._home import Home, make_private_folder
 from retry_noop._install.modules import is_intact
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from retry_noop._trial.dsh import scratch_environment
-from retry_noop._trial.model import ScriptedModel
+from retry_noop._health.trial.dsh import scratch_environment
+from retry_noop._health.trial.model import ScriptedModel
 
 from ..calls import FULL, asking, bash, not_wider
 from ..processes import cli

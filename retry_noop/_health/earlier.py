@@ -12,10 +12,10 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from .._contract import FAULT_FILE, TOOL_FAULT_CAUSE
 from .._policy.rules import MEANINGS, TOOL_FAULTS
 from .._policy.settings import settings_in
 from .._trail.reader import TrailReader
+from .._worker.contract import FAULT_FILE, TOOL_FAULT_CAUSE
 from .notes import Fault, Install, Load, Time, read_note
 
 RUNNING_FOLDER = "running"

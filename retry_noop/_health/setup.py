@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from .._errors import UserError
-from .._evidence import earlier
-from .._evidence.installs import read_installs
-from .._evidence.loads import is_backdated, read_loads
-from .._evidence.notes import Install, Load
 from .._home import Home
 from .._install.modules import build_id, modules_folder
 from .._install.row import Row
 from .._policy.settings import Settings, settings_in
 from .._trail.limit import limit_of
+from . import earlier
+from .installs import read_installs
+from .loads import is_backdated, read_loads
+from .notes import Install, Load
 
 Mounter = Literal["install", "dsh_patch"]
 

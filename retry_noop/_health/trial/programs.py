@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from .._errors import UserError
-from .._evidence import notes
-from .._home import Home
+from ..._errors import UserError
+from ..._home import Home
+from .. import notes
 from .dsh import bundled_dsh
 
 Origin = Literal["named", "loaded", "path", "home", "bundled"]

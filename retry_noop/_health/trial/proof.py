@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
 
-from .._diagnosis.findings import Finding
-from .._install.row import Row
-from .._policy.calls import MODE, REASON, ToolCall
-from .._policy.decision import decide
-from .._policy.rejections import CONFINED, FULL_ACCESS
-from .._policy.rules import MEANINGS, RULES, Rule
-from .._policy.settings import Settings
-from .._trail.record import Record
+from ..._install.row import Row
+from ..._policy.calls import MODE, REASON, ToolCall
+from ..._policy.decision import decide
+from ..._policy.rejections import CONFINED, FULL_ACCESS
+from ..._policy.rules import MEANINGS, RULES, Rule
+from ..._policy.settings import Settings
+from ..._trail.record import Record
+from ..findings import Finding
 from .dsh import DshError, Run, run_task
 from .wire import Call, Json
 

@@ -2,10 +2,10 @@
 
 from datetime import UTC, datetime
 
-from .._evidence.notes import Fault
 from .._logs.recent import RecentLogs
+from .._logs.window import Window
 from .._trail.reader import TrailReader
-from .._window import Window
+from .notes import Fault
 from .setup import Setup
 
 

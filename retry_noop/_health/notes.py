@@ -9,7 +9,7 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
-from .._window import Window
+from .._logs.window import Window
 
 _MAX_BYTES = 1 << 20
 

@@ -6,16 +6,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from .._diagnosis.advice import needs_of_the_next_call
-from .._diagnosis.setup import Setup
+from .._health.advice import needs_of_the_next_call
+from .._health.setup import Setup
 from .._home import PATCH, Home
-from .._logs.find import DATABASE_NAME, IN_SQLITE, Log, find_logs
-from .._logs.lines import Source
-from .._logs.paths import extended
-from .._logs.session import Advance, Session
-from .._logs.tally import Tally
 from .._policy.advice import Need
-from .._window import Window
+from .find import DATABASE_NAME, IN_SQLITE, Log, find_logs
+from .lines import Source
+from .paths import extended
+from .session import Advance, Session
+from .tally import Tally
+from .window import Window
 
 
 class Scan:

@@ -5,20 +5,20 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from ._diagnosis.advice import advise, install_command
-from ._diagnosis.episodes import noted_episodes
-from ._diagnosis.findings import Diagnosis, Finding
-from ._diagnosis.probes import row_to_try
-from ._diagnosis.remedies import remedy_for
-from ._diagnosis.running import describe_pids, loaded_by
-from ._diagnosis.setup import Setup
-from ._errors import UserError
-from ._policy.advice import Need, with_all
-from ._policy.rules import ALL_RULES, RULES, Rule
-from ._policy.settings import DEFAULT_TOOLS, Settings
-from ._trial.dsh import DshError
-from ._trial.programs import Program, found_dshs, named_dsh
-from ._trial.proof import PROVABLE_TOOLS, PluginError, Proof, prove
+from .._errors import UserError
+from .._policy.advice import Need, with_all
+from .._policy.rules import ALL_RULES, RULES, Rule
+from .._policy.settings import DEFAULT_TOOLS, Settings
+from .advice import advise, install_command
+from .episodes import noted_episodes
+from .findings import Diagnosis, Finding
+from .probes import row_to_try
+from .remedies import remedy_for
+from .running import describe_pids, loaded_by
+from .setup import Setup
+from .trial.dsh import DshError
+from .trial.programs import Program, found_dshs, named_dsh
+from .trial.proof import PROVABLE_TOOLS, PluginError, Proof, prove
 
 _REPORT = "Upgrade retry-noop; if that does not help, report the output of `doctor --json`."
 _CHECK_FAILED_BY = {

@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from .._home import LOADS_FOLDER
-from .._window import COARSE_SECONDS
+from .._logs.window import COARSE_SECONDS
 from . import earlier
 from .beacon import answers
 from .notes import Load, notes_in, read_note

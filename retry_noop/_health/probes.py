@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from .._evidence.notes import Fault, Load
 from .._install.copies import in_data_folder
 from .._install.modules import SHIPPED, build_id, is_intact
 from .._install.probe import WorkerError, probe_worker
@@ -13,6 +12,7 @@ from .._install.row import Row, Worker, worker_in
 from .._install.worker import copy_worker
 from .._policy.settings import salvage_settings
 from .._trail.segments import probe_room
+from .notes import Fault, Load
 from .setup import Setup
 
 

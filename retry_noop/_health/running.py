@@ -2,9 +2,9 @@
 
 import time
 
-from .._evidence.loads import read_loads
 from .._home import Home
 from .._install.row import Row
+from .loads import read_loads
 
 _RELOAD_SECONDS = 4
 

@@ -12,13 +12,13 @@ from pathlib import Path
 
 import psutil
 
-from .._diagnosis.diagnose import diagnose
-from .._diagnosis.findings import Finding
-from .._errors import UserError
-from .._home import Home
-from .._install.row import Row
-from .._trail.reader import TrailReader
-from .._trail.record import Record
+from ..._errors import UserError
+from ..._home import Home
+from ..._install.row import Row
+from ..._trail.reader import TrailReader
+from ..._trail.record import Record
+from ..diagnose import diagnose
+from ..findings import Finding
 from .model import ScriptedModel, one_by_one
 from .wire import Call, Json
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from .._evidence.notes import Fault, Load
-from .._window import Window
+from .._logs.window import Window
+from .notes import Fault, Load
 from .setup import Setup
 
 OF_ONE_DSH = ("host-changed", "tool-not-rescued")

@@ -10,13 +10,13 @@ from functools import cached_property
 from pathlib import Path
 
 from .._home import Home
-from .._logs.find import LOG_NAME
-from .._logs.lines import Source
-from .._logs.paths import extended
-from .._logs.spans import read_spans
 from .._policy.calls import FIELDS, ToolCall
 from .._trail.reader import TrailReader
 from .._trail.record import Record, as_recorded
+from .find import LOG_NAME
+from .lines import Source
+from .paths import extended
+from .spans import read_spans
 
 # By tool, since a model may add any other argument to a call, and the tool ignores it.
 _SUBJECT = {

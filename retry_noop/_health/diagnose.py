@@ -7,14 +7,14 @@ any copy of a home. Probes say whether DSH's next start will work. Only evidence
 from collections.abc import Iterable
 from dataclasses import replace
 
-from .._evidence.notes import Fault
 from .._home import Home
 from .._logs.recent import RecentLogs
-from .._window import Window
+from .._logs.window import Window
 from .episodes import OF_ONE_DSH, Episode, noted_episodes
 from .findings import Diagnosis, Finding, Remedy, Status
 from .missed import missed_episodes
 from .mounting import with_the_mount_in_need
+from .notes import Fault
 from .presence import absence
 from .probes import has_passed, probe
 from .remedies import remedy_for

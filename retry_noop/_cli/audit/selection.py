@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from .._home import Home
-from .._trail.reader import TrailReader
-from .._trail.record import OUTCOMES, Record
-from .._window import Window
+from ..._home import Home
+from ..._logs.window import Window
+from ..._trail.reader import TrailReader
+from ..._trail.record import OUTCOMES, Record
 
 KINDS = (*OUTCOMES, "narrower")
 """What `--outcome` and `--fail-on` take."""

@@ -7,18 +7,14 @@ from datetime import datetime
 
 import click
 
-from .._audit.fail_on import WORDS, FailOn
-from .._audit.selection import KINDS, Entry, Selection, select
-from .._audit.summary import GROUPINGS, Summary, grouped
-from .._diagnosis.advice import advise
-from .._diagnosis.diagnose import diagnose
-from .._diagnosis.findings import Diagnosis
-from .._errors import UserError
-from .._home import Home, is_home
-from .._policy.advice import Need
-from .._trail.reader import TrailReader
-from . import audit_views as views
-from .options import (
+from ..._errors import UserError
+from ..._health.advice import advise
+from ..._health.diagnose import diagnose
+from ..._health.findings import Diagnosis
+from ..._home import Home, is_home
+from ..._policy.advice import Need
+from ..._trail.reader import TrailReader
+from ..options import (
     homes_named,
     homes_option,
     json_option,
@@ -27,8 +23,12 @@ from .options import (
     until_option,
     window_of,
 )
-from .output import Notes, count_of
-from .status import name_the_other_home, say_advice, show_absence, show_diagnosis
+from ..output import Notes, count_of
+from ..status import name_the_other_home, say_advice, show_absence, show_diagnosis
+from . import views
+from .fail_on import WORDS, FailOn
+from .selection import KINDS, Entry, Selection, select
+from .summary import GROUPINGS, Summary, grouped
 
 _LISTED = 10
 

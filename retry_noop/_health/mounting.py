@@ -6,8 +6,8 @@ A DSH without `dsh_patch` may use that home too, and then its calls are the ones
 from dataclasses import replace
 
 from .._logs.recent import RecentLogs
+from .._logs.window import Window
 from .._trail.reader import TrailReader
-from .._window import Window
 from .setup import Setup
 
 

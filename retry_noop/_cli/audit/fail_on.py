@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator
 
-from .._diagnosis.findings import Diagnosis
-from .._home import Home
-from .._trail.record import Record
+from ..._health.findings import Diagnosis
+from ..._home import Home
+from ..._trail.record import Record
 from .selection import KINDS, Entry, is_any_of
 
 WORDS = (*KINDS, "fault")

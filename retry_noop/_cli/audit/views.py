@@ -11,14 +11,11 @@ from typing import NamedTuple
 import click
 import msgspec
 
-from .._audit.fail_on import FailOn
-from .._audit.selection import Entry
-from .._audit.summary import Groups, Summary, local_time
-from .._diagnosis.findings import Diagnosis
-from .._home import Home
-from .._trail.reader import TrailReader
-from .._trail.record import OUTCOMES
-from .output import (
+from ..._health.findings import Diagnosis
+from ..._home import Home
+from ..._trail.reader import TrailReader
+from ..._trail.record import OUTCOMES
+from ..output import (
     count_of,
     cut,
     say,
@@ -28,7 +25,10 @@ from .output import (
     say_verbatim,
     table,
 )
-from .status import explain
+from ..status import explain
+from .fail_on import FailOn
+from .selection import Entry
+from .summary import Groups, Summary, local_time
 
 _MIN_SESSION_ID = 8
 _MAX_SUMMARY = 1000
@@ -163,7 +163,7 @@ def _show_list(
 
 
 def _summaries() -> Callable[[Entry], str | None]:
-    from .._audit.subjects import Subjects  # Slow, and only --calls needs it.
+    from ..._logs.subjects import Subjects  # Slow, and only --calls needs it.
 
     subjects_in = cache(Subjects)
     return lambda entry: subjects_in(entry[2]).summary(entry[0], entry[1])

@@ -6,15 +6,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from .._evidence.notes import Fault, Install, Load
 from .._logs.recent import RecentLogs
 from .._logs.tally import RejectedCall
+from .._logs.window import Window
 from .._policy.decision import decide
 from .._policy.settings import Settings, settings_in
 from .._trail.reader import TrailReader
 from .._trail.record import id_as_recorded
-from .._window import Window
 from .episodes import Episode
+from .notes import Fault, Install, Load
 from .setup import Setup
 
 # A record is written a moment after DSH's rejection, and by another process's clock.

@@ -5,9 +5,9 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 
-from .._home import Home
-from .._policy.advice import Need
-from .._trail.record import Record, need_of
+from ..._home import Home
+from ..._policy.advice import Need
+from ..._trail.record import Record, need_of
 from .selection import Entry, is_any_of
 
 Groups = dict[str | None, Counter[str]]

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-PLUGIN = Path(__file__).with_name("_relay")
+PLUGIN = Path(__file__).parents[1] / "_relay"
 
 _shared = json.loads((PLUGIN / "contract.json").read_bytes())
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._contract import REMEDIES
+from .._worker.contract import REMEDIES
 from .advice import install_command
 from .findings import Remedy
 from .setup import Setup

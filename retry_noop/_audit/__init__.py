@@ -1,1 +1,0 @@
-"""What happened: picks decisions out of trails, and sums them up."""

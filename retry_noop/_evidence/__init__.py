@@ -1,1 +1,0 @@
-"""The notes that each load and each install leave in a home."""
