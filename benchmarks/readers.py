@@ -14,11 +14,11 @@ from pathlib import Path
 from statistics import median
 
 import msgspec
-import zstandard
 
 from retry_noop import Record, dsh_patch
 from retry_noop._worker.contract import WORKER_ARGUMENTS
 from retry_noop._worker.protocol import Report, Start
+from tests import zstd
 from tests.calls import NARROWER, bash, write
 from tests.harness import Dsh
 from tests.logs import note_load
@@ -53,8 +53,7 @@ def real_session(root: Path, *patches: str) -> list[bytes]:
     calls = (call for n in range(25) for call in (write(n, **NARROWER), bash("seq 100")))
     dsh.run(*calls, session_id="real")
     dsh.stop()
-    with zstandard.open(next(dsh.home.rglob("*.zstd"))) as file:
-        return file.read().splitlines(keepends=True)
+    return zstd.decompress(next(dsh.home.rglob("*.zstd")).read_bytes()).splitlines(keepends=True)
 
 
 def write_log(home: Path, session: str, lines: Iterator[bytes]) -> None:
@@ -62,7 +61,7 @@ def write_log(home: Path, session: str, lines: Iterator[bytes]) -> None:
     (folder := home / "sessions" / "workspace" / session).mkdir(parents=True)
     with (folder / "session.jsonl.zstd").open("wb") as file:
         while frame := b"".join(islice(lines, 4)):
-            file.write(zstandard.compress(frame))
+            file.write(zstd.compress(frame))
 
 
 def later(line: bytes, minutes: int) -> bytes:
@@ -92,8 +91,7 @@ def install(home: Path, logs_are_new: bool) -> None:
     note_load(home)
     # Each is as old as its last event, and clearly older than that load.
     for log in home.rglob("*.zstd"):
-        with zstandard.open(log) as file:
-            times = re.findall(rb'"time":(\d+)', file.read())
+        times = re.findall(rb'"time":(\d+)', zstd.decompress(log.read_bytes()))
         changed = min(int(times[-1]) / 1000, time.time() - 10)
         os.utime(log, (changed, changed))
 

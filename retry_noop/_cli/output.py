@@ -5,7 +5,10 @@ import os
 import shutil
 import sys
 import textwrap
+import time
+import unicodedata
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 import click
@@ -89,7 +92,7 @@ def say_table(headings: Sequence[str], rows: Iterable[Sequence[str | int]]) -> N
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str | int]]) -> list[str]:
-    """One line for the headings, and one for each row. Rich takes a second for 2,000 rows."""
+    """One line for the headings, and one for each row."""
     columns = list(zip(headings, *rows, strict=True))
     head, *lines = ("  ".join(row).rstrip() for row in zip(*map(_aligned, columns), strict=True))
     return [click.style(head, bold=True), *lines]
@@ -111,9 +114,8 @@ def _aligned(column: Sequence[str | int]) -> list[str]:
 def _width(text: str) -> int:
     if text.isascii():
         return len(text)
-    from rich.cells import cell_len
-
-    return cell_len(text)
+    visible = (character for character in text if unicodedata.category(character) != "Mn")
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in visible)
 
 
 def cut(text: str, limit: int = MAX_CELL) -> str:
@@ -123,3 +125,10 @@ def cut(text: str, limit: int = MAX_CELL) -> str:
 
 def count_of(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def local_time(moment: datetime, form: str = "%Y-%m-%d %H:%M") -> str:
+    try:
+        return time.strftime(form, time.localtime(moment.timestamp()))
+    except (OSError, OverflowError, ValueError):
+        return moment.replace(tzinfo=UTC).strftime(form)  # Windows knows no time before 1970.

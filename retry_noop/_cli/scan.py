@@ -10,13 +10,13 @@ from typing import NamedTuple
 import click
 
 from .._errors import UserError
-from .._health.advice import Advice, advise
+from .._health.advice import Advice, advise, needs_of_the_next_call
 from .._health.diagnose import diagnose
 from .._health.findings import Diagnosis
 from .._health.running import describe_pids, loaded_by
 from .._home import TRAIL_FOLDER
-from .._logs.scan import Scan, needs_of
-from .._logs.session import Advance
+from .._logs.lines import Advance
+from .._logs.scan import Scan
 from .._logs.tally import Tally
 from .options import (
     homes_named,
@@ -100,8 +100,8 @@ class _Result(NamedTuple):
 
 
 def _read(found: Scan, diagnosis: Diagnosis, advance: Advance) -> _Result:
-    tally = found.read(diagnosis.setup, advance)
-    needs = needs_of(tally, diagnosis.setup)
+    tally = found.read(diagnosis.setup.home, advance)
+    needs = tally.needs() | (needs_of_the_next_call(diagnosis.setup) if tally.has_fields else set())
     return _Result(diagnosis, tally, advise(diagnosis, needs))
 
 
@@ -144,12 +144,12 @@ def _progress(size: int) -> Iterator[Advance]:
     if not sys.stderr.isatty():
         yield None
         return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True) as progress:
-        task = progress.add_task("Reading logs", total=size)
-        yield lambda size: progress.advance(task, size)
+    # To redraw the bar for every read would take longer than the reading.
+    steps = max(size // 100, 1)
+    with click.progressbar(
+        length=size, label="Reading logs", file=sys.stderr, update_min_steps=steps
+    ) as bar:
+        yield bar.update
 
 
 def _show_json(found: Scan, tally: Tally, results: Sequence[_Result]) -> None:

@@ -9,8 +9,7 @@ from .._health.setup import Setup
 from .._home import Home
 from .._policy.rules import MEANINGS, NAMED_ONLY
 from .._shell import command
-from .audit.summary import local_time
-from .output import Notes, cut, say, say_command
+from .output import Notes, cut, local_time, say, say_command
 
 
 def show_diagnosis(diagnosis: Diagnosis, notes: Notes, advice: Advice | None = None) -> None:

@@ -33,7 +33,7 @@ def diagnose(
     `starts_worker` is for a command with time to spare.
     """
     setup = read_setup(home)
-    logs = RecentLogs(home, trusts_file_times=setup.has_true_file_times)
+    logs = RecentLogs(home, trusts_file_times=setup.has_true_file_times, checks_every_line=is_gate)
     setup = with_the_mount_in_need(setup, logs, window)
     noted = [one for one in noted_episodes(setup) if _began_in_time(one.fault, window)]
     missed = list(missed_episodes(setup, logs, window, noted, is_gate))
@@ -46,7 +46,12 @@ def diagnose(
     findings += [_standing(fault, setup, fails_gate=False) for fault in failed_probes]
     if is_gate and (fault := absence(setup, logs, window)):
         findings.append(_standing(fault, setup, fails_gate=True))
-    return Diagnosis(setup, _worth_showing(findings), setup.notes_error or logs.error)
+    return Diagnosis(
+        setup,
+        _worth_showing(findings),
+        setup.notes_error
+        or next((OSError(0, why, path) for path, why in logs.unread.items()), None),
+    )
 
 
 def _began_in_time(fault: Fault, window: Window) -> bool:

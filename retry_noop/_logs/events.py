@@ -1,17 +1,51 @@
-"""The shapes that tool events have had, from format 0 to format 4."""
+"""The shapes that a log's events have had, from format 0 to format 4."""
 
 import json
 import re
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
-from .._policy.calls import MODE, REASON
+from .._policy.calls import MODE
+from .lines import LogError
 
 Event = dict[str, Any]
 
+_NEWEST_FORMAT = 4
 _YEAR_9999 = 253_370_764_800_000
+
+
+class Header(NamedTuple):
+    session_id: str = ""
+    created: int = 0
+    version: int = 0
+    seed_length: int = 0
+    """Format 0: how many events a fork copied from its parent."""
+    is_seeded: bool = False
+    """Later formats: it starts with copied events, and a marker ends them."""
+    is_from_windows: bool = False
+
+
+def header_in(line: bytes) -> Header:
+    try:
+        header = json.loads(line)
+    except (ValueError, RecursionError):
+        header = None
+    match header:
+        case {"type": "session", "version": int(version)} if version > _NEWEST_FORMAT:
+            raise LogError(f"its format, {version}, is newer than this retry-noop knows")
+        case {"type": "session", "version": int(version), "id": str(session_id)}:
+            seed_length = header.get("seedLength")
+            return Header(
+                session_id,
+                time_in(header, "createdAt") or 0,
+                version,
+                seed_length if isinstance(seed_length, int) else 0,
+                is_seeded=header.get("isSeeded") is True,
+                is_from_windows=not str(header.get("cwd", "/")).startswith("/"),
+            )
+    raise LogError("it does not start with a DSH session header")
 
 
 def parse_json(text: bytes | str) -> Any:
@@ -51,13 +85,17 @@ def arguments_of(call: Event) -> Event:
     return arguments if isinstance(arguments, dict) else {}
 
 
-def carries_fields(call: Event) -> bool:
-    # Most calls do not, and the look at their text spares parsing it.
-    text = call["arguments"]
-    if isinstance(text, str) and MODE not in text and REASON not in text:
-        return False
-    arguments = arguments_of(call)
-    return MODE in arguments or REASON in arguments
+def error_in(result: Event) -> str | None:
+    if not result.get("isError") or not result["content"]:
+        return None
+    text: str = result["content"][0].get("text", "")
+    return text.removeprefix("Error: ") if text.startswith("Error: ") else None
+
+
+def is_made_up(data: Event) -> bool:
+    """A resumed DSH gives such a result, with an earlier time, to a call that a crash cut off."""
+    error = data.get("error")
+    return isinstance(error, dict) and error.get("code") == "TOOL_OUTCOME_UNKNOWN"
 
 
 def mode_told_in(message: Event) -> str | None:

@@ -1,59 +1,73 @@
 """Finds session logs, in folders and in the ZIP files that DSH's web UI exports."""
 
-import json
 import os
 import re
+import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+from typing import IO, NamedTuple
 
 from .._errors import UserError
-from .events import time_in
-from .lines import LogError, Source, open_zip, read_lines
-from .paths import extended, resolved
+from .events import Header, header_in
+from .lines import LogError, read_blocks
+from .paths import LOG_NAME, as_usual, extended, resolved
 
-Problem = Callable[[Source, str], None]
-
-NEWEST_FORMAT = 4
-LOG_NAME = re.compile(r"session.*\.jsonl(\.zstd)?", re.IGNORECASE)
 DATABASE_NAME = re.compile(r"sessions?\.(sqlite3?|db)", re.IGNORECASE)
 IN_SQLITE = "the sessions are kept in SQLite, which retry-noop cannot read"
 
 
-@dataclass(frozen=True, slots=True)
-class Log:
-    source: Source
-    session_id: str
-    created: int
-    version: int
-    seed_length: int
-    """Format 0: how many events a fork copied from its parent."""
-    seeded: bool
-    """Later formats: it starts with copied events, and a marker ends them."""
+class Source(NamedTuple):
+    path: Path
+    member: str = ""
+    """Its name in the ZIP at `path`."""
+    size: int = 0
+
+    def __str__(self) -> str:
+        path = as_usual(self.path)
+        return f"{path}/{self.member}" if self.member else path
+
+    @property
+    def folder(self) -> Path:
+        return (self.path / self.member).parent
+
+    def open(self) -> IO[bytes]:
+        if not self.member:
+            return self.path.open("rb")
+        archive = _open_zip(self.path)
+        # Python unpacks other methods with no bound on memory. DSH writes deflate.
+        method = archive.getinfo(self.member).compress_type
+        if method not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise LogError("it is packed by another method than deflate")
+        return archive.open(self.member)
 
 
-def find_logs(roots: Iterable[Path], skip: Problem) -> list[Log]:
+Problem = Callable[[Source, str], None]
+
+
+def find_logs(roots: Iterable[Path], skip: Problem) -> list[Source]:
     """One log for each session. An id alone does not make a session: programs choose their own."""
-    sources = {s.identity: s for root in roots for s in _sources(root, skip)}
-    sessions: dict[tuple[str, int], list[Log]] = {}
-    for source in sources.values():
+    found = (source for root in roots for source in _sources(root, skip))
+    distinct = {(resolved(source.path), source.member): source for source in found}
+    sessions: dict[tuple[str, int], dict[Source, int]] = {}
+    for source in distinct.values():
         try:
-            log = _identify(source)
+            header = _header_of(source)
         except LogError as error:
             skip(source, str(error))
         else:
-            sessions.setdefault((log.session_id, log.created), []).append(log)
-    return [_best(logs, skip) for logs in sessions.values()]
+            sessions.setdefault((header.session_id, header.created), {})[source] = header.version
+    return [_best(formats, skip) for formats in sessions.values()]
 
 
-def _best(logs: list[Log], skip: Problem) -> Log:
-    best = max(logs, key=lambda log: (log.version, log.source.size))
-    for log in logs:
+def _best(formats: dict[Source, int], skip: Problem) -> Source:
+    best = max(formats, key=lambda source: (formats[source], source.size))
+    for source in formats:
         # A migration leaves the older file beside the new one.
-        is_migrated = log.version < best.version and log.source.folder == best.source.folder
-        if log is not best and not is_migrated:
-            skip(log.source, f"it is another log of the session in {best.source}")
+        is_migrated = formats[source] < formats[best] and source.folder == best.folder
+        if source != best and not is_migrated:
+            skip(source, f"it is another log of the session in {best}")
     return best
 
 
@@ -81,7 +95,7 @@ def _sources_in(path: Path, is_named: bool) -> list[Source]:
         return [Source(path, size=path.stat().st_size)]
     members = [
         Source(path, member.filename, member.file_size)
-        for member in open_zip(path).infolist()
+        for member in _open_zip(path).infolist()
         if LOG_NAME.fullmatch(member.filename.rpartition("/")[2])
     ]
     if is_named and not members:
@@ -107,18 +121,16 @@ def _walk(root: Path, skip: Problem) -> Iterator[Path]:
                 yield Path(directory, name)
 
 
-def _identify(source: Source) -> Log:
-    with closing(read_lines(source)) as lines:
-        first = next(lines, b"")
+@lru_cache(maxsize=1)
+def _open_zip(path: Path) -> zipfile.ZipFile:
+    """Its members are read one after another, and need not each read its index again."""
     try:
-        header = json.loads(first)
-    except (ValueError, RecursionError):
-        header = None
-    match header:
-        case {"type": "session", "version": int(version)} if version > NEWEST_FORMAT:
-            raise LogError(f"its format, {version}, is newer than this retry-noop knows")
-        case {"type": "session", "version": int(version), "id": str(session_id)}:
-            created, seed = time_in(header, "createdAt") or 0, header.get("seedLength")
-            seed = seed if isinstance(seed, int) else 0
-            return Log(source, session_id, created, version, seed, header.get("isSeeded") is True)
-    raise LogError("it does not start with a DSH session header")
+        return zipfile.ZipFile(path)
+    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+        raise LogError(f"this ZIP cannot be read ({error})") from None
+
+
+def _header_of(source: Source) -> Header:
+    with closing(read_blocks(source.open)) as blocks:
+        first_line, _, _ = next(blocks, b"").partition(b"\n")
+    return header_in(first_line)

@@ -1,100 +1,96 @@
 """Streams the lines of a log, however it is packed."""
 
-import io
-import zlib
-from collections.abc import Callable, Generator
-from functools import lru_cache
+import sys
+from collections.abc import Callable, Generator, Iterator
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import IO
 
-import zstandard
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
-from .paths import as_usual, resolved
+Opener = Callable[[], IO[bytes]]
+Advance = Callable[[int], object] | None
+"""Hears how many more of a log's bytes have been read."""
 
-if TYPE_CHECKING:
-    from zipfile import ZipFile
-
-MAX_LINE_MB = 64
-
+_MAX_LINE_MB = 64
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+# DSH's frames are small, and what is left of a read is copied at the end of each.
+_READ_BYTES = 4096
+_MAX_PIECE_BYTES = 1 << 20
+_DAMAGED = "its compressed data is damaged"
 
 
 class LogError(Exception):
     """Why a log, or the rest of it, cannot be read."""
 
 
-class Source(NamedTuple):
-    path: Path
-    member: str = ""
-    """Its name in the ZIP at `path`."""
-    size: int = 0
-
-    def __str__(self) -> str:
-        path = as_usual(self.path)
-        return f"{path}/{self.member}" if self.member else path
-
-    @property
-    def identity(self) -> tuple[str, str]:
-        return resolved(self.path), self.member
-
-    @property
-    def folder(self) -> Path:
-        return (self.path / self.member).parent
+def file_at(path: str) -> Opener:
+    return lambda: Path(path).open("rb")
 
 
-@lru_cache(maxsize=1)
-def open_zip(path: Path) -> "ZipFile":
-    """Its members are read one after another, and need not each read its index again."""
-    import zipfile  # Slow, and most scans meet none.
+def read_blocks(open_log: Opener, advance: Advance = None) -> Generator[bytes, None, None]:
+    """Each is of whole lines. Only the last can lack its line end."""
+    unfinished = bytearray()
+    for piece in _pieces(open_log, advance):
+        if not unfinished and piece.endswith(b"\n"):
+            yield piece
+            continue
+        whole, line_end, rest = piece.rpartition(b"\n")
+        if line_end:
+            yield b"".join([unfinished, whole, line_end])
+            unfinished.clear()
+        unfinished += rest
+        if len(unfinished) >= _MAX_LINE_MB << 20:
+            raise LogError(f"it has a line of over {_MAX_LINE_MB} MB")
+    if unfinished:
+        yield bytes(unfinished)
 
+
+def _pieces(open_log: Opener, advance: Advance) -> Iterator[bytes]:
     try:
-        return zipfile.ZipFile(path)
-    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
-        raise LogError(f"this ZIP cannot be read ({error})") from None
-
-
-def read_lines(
-    source: Source, advance: Callable[[int], object] | None = None
-) -> Generator[bytes, None, None]:
-    """`advance` hears how many more of the source's bytes have been read."""
-    try:
-        with _open(source) as file:
-            stream = file
-            if file.peek(4).startswith(_ZSTD_MAGIC):
-                # It returns at each frame's end, so damage further on loses nothing before it.
-                frames: Any = zstandard.ZstdDecompressor().stream_reader(file, closefd=False)
-                stream = io.BufferedReader(frames, 1 << 16)
-            count = done = 0
-            while line := stream.readline(MAX_LINE_MB << 20):
-                if len(line) == MAX_LINE_MB << 20:
-                    raise LogError(f"it has a line of over {MAX_LINE_MB} MB")
-                yield line
-                if advance and (count := count + 1) % 1024 == 0:
-                    advance(file.tell() - done)
-                    done = file.tell()
-            if advance:
-                advance(file.tell() - done)
+        with open_log() as file:
+            reads = _reads(file, advance)
+            first = next(reads, b"")
+            if first.startswith(_ZSTD_MAGIC):
+                yield from _unpacked(first, reads)
+            else:
+                yield first
+                yield from reads
+    except LogError:
+        raise
     except OSError as error:
         raise LogError(error.strerror or str(error)) from None
-    except (zstandard.ZstdError, zlib.error, EOFError):
-        raise LogError("its compressed data is damaged") from None
-    except _zip_errors() as error:
+    except zstd.ZstdError:
+        raise LogError(_DAMAGED) from None
+    except Exception as error:  # A damaged ZIP fails in many ways.
         raise LogError(f"it cannot be unpacked ({error})") from None
 
 
-def _open(source: Source) -> io.BufferedReader:
-    if not source.member:
-        return source.path.open("rb")
-    archive = open_zip(source.path)
-    # Python unpacks other methods with no bound on memory. DSH writes deflate.
-    if archive.getinfo(source.member).compress_type not in (0, zlib.DEFLATED):
-        raise LogError("it is packed by another method than deflate")
-    member: Any = archive.open(source.member)
-    return io.BufferedReader(member, 1 << 16)
+def _reads(file: IO[bytes], advance: Advance) -> Iterator[bytes]:
+    for read in iter(partial(file.read, _READ_BYTES), b""):
+        if advance:
+            advance(len(read))
+        yield read
 
 
-def _zip_errors() -> tuple[type[Exception], ...]:
-    from zipfile import BadZipFile
-
-    # RuntimeError is for a member that needs a password, and ValueError for a damaged name.
-    return BadZipFile, RuntimeError, ValueError
+def _unpacked(packed: bytes, reads: Iterator[bytes]) -> Iterator[bytes]:
+    """Frame by frame, so that damage loses nothing before it. A torn last frame is no damage."""
+    while packed:
+        frame = zstd.ZstdDecompressor()
+        yield frame.decompress(packed, _MAX_PIECE_BYTES)
+        # A frame whose length is damaged swallows those after it, and then looks torn.
+        has_swallowed_another = False
+        while not frame.eof:
+            more = b""
+            if frame.needs_input:
+                has_swallowed_another |= _ZSTD_MAGIC in packed[1:]
+                packed = more = next(reads, b"")
+                if not more and has_swallowed_another:
+                    raise LogError(_DAMAGED)
+                if not more:
+                    return
+            yield frame.decompress(more, _MAX_PIECE_BYTES)
+        packed = frame.unused_data or next(reads, b"")

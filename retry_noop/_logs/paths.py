@@ -1,9 +1,24 @@
-"""Paths of any length. DSH spells each non-ASCII character of a workspace's name as five."""
+"""The paths of logs. They can be long: DSH spells each non-ASCII character of a name as five."""
 
 import os
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
+LOG_NAME = re.compile(r"session.*\.jsonl(\.zstd)?", re.IGNORECASE)
+
+_FORMAT = re.compile(r"\.v(\d+)\.")
 _EXTENDED, _EXTENDED_SHARE = "\\\\?\\", "\\\\?\\UNC\\"
+
+
+def current_log(files: Iterable[os.DirEntry[str]]) -> str | None:
+    """Of one session's folder. A migration leaves the older format beside the new one."""
+
+    def format_of(file: os.DirEntry[str]) -> int:
+        return int(found[1]) if (found := _FORMAT.search(file.name)) else 0
+
+    logs = [file for file in files if LOG_NAME.fullmatch(file.name) and file.is_file()]
+    return max(logs, key=format_of).path if logs else None
 
 
 def extended(path: Path) -> Path:

@@ -6,14 +6,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from .._health.advice import needs_of_the_next_call
-from .._health.setup import Setup
 from .._home import PATCH, Home
-from .._policy.advice import Need
-from .find import DATABASE_NAME, IN_SQLITE, Log, find_logs
-from .lines import Source
+from .find import DATABASE_NAME, IN_SQLITE, Source, find_logs
+from .lines import Advance
 from .paths import extended
-from .session import Advance, Session
+from .session import Session
 from .tally import Tally
 from .window import Window
 
@@ -30,25 +27,23 @@ class Scan:
         """Logs read in part, and why."""
         roots = paths or [root for home in homes for root in self._roots(home)]
         self.logs = find_logs(roots, self._skip)
-        self.size = sum(log.source.size for log in self.logs)
+        self.size = sum(log.size for log in self.logs)
 
-    def read(self, setup: Setup, advance: Advance = None) -> Tally:
-        """One home's logs, judged by its settings."""
+    def read(self, home: Home, advance: Advance = None) -> Tally:
         total = Tally()
         for log in self.logs:
-            if self._home_of(log) != setup.home:
+            if self._home_of(log) != home:
                 continue
-            session = Session(log, setup.chosen, self._window)
-            session.read(advance)
+            session = Session(log.open)
+            tally = Tally.of_session(session, self._window, advance=advance)
             if session.damage:
-                self.damaged[str(log.source)] = session.damage
-            tally = session.tally
+                self.damaged[str(log)] = session.damage
             if tally.tool_calls or self._window == Window():
                 tally.sessions = 1
             total.add(tally)
         return total
 
-    def _home_of(self, log: Log) -> Home:
+    def _home_of(self, log: Source) -> Home:
         first, *others = self._homes
         return next((home for home in others if _is_in(log, home)), first)
 
@@ -67,14 +62,5 @@ class Scan:
         self.skipped[str(source)] = why
 
 
-def needs_of(tally: Tally, setup: Setup) -> set[Need]:
-    needs = {
-        Need(decision.rule, decision.narrower, tool)
-        for tool, _, decision in tally.rejections
-        if decision.rule
-    }
-    return needs | needs_of_the_next_call(setup) if tally.has_fields else needs
-
-
-def _is_in(log: Log, home: Home) -> bool:
-    return log.source.path.absolute().is_relative_to(extended(home.sessions))
+def _is_in(log: Source, home: Home) -> bool:
+    return log.path.absolute().is_relative_to(extended(home.sessions))

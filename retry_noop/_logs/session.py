@@ -1,176 +1,100 @@
-"""Follows one session's events, pairing each call with its result."""
+"""The one parser of session logs. It pairs each call with its result."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
-from .._policy.calls import FIELDS, PossiblyUnconfinedCall, ToolCall
-from .._policy.decision import decide
-from .._policy.rejections import FULL_ACCESS, is_refused_escalation, is_unanswered_escalation
-from .._policy.settings import Settings
+from .._policy.calls import FIELDS, MODE, REASON, PossiblyUnconfinedCall, ToolCall
+from .._policy.rejections import FULL_ACCESS
 from .events import (
     Event,
+    Header,
     arguments_of,
-    as_datetime,
-    carries_fields,
+    error_in,
+    header_in,
+    is_made_up,
     mode_told_in,
     parse_json,
     result_of,
     time_in,
     tools_without_sandbox,
 )
-from .find import Log
-from .lines import LogError, read_lines
-from .tally import RejectedCall, Rejection, Tally
-from .window import Window
-
-Advance = Callable[[int], object] | None
+from .lines import Advance, LogError, Opener, read_blocks
 
 
-class _Call(NamedTuple):
+@dataclass(slots=True)
+class LoggedCall:
     id: str
     data: Event
+    began: int
+    ended: int | None = None
+    """None if the log ends first, or gives no time. Both are in milliseconds."""
+    error: str | None = None
+    has_inner_calls: bool = False
+    """It is a `run_code` program that has called other tools."""
+
+    @property
+    def may_carry_fields(self) -> bool:
+        """Most calls do not, and the look at their text spares parsing it."""
+        text = self.data["arguments"]
+        return not isinstance(text, str) or MODE in text or REASON in text
+
+
+class TurnStart(NamedTuple):
     time: int
 
 
+class EndOfInheritance:
+    """What came before, a fork has copied from its parent. There is one for each generation."""
+
+
+Item = LoggedCall | TurnStart | EndOfInheritance
+
+
 class Session:
-    def __init__(
-        self,
-        log: Log,
-        settings: Settings,
-        window: Window,
-        is_wanted: Callable[[RejectedCall], bool] | None = None,
-    ) -> None:
+    """Its attributes say how things stood at the item that `read` has last given."""
+
+    def __init__(self, open_log: Opener) -> None:
+        self.header = Header()
+        self.model = "(unknown)"
         self.damage: str | None = None
         """Why a part of the log could not be read."""
-        self._log = log
-        self._settings = settings
-        self._since, self._until = window.milliseconds()
-        self._is_wanted = is_wanted
-        self._is_inheriting = log.seeded
-        self._tally = Tally()
+        self._open_log = open_log
+        self._time = 0
         self._mode: str | None = None
         # A DSH composed without its presets logs no mode, but still tells the model.
         self._logs_modes = False
         self._tools_without_fields: set[str] = set()
-        self._model = "(unknown)"
-        self._rejections_in_a_row = 0
         # Gateways repeat call ids, even within one step. Results come in the order of the calls.
-        self._open: dict[str, deque[_Call | None]] = {}
-        self._programs: set[str] = set()
+        self._under_way: dict[str, deque[LoggedCall]] = {}
 
-    @property
-    def tally(self) -> Tally:
-        """What the session did itself. A fork's copied calls count with its parent."""
-        return Tally() if self._is_inheriting else self._tally
-
-    def read(self, advance: Advance = None) -> None:
+    def read(self, advance: Advance = None) -> Iterator[Item]:
+        """A call comes once it has ended, or else at the end of the log."""
+        blocks = read_blocks(self._open_log, advance)
+        lines = chain.from_iterable(block.splitlines(keepends=True) for block in blocks)
         try:
-            for number, line in enumerate(read_lines(self._log.source, advance), start=1):
+            # A DSH that was killed as the session began leaves an empty log.
+            if first := next(lines, None):
+                self.header = header_in(first)
+                self._time = self.header.created
+            for number, line in enumerate(lines, start=2):
                 try:
-                    self._see(parse_json(line))
+                    event = parse_json(line)
+                    if see := _READERS.get(event["type"]):
+                        yield from see(self, event) or ()
                 except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
                     # An unfinished last line is how any log looks while it is being written.
                     if line.endswith(b"\n") and line.strip():
                         self.damage = self.damage or f"line {number} is not a DSH event"
         except LogError as error:
             self.damage = str(error)
+        yield from self._abandon_calls(None)
 
-    def _see(self, event: Event) -> None:
-        """Raises KeyError, TypeError or the like if the event is not shaped as DSH writes it."""
-        match event["type"]:
-            case "tool/call":
-                call_id = event["data"]["callId"]
-                self._open.setdefault(call_id, deque()).append(self._see_call(call_id, event))
-            case "tool/result":
-                self._see_result(event)
-            case "tool/ptc-dispatch" | "tool/code-dispatch":
-                # A call inside a program is logged once it has ended, with its result.
-                if call := self._see_call(event["data"].get("subCallId"), event):
-                    self._programs.add(event["data"]["parentCallId"])
-                    self._count(call, event["data"], call.time)
-            case "sandbox/mode":
-                self._mode = str(event["data"]["mode"])
-                self._logs_modes = True
-            case "user/message" if not self._logs_modes:
-                self._mode = mode_told_in(event["data"]) or self._mode
-            case "request/header":
-                self._model = str(event["data"]["header"]["config"]["model"])
-                self._tools_without_fields = tools_without_sandbox(event["data"]["header"])
-            case "turn/start":
-                if (time := self._time_if_counted(event)) is not None:
-                    self._tally.last_turn = time, time
-            case "turn/end":
-                self._open.clear()
-            case "session/end-seed" if event["data"].get("inherited"):
-                # A fork of a fork holds one marker for each generation.
-                self._is_inheriting = False
-                self._tally = Tally()
-                self._rejections_in_a_row = 0
-
-    def _time_if_counted(self, event: Event) -> int | None:
-        is_own = not self._log.seed_length or event["seq"] >= self._log.seed_length
-        # Early logs may have no times but the header's.
-        time = time_in(event) or self._log.created
-        return time if is_own and self._since <= time < self._until else None
-
-    def _see_call(self, call_id: str, event: Event) -> _Call | None:
-        time = self._time_if_counted(event)
-        if time is None:
-            return None
-        self._tally.tool_calls += 1
-        self._tally.has_fields = self._tally.has_fields or carries_fields(event["data"])
-        self._extend_turn(time)
-        return _Call(call_id, event["data"], time)
-
-    def _see_result(self, event: Event) -> None:
-        call_id, result = result_of(event["data"])
-        # Compaction writes a result again, with no call still open.
-        if not (calls := self._open.get(call_id)):
-            return
-        call = calls.popleft()
-        if not calls:
-            del self._open[call_id]
-        if call_id in self._programs:
-            # A program that ran does not end a run of rejections: the calls inside it decide.
-            self._programs.remove(call_id)
-        elif call:
-            answered = time_in(event) or call.time
-            self._extend_turn(answered)
-            self._count(call, result, answered)
-
-    def _extend_turn(self, time: int) -> None:
-        turn = self._tally.last_turn
-        self._tally.last_turn = (turn[0] if turn else time), time
-
-    def _count(self, call: _Call, result: Event, answered: int) -> None:
-        error = _error_in(result)
-        is_rejected = error is not None and self._count_error(call, error, answered)
-        self._rejections_in_a_row = self._rejections_in_a_row + 1 if is_rejected else 0
-        self._tally.longest_run = max(self._tally.longest_run, self._rejections_in_a_row)
-
-    def _count_error(self, call: _Call, error: str, answered: int) -> bool:
-        """Return whether it is a rejection over the fields."""
-        tally = self._tally
-        made = self._as_tool_call(call)
-        if made.carries_escalation and (
-            is_refused_escalation(error) or is_unanswered_escalation(error)
-        ):
-            tally.refused_escalations += 1
-        decision = decide(made, error, self._settings)
-        if not decision:
-            return False
-
-        tally.rejections[Rejection(made.tool, self._model, decision)] += 1
-        tally.by_session[self._log.session_id] += 1
-        if self._is_wanted:
-            rejected = RejectedCall(made, error, as_datetime(call.time), as_datetime(answered))
-            if self._is_wanted(rejected):
-                tally.wanted.append(rejected)
-        return True
-
-    def _as_tool_call(self, call: _Call) -> ToolCall:
-        tool = str(call.data["name"])
+    def as_tool_call(self, call: LoggedCall) -> ToolCall:
+        """With the fields as its only arguments."""
+        tool = call.data["name"]
         arguments = arguments_of(call.data)
         fields = {name: arguments[name] for name in FIELDS if name in arguments}
         kind, mode = ToolCall, self._mode
@@ -180,11 +104,92 @@ class Session:
                 kind = PossiblyUnconfinedCall
             else:
                 mode = FULL_ACCESS
-        return kind(tool, fields, str(call.id), self._log.session_id, mode)
+        return kind(tool, fields, call.id, self.header.session_id, mode)
+
+    # Each of these raises KeyError, TypeError or the like if its event is not as DSH writes it.
+
+    def _see_call(self, event: Event) -> None:
+        self._begin(event["data"]["callId"], event)
+
+    def _see_result(self, event: Event) -> list[LoggedCall]:
+        call_id, result = result_of(event["data"])
+        return [] if is_made_up(event["data"]) else self._end(call_id, result, event)
+
+    def _see_inner_call(self, event: Event) -> None:
+        self._begin(event["data"]["subCallId"], event)
+
+    def _see_inner_result(self, event: Event) -> list[LoggedCall]:
+        data = event["data"]
+        for program in self._under_way.get(data["parentCallId"], ()):
+            program.has_inner_calls = True
+        if data["subCallId"] not in self._under_way:
+            self._see_inner_call(event)
+        return self._end(data["subCallId"], data, event)
+
+    def _see_mode(self, event: Event) -> None:
+        self._mode = str(event["data"]["mode"])
+        self._logs_modes = True
+
+    def _see_message(self, event: Event) -> None:
+        if not self._logs_modes:
+            self._mode = mode_told_in(event["data"]) or self._mode
+
+    def _see_request(self, event: Event) -> None:
+        self.model = str(event["data"]["header"]["config"]["model"])
+        self._tools_without_fields = tools_without_sandbox(event["data"]["header"])
+
+    def _see_turn(self, event: Event) -> list[LoggedCall | TurnStart]:
+        if not self._is_own(event):
+            return []
+        self._time = time_in(event) or self._time
+        return [*self._abandon_calls(self._time), TurnStart(self._time)]
+
+    def _see_end_of_seed(self, event: Event) -> list[EndOfInheritance]:
+        if not event["data"].get("inherited"):
+            return []
+        self._under_way.clear()
+        return [EndOfInheritance()]
+
+    def _is_own(self, event: Event) -> bool:
+        return not self.header.seed_length or event["seq"] >= self.header.seed_length
+
+    def _begin(self, call_id: str, event: Event) -> None:
+        if not self._is_own(event):
+            return
+        # With no time of its own, it began no earlier than what came before it.
+        self._time = time_in(event) or self._time
+        data = {"name": str(event["data"]["name"]), "arguments": event["data"]["arguments"]}
+        call = LoggedCall(str(call_id), data, self._time)
+        self._under_way.setdefault(call_id, deque()).append(call)
+
+    def _end(self, call_id: str, result: Event, event: Event) -> list[LoggedCall]:
+        # Compaction writes a result again, with no call still under way.
+        if not (calls := self._under_way.get(call_id)):
+            return []
+        calls[0].error = error_in(result)
+        calls[0].ended = time_in(event)
+        if len(calls) == 1:
+            del self._under_way[call_id]
+        return [calls.popleft()]
+
+    def _abandon_calls(self, time: int | None) -> list[LoggedCall]:
+        abandoned = list(chain.from_iterable(self._under_way.values()))
+        self._under_way.clear()
+        for call in abandoned:
+            call.ended = time
+        return abandoned
 
 
-def _error_in(result: Event) -> str | None:
-    if not result.get("isError") or not result["content"]:
-        return None
-    text: str = result["content"][0].get("text", "")
-    return text.removeprefix("Error: ") if text.startswith("Error: ") else None
+_READERS: dict[str, Callable[[Session, Event], Sequence[Item] | None]] = {
+    "tool/call": Session._see_call,
+    "tool/result": Session._see_result,
+    "tool/ptc-dispatch-start": Session._see_inner_call,
+    "tool/ptc-dispatch": Session._see_inner_result,
+    "tool/code-dispatch-start": Session._see_inner_call,
+    "tool/code-dispatch": Session._see_inner_result,
+    "sandbox/mode": Session._see_mode,
+    "user/message": Session._see_message,
+    "request/header": Session._see_request,
+    "turn/start": Session._see_turn,
+    "session/end-seed": Session._see_end_of_seed,
+}

@@ -5,6 +5,7 @@ import re
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -13,10 +14,10 @@ from .._home import Home
 from .._policy.calls import FIELDS, ToolCall
 from .._trail.reader import TrailReader
 from .._trail.record import Record, as_recorded
-from .find import LOG_NAME
-from .lines import Source
-from .paths import extended
-from .spans import read_spans
+from .events import arguments_of
+from .lines import file_at
+from .paths import current_log, extended
+from .session import LoggedCall, Session
 
 # By tool, since a model may add any other argument to a call, and the tool ignores it.
 _SUBJECT = {
@@ -31,8 +32,10 @@ _PATCHED_FILE = re.compile(
     r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$", re.MULTILINE
 )
 
-# The spans of one key do not overlap, or by no more than a clock's tick.
-_LATEST = "SELECT end, summary FROM spans WHERE key = ? AND start <= ? ORDER BY start DESC LIMIT 4"
+# Python's clock on Windows can lag DSH's by a tick.
+_WINDOWS_TICK_MS = 16
+_LATEST_FIRST = """
+    SELECT end, summary FROM calls WHERE key = ? AND start <= ? ORDER BY start DESC, rowid DESC"""
 
 _Row = tuple[str, int, int | None, bytes | None]
 
@@ -48,8 +51,8 @@ class Subjects:
         self._read: dict[str, int] = {}
         # A nameless database moves to a deleted temporary file as it grows, so memory stays flat.
         self._index = sqlite3.connect("")
-        self._index.execute("CREATE TABLE spans (key, start, end, summary)")
-        self._index.execute("CREATE INDEX by_start ON spans (key, start)")
+        self._index.execute("CREATE TABLE calls (key, start, end, summary)")
+        self._index.execute("CREATE INDEX by_start ON calls (key, start)")
 
     def summary(self, record: Record, began: datetime) -> str | None:
         """Gateways repeat ids, so it is the call with this id that was under way at that moment."""
@@ -58,13 +61,16 @@ class Subjects:
         if (session := self._read.get(record.session_id)) is None:
             session = self._read[record.session_id] = len(self._read)
             rows = self._rows(session, record.session_id)
-            self._index.executemany("INSERT INTO spans VALUES (?, ?, ?, ?)", rows)
+            self._index.executemany("INSERT INTO calls VALUES (?, ?, ?, ?)", rows)
         moment = int(began.timestamp() * 1000)
         key = ascii((session, record.call_id, record.tool, record.requested_mode))
-        latest = self._index.execute(_LATEST, (key, moment)).fetchall()
-        found = {summary for end, summary in latest if end is not None and moment <= end}
-        if latest and latest[0][0] is None and self._may_lack_its_result(record):
-            found.add(latest[0][1])
+        found = set()
+        for end, text in self._index.execute(_LATEST_FIRST, (key, moment)):
+            is_under_way = self._may_lack_its_result(record) if end is None else moment <= end
+            # Calls with one id end in their order, so no earlier one was still under way either.
+            if not is_under_way:
+                break
+            found.add(text)
         summary: bytes | None = found.pop() if len(found) == 1 else None
         return None if summary is None else summary.decode(errors="surrogatepass")
 
@@ -77,15 +83,26 @@ class Subjects:
     def _uses_of_ids(self) -> Counter[int]:
         return Counter(hash((r.session_id, r.call_id)) for r in TrailReader(self._trail))
 
-    def _rows(self, session: int, session_id: str) -> Iterator[_Row]:
-        for log in filter(None, map(_newest_log, self._folders.get(_folder_name(session_id), []))):
-            for span in read_spans(Source(log), session_id):
-                summaries: dict[str, bytes | None] = {}
-                for call in span.calls:
-                    key, text = ascii((session, *as_recorded(call))), _summary(call)
+    def _rows(self, number: int, session_id: str) -> Iterator[_Row]:
+        for log in self._logs_of(session_id):
+            session = Session(file_at(log))
+            for logged in session.read():
+                if session.header.session_id != session_id:
+                    break
+                if not isinstance(logged, LoggedCall) or not logged.may_carry_fields:
+                    continue
+                call = ToolCall(logged.data["name"], arguments_of(logged.data), logged.id)
+                if call.carries_escalation:
+                    start = logged.began - _WINDOWS_TICK_MS * session.header.is_from_windows
+                    text = _summary(call)
                     summary = None if text is None else text.encode(errors="surrogatepass")
-                    summaries[key] = summary if summaries.get(key, summary) == summary else None
-                yield from ((key, span.start, span.end, text) for key, text in summaries.items())
+                    yield ascii((number, *as_recorded(call))), start, logged.ended, summary
+
+    def _logs_of(self, session_id: str) -> Iterator[str]:
+        for folder in self._folders.get(_folder_name(session_id), []):
+            with suppress(OSError):
+                if log := current_log(os.scandir(folder)):
+                    yield log
 
 
 def _summary(call: ToolCall) -> str | None:
@@ -105,13 +122,3 @@ def _folder_name(session_id: str) -> str:
         return "~" + unusual[0].encode("utf-16-be").hex("~", 2).upper()
 
     return re.sub(r"[^A-Za-z0-9._-]", escaped, session_id)
-
-
-def _newest_log(folder: Path) -> Path | None:
-    """A migration leaves the older format beside the new one."""
-
-    def format_of(path: Path) -> int:
-        return int(version[1]) if (version := re.search(r"\.v(\d+)\.", path.name)) else 0
-
-    logs = (path for path in folder.glob("*") if LOG_NAME.fullmatch(path.name))
-    return max(filter(os.path.isfile, logs), key=format_of, default=None)

@@ -8,11 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 import pytest
-import zstandard
 
 from retry_noop import dsh_patch
 from retry_noop._health.trial.wire import Call
 
+from .. import zstd
 from ..calls import (
     CONFINED,
     NARROWER,
@@ -107,9 +107,8 @@ def test_a_copied_home_whose_log_is_gone_or_cut_short(used, tmp_path):
         shutil.copytree(used.home / part, tmp_path / part)
     second, first = sorted(tmp_path.rglob("*.zstd"), key=lambda log: "session-" in log.parent.name)
     second.unlink()
-    with zstandard.open(first) as file:
-        text = file.read()
-    first.write_bytes(zstandard.compress(text[: text.index(b"missing.txt")]))
+    text = zstd.decompress(first.read_bytes())
+    first.write_bytes(zstd.compress(text[: text.index(b"missing.txt")]))
     assert summaries(tmp_path) == [HOSTILE, "a.txt", None, None, None]
     assert cli("audit", "--calls", "--dsh-home", tmp_path).words.count("not in the session's") == 3
     assert summaries(tmp_path, "--dsh-home", used.home, "--last=2") == [None, "b.txt"]
@@ -169,10 +168,9 @@ def test_a_late_record_and_a_cut_log_do_not_get_the_summary_of_another_call(dsh)
     assert summaries(dsh.home) == ["a", "echo 1", "echo 2"]
 
     [log] = dsh.home.rglob("*.zstd")
-    with zstandard.open(log) as file:
-        lines = file.read().splitlines(keepends=True)
+    lines = zstd.decompress(log.read_bytes()).splitlines(keepends=True)
     cut = next(n for n, line in enumerate(lines) if b'"tool/call"' in line and b'"call_0"' in line)
-    log.write_bytes(zstandard.compress(b"".join(lines[: cut + 1])))
+    log.write_bytes(zstd.compress(b"".join(lines[: cut + 1])))
     store(dsh.home, msgspec.structs.replace(dsh.decisions()[-1], id="new", outcome="started"))
     assert summaries(dsh.home) == ["a", None, None, None]
 
@@ -195,6 +193,22 @@ def test_a_subagents_call_with_its_parents_id(everything, tool):
     eventually(lambda: len(everything.decisions()) == 2)
     everything.run()
     eventually(lambda: summaries(everything.home) == ["echo parent", "echo child"])
+
+
+@pytest.mark.oldest_dsh
+def test_a_retry_that_a_kill_cut_off_keeps_its_command_when_the_session_is_resumed(dsh):
+    first, cut_off, later = with_one_id(*(bash(c, **NARROWER) for c in ("ls", WAITS, "pwd")))
+    saved = dsh.start(dsh_patch(), lean=False).session_id
+    with ThreadPoolExecutor() as pool:
+        pool.submit(dsh.run, first, cut_off)
+        eventually((dsh.workspace / "log").exists)
+        dsh.process.kill()
+        (dsh.workspace / "go").touch()
+    dsh.stop()
+    dsh.start(dsh_patch(), lean=False).resume(saved, later)
+    dsh.stop()
+    assert [record.outcome for record in dsh.decisions()] == ["rescued", "interrupted", "rescued"]
+    assert summaries(dsh.home) == ["ls", WAITS, "pwd"]
 
 
 @pytest.mark.any_dsh

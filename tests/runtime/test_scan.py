@@ -1,18 +1,21 @@
 """`scan`, on logs that the real runtime writes."""
 
+import io
 import json
 import shutil
 import sqlite3
 import zipfile
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import pytest
-import zstandard
 
 from retry_noop._health.trial.wire import Call
+from retry_noop._logs.lines import LogError, read_blocks
 
+from .. import zstd
 from ..calls import (
     CONFINED,
     FULL,
@@ -67,8 +70,7 @@ def log(used_home, tmp_path):
 
 
 def plain_text(log):
-    with zstandard.open(log) as file:
-        return file.read()
+    return zstd.decompress(log.read_bytes())
 
 
 @pytest.mark.oldest_dsh
@@ -163,7 +165,7 @@ VERIFIER = """
 @pytest.mark.since((0, 1, 5))
 def test_a_migrated_session_counts_each_call_once(dsh):
     (folder := dsh.home / "sessions" / "--tmp--" / "saved").mkdir(parents=True)
-    frames = map(zstandard.compress, FORMAT_0.read_bytes().splitlines(keepends=True))
+    frames = map(zstd.compress, FORMAT_0.read_bytes().splitlines(keepends=True))
     (folder / "session.jsonl.zstd").write_bytes(b"".join(frames))
     assert counts(scan(dsh.home)) == {"sessions": 1, "tool_calls": 1, "rejected_calls": 1}
     assert dsh.start(setup=VERIFIER, lean=False).resume("saved", write("b", **NARROWER)) == REJECTED
@@ -199,6 +201,17 @@ def test_damage_is_named_and_what_comes_before_it_counts(log):
     report = scan(log)
     assert counts(report) == COUNTS
     assert report["damaged"] == [{"path": str(log), "cause": "its compressed data is damaged"}]
+
+
+@pytest.mark.any_dsh
+def test_no_damage_before_the_last_frame_passes_for_a_torn_end(log):
+    whole, text = log.read_bytes(), plain_text(log)
+    last_frame = whole.rindex(whole[:4])
+    for index in range(last_frame - 1500, last_frame):
+        damaged = bytearray(whole)
+        damaged[index] ^= 0x7F
+        with suppress(LogError):
+            assert b"".join(read_blocks(partial(io.BytesIO, damaged))) == text, index
 
 
 @pytest.mark.any_dsh

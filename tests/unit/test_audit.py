@@ -45,6 +45,14 @@ def test_the_summary_fits_80_columns_without_colour(home, run):
     assert "\x1b" not in said.stdout
 
 
+def test_chinese_text_stays_aligned_in_a_table(home, run):
+    store(home, record(tool="工具é"), record(tool="e\u0301"), record(tool="abcde"))
+    rows = run("audit", "--by=tool").stdout.splitlines()[1:]
+    assert [row.partition("1")[0] for row in rows] == [
+        f"{name}        " for name in ("工具é", "e\u0301    ", "abcde")
+    ]
+
+
 @pytest.fixture
 def three(home):
     store(

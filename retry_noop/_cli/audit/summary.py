@@ -1,24 +1,17 @@
 """Sums decisions up."""
 
-import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 
 from ..._home import Home
 from ..._policy.advice import Need
 from ..._trail.record import Record, need_of
+from ..output import local_time
 from .selection import Entry, is_any_of
 
 Groups = dict[str | None, Counter[str]]
 """For each group, its decisions by outcome."""
-
-
-def local_time(moment: datetime, form: str = "%Y-%m-%d %H:%M") -> str:
-    try:
-        return time.strftime(form, time.localtime(moment.timestamp()))
-    except (OSError, OverflowError, ValueError):
-        return moment.replace(tzinfo=UTC).strftime(form)  # Windows knows no time before 1970.
 
 
 _days: dict[float, str] = {}

@@ -18,6 +18,7 @@ from ..._trail.record import OUTCOMES
 from ..output import (
     count_of,
     cut,
+    local_time,
     say,
     say_json,
     say_record,
@@ -28,7 +29,7 @@ from ..output import (
 from ..status import explain
 from .fail_on import FailOn
 from .selection import Entry
-from .summary import Groups, Summary, local_time
+from .summary import Groups, Summary
 
 _MIN_SESSION_ID = 8
 _MAX_SUMMARY = 1000
