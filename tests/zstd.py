@@ -1,8 +1,8 @@
-import sys
+from retry_noop._logs.lines import zstd
 
-if sys.version_info >= (3, 14):
-    from compression.zstd import compress, decompress
-else:
-    from backports.zstd import compress, decompress
+decompress = zstd.decompress
 
-__all__ = ["compress", "decompress"]
+
+def compress(content):
+    """With a checksum, as DSH writes its frames."""
+    return zstd.compress(content, options={zstd.CompressionParameter.checksum_flag: True})

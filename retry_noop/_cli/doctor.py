@@ -14,8 +14,10 @@ from .._health.doctor import (
     is_on,
     run_trial,
     standings,
+    try_the_worker,
 )
 from .._health.findings import Diagnosis
+from .._health.setup import read_setup
 from .._home import Home
 from .._policy.settings import as_config
 from .options import dsh_option, home_option, json_option
@@ -37,7 +39,7 @@ def doctor(home: Home, dsh: str | None, as_json: bool) -> None:
     The proof runs in a scratch home, with a scripted model and without your other plugins. The
     exit status is 1 if a check fails.
     """
-    diagnosis = diagnose(home, starts_worker=True)
+    diagnosis = diagnose(home, tried=try_the_worker(read_setup(home)))
     checks = list(check_install(diagnosis))
     for check in checks:
         _show_check(check, err=as_json)
@@ -134,7 +136,9 @@ def _show_json(diagnosis: Diagnosis, trial: Trial, checks: Sequence[Check]) -> N
             "home": setup.home.path,
             "installed": setup.row is not None,
             "mounted_by": setup.mounted_by,
-            "settings": setup.settings and as_config(setup.settings_with_limit),
+            "settings": as_config(setup.settings)
+            if setup.mounted_by or setup.row_settings
+            else None,
             "dsh": trial.program._asdict() if trial.program else None,
             "checks": [_as_json(check) for check in checks],
             "proof": proofs,

@@ -6,9 +6,11 @@ from typing import Any
 
 import click
 
-from .._health.advice import advise
+from .._health.advice import advise_on_the_row
 from .._health.diagnose import diagnose
 from .._health.findings import Diagnosis
+from .._health.notes import note_install
+from .._health.probes import unwritable_trail
 from .._health.running import await_reload, describe_pids
 from .._home import Home
 from .._install import installer
@@ -45,16 +47,17 @@ def install(home: Home, max_trail_mb: float | None, **names: tuple[str, ...]) ->
     if max_trail_mb is not None:
         given["max_trail_mb"] = max_trail_mb
     diagnosis = install_and_tell(home, given, Notes())
-    advice = advise(diagnosis, [Need(rule) for rule in ALL_RULES if rule not in DEFAULT_RULES])
-    if advice.verdict == "not-covered":
+    others = [Need(rule) for rule in ALL_RULES if rule not in DEFAULT_RULES]
+    if not diagnosis.standing:
         title = "Models also send calls that these rules leave alone. To rescue those too"
-        say_advice(diagnosis.setup, advice, title)
+        say_advice(diagnosis.setup, [advise_on_the_row(diagnosis, others)], title)
     name_the_other_home(home, err=False)
 
 
 def install_and_tell(home: Home, given: Mapping[str, Any], notes: Notes) -> Diagnosis:
     tell = notes.text
-    before, row, trail_fault = installer.install(home, given)
+    row, time, before, has_mended, trail_fault = installer.install(home, given)
+    note_install(home.trail, time, row.config, has_mended)
     settings = read_settings({**row.settings, "max_trail_mb": limit_of(home.trail)})
     tell(f"Installed in {home.patch}")
     for part in str(settings).split("; "):
@@ -69,10 +72,8 @@ def install_and_tell(home: Home, given: Mapping[str, Any], notes: Notes) -> Diag
         tell(f"Not removed, as these were not in the list: {', '.join(unknown)}")
     if others := [tool for tool in settings.tools if tool not in DEFAULT_TOOLS]:
         tell(f"Check the spelling, as these are not among the default tools: {', '.join(others)}")
-    if trail_fault:
-        tell(f"Nothing will be rescued until the audit trail can be written: {trail_fault}")
     _tell_who_has_it(home, row, tell)
-    diagnosis = diagnose(home)
+    diagnosis = diagnose(home, tried=[unwritable_trail(trail_fault)] if trail_fault else [])
     show_diagnosis(diagnosis, notes)
     return diagnosis
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import click
 
 from .._errors import UserError
-from .._health.advice import Advice, advise, needs_of_the_next_call
+from .._health.advice import Advice, advise
 from .._health.diagnose import diagnose
 from .._health.findings import Diagnosis
 from .._health.running import describe_pids, loaded_by
@@ -37,12 +37,8 @@ _HEADINGS = {
     "by_model": "model",
 }
 _WORST_SESSIONS = 5
-_VERDICTS = {
-    "nothing-to-rescue": (
-        "The calls that were read for {home} hold nothing that still needs a rescue."
-    ),
-    "covered": "retry-noop in {home} already covers these calls.",
-}
+_COVERED = "retry-noop in {home} already covers these calls."
+_NOTHING_TO_RESCUE = "The calls that were read for {home} hold nothing that still needs a rescue."
 
 
 @click.command()
@@ -81,10 +77,10 @@ def scan(
         _show_json(found, total, results)
     else:
         _show(found, total)
-    for diagnosis, _, advice in results:
-        show_diagnosis(diagnosis, notes, None if as_json else advice)
+    for result in results:
+        show_diagnosis(result.diagnosis, notes, () if as_json else result.advice)
         if not as_json:
-            _conclude(diagnosis, advice, has_read=bool(found.logs))
+            _conclude(result, has_read=bool(found.logs))
     if paths and not found.logs:
         raise UserError("no session log could be read at the paths named")
     if fix:
@@ -96,20 +92,24 @@ def scan(
 class _Result(NamedTuple):
     diagnosis: Diagnosis
     tally: Tally
-    advice: Advice
+    advice: list[Advice]
 
 
 def _read(found: Scan, diagnosis: Diagnosis, advance: Advance) -> _Result:
     tally = found.read(diagnosis.setup.home, advance)
-    needs = tally.needs() | (needs_of_the_next_call(diagnosis.setup) if tally.has_fields else set())
-    return _Result(diagnosis, tally, advise(diagnosis, needs))
+    return _Result(
+        diagnosis, tally, advise(diagnosis, tally.needs(), expects_more=tally.has_fields)
+    )
 
 
-def _conclude(diagnosis: Diagnosis, advice: Advice, has_read: bool) -> None:
+def _conclude(result: _Result, has_read: bool) -> None:
+    diagnosis, tally, advice = result
     setup = diagnosis.setup
-    if has_read and advice.verdict in _VERDICTS:
+    has_gap = any(one.gap.is_open or one.gap.refuses_narrower for one in advice)
+    lacks_an_install = setup.is_absent and tally.has_fields
+    if has_read and not (diagnosis.standing or has_gap or lacks_an_install):
         say()
-        say(_VERDICTS[advice.verdict].format(home=setup.home.path))
+        say((_COVERED if tally.needs() else _NOTHING_TO_RESCUE).format(home=setup.home.path))
     if has_read and setup.is_absent:
         say()
         say(f"retry-noop is not installed in {setup.home.path}")
@@ -121,17 +121,18 @@ def _conclude(diagnosis: Diagnosis, advice: Advice, has_read: bool) -> None:
 
 
 def _fix(results: Sequence[_Result], notes: Notes) -> None:
-    from .install import install_and_tell
+    from .install import install_and_tell  # Slow, and only --fix needs it.
 
     unfinished = []
     for diagnosis, _, advice in results:
         home = diagnosis.setup.home
-        if advice.options is not None:
-            notes.text("")
-            diagnosis = install_and_tell(home, advice.options, notes)
-        elif not advice.command:
+        for one in advice:
+            if one.options is not None:
+                notes.text("")
+                diagnosis = install_and_tell(home, one.options, notes)
+        if not any(one.command for one in advice):
             notes.text(f"Nothing was changed in {home.path}")
-        is_for_the_user = advice.command and advice.options is None
+        is_for_the_user = any(one.command and one.options is None for one in advice)
         if diagnosis.standing or is_for_the_user:
             unfinished.append(str(home.path))
     if unfinished:
@@ -153,7 +154,9 @@ def _progress(size: int) -> Iterator[Advance]:
 
 
 def _show_json(found: Scan, tally: Tally, results: Sequence[_Result]) -> None:
-    commands = dict.fromkeys(advice.command for _, _, advice in results if advice.command)
+    commands = dict.fromkeys(
+        one.command for result in results for one in result.advice if one.command
+    )
     report: dict[str, object] = {
         "sessions": tally.sessions,
         "tool_calls": tally.tool_calls,

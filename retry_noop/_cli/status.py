@@ -1,7 +1,7 @@
 """How every command words a diagnosis, and the advice."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from .._health.advice import Advice, install_command
 from .._health.findings import Diagnosis, Finding
@@ -12,10 +12,10 @@ from .._shell import command
 from .output import Notes, cut, local_time, say, say_command
 
 
-def show_diagnosis(diagnosis: Diagnosis, notes: Notes, advice: Advice | None = None) -> None:
+def show_diagnosis(diagnosis: Diagnosis, notes: Notes, advice: Iterable[Advice] = ()) -> None:
     """A command that the advice will end with is not printed twice."""
     setup = diagnosis.setup
-    printed = {advice.command if advice else None}
+    printed = {one.command for one in advice}
 
     def offer(line: str | None) -> None:
         if line and line not in printed:
@@ -30,20 +30,33 @@ def show_diagnosis(diagnosis: Diagnosis, notes: Notes, advice: Advice | None = N
         offer(command("install", home=setup.home))
     if setup.is_outdated:
         notes.text(
-            f"The relay in {setup.home.path} is older than this package, or of another build. "
+            f"The install in {setup.home.path} is older than this package, or of another build. "
             "Install retry-noop again."
         )
         offer(install_command(setup))
-    if error := diagnosis.unread:
-        notes.text(f"Skipped {error.filename}: {error.strerror}.")
+    for path, why in diagnosis.unread.items():
+        notes.text(f"Not checked: {path} cannot be read ({why}).")
+    for words in what_is_gone(diagnosis):
+        notes.text(f"Not checked: {words}.")
 
 
-def show_absence(diagnosis: Diagnosis, notes: Notes, advice: Advice | None = None) -> None:
+def what_is_gone(diagnosis: Diagnosis, with_notes: bool = True) -> Iterator[str]:
+    trail = diagnosis.setup.home.trail
+    gone = {"records": diagnosis.records_gone_until}
+    if with_notes:
+        gone["notes of loads"] = diagnosis.notes_gone_until
+    for what, until in gone.items():
+        if until:
+            when = local_time(until, "%Y-%m-%d %H:%M:%S")
+            yield f"the {what} in {trail} up to {when} are gone, since the oldest are dropped"
+
+
+def show_absence(diagnosis: Diagnosis, notes: Notes, advice: Iterable[Advice] = ()) -> None:
     setup = diagnosis.setup
     if not setup.is_absent:
         return
     has_command = any(finding.remedy.command for finding in diagnosis.findings)
-    if has_command or (advice and advice.command):
+    if has_command or any(one.command for one in advice):
         notes.text(f"retry-noop is not installed in {setup.home.path}")
     else:
         notes.text(f"retry-noop is not installed in {setup.home.path}. To install it:")
@@ -60,28 +73,29 @@ def describe(finding: Finding, home: Home) -> str:
     return f"{title}: {finding.cause}. {finding.remedy.text}"
 
 
-def say_advice(setup: Setup, advice: Advice, title: str) -> None:
-    """It ends with the command, if there is one."""
-    if advice.refuses_narrower:
+def say_advice(setup: Setup, advice: Sequence[Advice], title: str) -> None:
+    """It ends with the commands, if there are any."""
+    if any(one.gap.refuses_narrower for one in advice):
         say()
         say(
             "Calls that asked for less than the session has stay rejected: narrower-mode is off "
             f"in {setup.home.path}"
         )
-    if not advice.command:
-        return
-    say()
-    for rule in advice.rules:
-        if rule in NAMED_ONLY:
-            say(f"The rule {rule} {NAMED_ONLY[rule]}.")
-    if not advice.rules and not advice.tools and setup.mounted_by:
+    for one in advice:
+        if one.command:
+            say()
+            for rule in sorted(NAMED_ONLY.keys() & one.gap.rules):
+                say(f"The rule {rule} {NAMED_ONLY[rule]}.")
+            say(f"{_title_of(one, setup, title)}:")
+            say_command(one.command)
+
+
+def _title_of(advice: Advice, setup: Setup, title: str) -> str:
+    if advice.is_for_dsh_patch:
+        return f"{title}, give this to DSH's SDK in the program that uses {setup.home.path}"
+    if not advice.gap.is_open and setup.mounted_by == "install":
         title = "To renew the install"
-    if setup.mounted_by == "dsh_patch":
-        title += f", give this to DSH's SDK in the program that uses {setup.home.path}"
-    elif setup.is_copy:
-        title += f", run this where {setup.home.path} was written"
-    say(f"{title}:")
-    say_command(advice.command)
+    return f"{title}, run this where {setup.home.path} was written" if setup.is_copy else title
 
 
 def explain(reasons: Iterable[str]) -> None:

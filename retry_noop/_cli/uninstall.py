@@ -1,9 +1,11 @@
 """`uninstall`."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 
 import click
 
+from .._health.notes import note_install
 from .._health.running import await_reload, describe_pids
 from .._home import Home
 from .._install import installer
@@ -18,7 +20,10 @@ from .status import name_the_other_home
 def uninstall(home: Home) -> None:
     """Undo `install`, and keep the audit trail."""
     home.require()
-    if installer.uninstall(home):
+    was_installed = installer.uninstall(home)
+    if home.trail.is_dir() and not home.is_only_a_trail:
+        note_install(home.trail, datetime.now(UTC), None)
+    if was_installed:
         say("Uninstalled.")
         if home.trail.exists():
             say(f"The audit trail stays in {home.trail}")

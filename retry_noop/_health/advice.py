@@ -1,7 +1,7 @@
-"""From a home's setup and what its calls need, to one command. Pure."""
+"""What to run: to mend a fault, or to rescue more calls. Pure."""
 
 from collections.abc import Collection
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from .._policy.advice import (
     Gap,
@@ -13,86 +13,112 @@ from .._policy.advice import (
     install_words,
     spelled_out,
 )
-from .._policy.rules import ALL_RULES, DEFAULT_RULES, Rule
+from .._policy.rules import ALL_RULES, DEFAULT_RULES
 from .._policy.settings import DEFAULT_TOOLS, Settings
 from .._shell import command
-from .findings import Diagnosis
+from .._worker.contract import REMEDIES
+from .findings import Diagnosis, Remedy
 from .setup import Setup
 
-Verdict = Literal["nothing-to-rescue", "covered", "narrower-refused", "not-covered", "not-working"]
-
-_MENDED_BY_INSTALL = {"modules-missing", "worker-missing", "worker-exited", "worker-hung"}
-_MENDED_BY_HAND = {"row-broken", "bad-settings"}
+# The relay words the others itself, so they stand in the contract.
+_REMEDIES = REMEDIES | {
+    "row-broken": {"text": "Mend that, and install retry-noop again.", "run": "install"},
+    "calls-missed": {"text": "Restart DSH, so that it loads retry-noop."},
+    "not-installed": {
+        "text": "Install retry-noop before DSH starts, or pass dsh_patch() to DSH's SDK.",
+        "run": "install",
+    },
+    "not-loaded": {"text": "DSH has to start after the install, and use this very home."},
+}
+_MENDED_BY_HAND = ("row-broken", "bad-settings")
+_FOR_A_NEWCOMER = Settings(ALL_RULES)
 
 
 class Advice(NamedTuple):
-    verdict: Verdict
-    rules: tuple[Rule, ...] = ()
-    tools: tuple[str, ...] = ()
-    """Those to add."""
+    """For one way of mounting retry-noop."""
+
+    is_for_dsh_patch: bool
+    gap: Gap
     command: str | None = None
     options: Options | None = None
     """Those of the command, if it is an `install` for this very home."""
-    refuses_narrower: bool = False
-    """Some calls would need `narrower-mode`. It is never advised: only a choice turns it off."""
 
 
-def needs_of_the_next_call(setup: Setup) -> set[Need]:
-    """A model that sends the fields goes on to other forms of them, which the defaults leave alone.
-
-    Whoever has chosen other rules has decided for themselves.
-    """
-    is_unknown = setup.is_copy and not setup.settings
-    if is_unknown or setup.chosen.rules != DEFAULT_RULES:
-        return set()
-    return {Need(rule) for rule in ALL_RULES}
-
-
-def advise(diagnosis: Diagnosis, needs: Collection[Need]) -> Advice:
-    setup = diagnosis.setup
-    gap = gap_in(*_in_place(setup, needs), needs)
-    is_uncovered = gap.is_open or bool(needs and setup.is_absent)
-    verdict = _verdict(diagnosis, is_uncovered, gap.refuses_narrower, bool(needs))
-    advice = Advice(verdict, gap.rules, gap.tools, refuses_narrower=gap.refuses_narrower)
-
-    faults = {finding.code for finding in diagnosis.standing}
-    is_worn = bool(faults & _MENDED_BY_INSTALL) or setup.is_outdated
-    must_renew = setup.mounted_by == "install" and is_worn
-    if faults & _MENDED_BY_HAND or not (is_uncovered or must_renew):
-        return advice
-
-    if setup.mounted_by == "dsh_patch":
-        return advice._replace(command=dsh_patch_call(spelled_out(setup.chosen, gap)))
-    options = (additions_to if setup.row or setup.is_copy else spelled_out)(setup.chosen, gap)
-    line = _install_with(options, setup)
-    return advice._replace(command=line, options=None if setup.is_copy else options)
+def remedy_for(code: str, setup: Setup, is_dsh_patch: bool = False) -> Remedy:
+    remedy = _REMEDIES.get(code, {"text": "Upgrade retry-noop, which does not know this fault."})
+    if is_dsh_patch and "withDshPatch" in remedy:
+        return Remedy(remedy["withDshPatch"])
+    text = remedy.get("text", "Install retry-noop again.")
+    if "run" not in remedy:
+        return Remedy(text)
+    if setup.is_copy:
+        text += " Do so on the machine that wrote this home."
+    return Remedy(text, install_command(setup))
 
 
 def install_command(setup: Setup) -> str:
     """The one that renews this home's install with its settings, or makes a first one."""
-    if setup.row or setup.is_copy:
-        return _install_with({}, setup)
-    return _install_with(spelled_out(setup.settings or Settings(ALL_RULES), Gap()), setup)
+    return _install_with(_install_options(setup, Gap()), setup)
 
 
-def _verdict(
-    diagnosis: Diagnosis, is_uncovered: bool, refuses_narrower: bool, has_needs: bool
-) -> Verdict:
-    if diagnosis.standing:
-        return "not-working"
-    if is_uncovered:
-        return "not-covered"
-    if refuses_narrower:
-        return "narrower-refused"
-    return "covered" if has_needs else "nothing-to-rescue"
+def advise(
+    diagnosis: Diagnosis, needs: Collection[Need], expects_more: bool = False
+) -> list[Advice]:
+    """A home that has both a row and `dsh_patch` loads gets advice for both.
+
+    `expects_more` says that a model has sent the fields, and so may go on to other forms of them.
+    """
+    setup = diagnosis.setup
+    advice = []
+    if setup.mounted_by != "dsh_patch" or _must_renew(diagnosis):
+        advice.append(advise_on_the_row(diagnosis, needs, expects_more))
+    if settings := setup.dsh_patch_settings:
+        gap = _gap(settings, needs, expects_more)
+        call = dsh_patch_call(spelled_out(settings, gap)) if gap.is_open else None
+        advice.append(Advice(True, gap, call))
+    return advice
 
 
-def _in_place(setup: Setup, needs: Collection[Need]) -> tuple[set[str], set[str]]:
-    if setup.settings or not setup.is_copy:
-        return set(map(str, setup.chosen.rules)), set(setup.chosen.tools)
+def advise_on_the_row(
+    diagnosis: Diagnosis, needs: Collection[Need], expects_more: bool = False
+) -> Advice:
+    setup = diagnosis.setup
+    if setup.is_copy and not setup.row_settings:
+        gap = _gap_that_refusals_show(needs)
+    else:
+        gap = _gap(setup.row_settings or _FOR_A_NEWCOMER, needs, expects_more)
+
+    is_first_install = setup.is_absent and (expects_more or bool(needs))
+    is_called_for = gap.is_open or is_first_install or _must_renew(diagnosis)
+    if not is_called_for or any(one.code in _MENDED_BY_HAND for one in diagnosis.standing):
+        return Advice(False, gap)
+    options = _install_options(setup, gap)
+    return Advice(False, gap, _install_with(options, setup), None if setup.is_copy else options)
+
+
+def _gap(settings: Settings, needs: Collection[Need], expects_more: bool) -> Gap:
+    # Whoever has chosen other rules than the default has decided for themselves.
+    if expects_more and settings.rules == DEFAULT_RULES:
+        needs = [*needs, *map(Need, ALL_RULES)]
+    return gap_in(settings.rules, settings.tools, needs)
+
+
+def _gap_that_refusals_show(needs: Collection[Need]) -> Gap:
     rules_off = {need.rule for need in needs if need.refusal == "rule-off"}
     tools_off = {need.tool.lower() for need in needs if need.tool and need.refusal == "tool-off"}
-    return set(map(str, DEFAULT_RULES)) - rules_off, set(DEFAULT_TOOLS) - tools_off
+    return gap_in(set(DEFAULT_RULES) - rules_off, set(DEFAULT_TOOLS) - tools_off, needs)
+
+
+def _must_renew(diagnosis: Diagnosis) -> bool:
+    # A changed host needs an upgrade first.
+    remedies = (one.remedy for one in diagnosis.standing if one.code != "host-changed")
+    return diagnosis.setup.is_outdated or any(remedy.command for remedy in remedies)
+
+
+def _install_options(setup: Setup, gap: Gap) -> Options:
+    if setup.row or setup.is_copy:
+        return additions_to(setup.row_settings or Settings(), gap)
+    return spelled_out(setup.row_settings or _FOR_A_NEWCOMER, gap)
 
 
 def _install_with(options: Options, setup: Setup) -> str:

@@ -4,153 +4,155 @@ Evidence says whether retry-noop did work. It is the notes, the trail and DSH's 
 any copy of a home. Probes say whether DSH's next start will work. Only evidence fails the CI gate.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from .._home import Home
+from .._install.row import worker_in
 from .._logs.recent import RecentLogs
 from .._logs.window import Window
-from .episodes import OF_ONE_DSH, Episode, noted_episodes
+from .._trail.reader import TrailReader
+from .advice import remedy_for
+from .episodes import Episode, noted_episodes
 from .findings import Diagnosis, Finding, Remedy, Status
 from .missed import missed_episodes
-from .mounting import with_the_mount_in_need
-from .notes import Fault
-from .presence import absence
-from .probes import has_passed, probe
-from .remedies import remedy_for
+from .notes import Fault, end_of_the_present, is_past
+from .probes import fault_now, missing_file_of, probe
 from .setup import Setup, read_setup
+
+_ALL_TIME = Window()
+_SIGNS_OF_NO_RELAY = ("calls-missed", "not-installed", "not-loaded")
+_CAUSES_OF_NO_RELAY = ("row-broken", "modules-missing")
 
 
 def diagnose(
-    home: Home,
-    window: Window = Window(),  # noqa: B008 - it is immutable
-    *,
-    is_gate: bool = False,
-    starts_worker: bool = False,
+    home: Home, window: Window = _ALL_TIME, *, is_gate: bool = False, tried: Iterable[Fault] = ()
 ) -> Diagnosis:
     """The gate alone needs proof that retry-noop was there.
 
-    `starts_worker` is for a command with time to spare.
+    `tried` is what a real start of the worker has shown, for a command that makes one.
     """
     setup = read_setup(home)
-    logs = RecentLogs(home, trusts_file_times=setup.has_true_file_times, checks_every_line=is_gate)
-    setup = with_the_mount_in_need(setup, logs, window)
-    noted = [one for one in noted_episodes(setup) if _began_in_time(one.fault, window)]
-    missed = list(missed_episodes(setup, logs, window, noted, is_gate))
+    logs = RecentLogs(home, setup.has_true_file_times, checks_every_line=is_gate)
+    until = min(filter(None, [window.until, end_of_the_present()]))
+    # With no window, the question is how things have stood since the latest load.
+    since = setup.loads[-1].time if window == _ALL_TIME and setup.loads else window.since
+    records_gone = _if_after(since, TrailReader(home.trail).dropped_until())
+    notes_gone = _if_after(since, *(load.pruned_until for load in setup.loads))
 
-    # Only a real start of the worker shows whether a fault of the worker or the trail is mended.
-    is_in_doubt = any(not one.ended and one.fault.code not in OF_ONE_DSH for one in noted)
-    failed_probes = probe(setup, starts_worker or is_in_doubt)
+    episodes = [one for one in noted_episodes(setup.loads) if one.fault.time < until]
+    if setup.notes:
+        # A person may well run DSH before the install. A CI job may not.
+        first = since if is_gate and since else setup.notes[0].time
+        judged = Window(max(filter(None, [first, since, records_gone, notes_gone])), until)
+        episodes += missed_episodes(setup, logs, judged, list(episodes))
 
-    findings = [_of_evidence(one, setup, window, failed_probes) for one in [*noted, *missed]]
-    findings += [_standing(fault, setup, fails_gate=False) for fault in failed_probes]
-    if is_gate and (fault := absence(setup, logs, window)):
+    probed = [*probe(setup), *tried]
+    findings = [_standing(fault, setup, fails_gate=False) for fault in probed]
+    for episode in sorted(episodes, key=lambda one: one.fault.time, reverse=True):
+        findings.append(_of_evidence(episode, setup, window, probed))
+    if is_gate and not notes_gone and (fault := _absence(setup, logs, Window(window.since, until))):
         findings.append(_standing(fault, setup, fails_gate=True))
-    return Diagnosis(
-        setup,
-        _worth_showing(findings),
-        setup.notes_error
-        or next((OSError(0, why, path) for path, why in logs.unread.items()), None),
-    )
+    unread = setup.unread | logs.unread
+    return Diagnosis(setup, _one_for_each_cause(findings), unread, records_gone, notes_gone)
 
 
-def _began_in_time(fault: Fault, window: Window) -> bool:
-    return window.until is None or fault.time < window.until
+def _if_after(since: datetime | None, *times: datetime | None) -> datetime | None:
+    known = (time for time in times if time and is_past(time))
+    return max((time for time in known if since is None or time > since), default=None)
 
 
-def _standing(fault: Fault, setup: Setup, fails_gate: bool) -> Finding:
-    remedy = remedy_for(fault.code, setup)
+def _absence(setup: Setup, logs: RecentLogs, window: Window) -> Fault | None:
+    """To the gate, an empty trail is no proof that retry-noop was there while DSH ran."""
+
+    def was_there(when: Window) -> bool:
+        return any(load.span.overlaps(when) for load in setup.loads)
+
+    if was_there(window):
+        turn = logs.latest_turn(window)
+        if turn and turn.since and not was_there(turn):
+            return Fault(turn.since, "not-loaded", "DSH ran its latest turn without retry-noop")
+        return None
+    if setup.is_absent:
+        return fault_now("not-installed", "no DSH has loaded it, and it is not installed")
+    if setup.loads:
+        return fault_now("not-loaded", "no DSH has loaded it in that time")
+    cause = "no DSH has loaded it, so it was installed only after DSH ran, if at all"
+    return fault_now("not-loaded", cause)
+
+
+def _standing(fault: Fault, setup: Setup, fails_gate: bool, is_sdk: bool = False) -> Finding:
+    name = fault.remedy or fault.code
+    if name == "calls-missed" and setup.mounted_by != "install":
+        name = "not-installed"  # No restart brings a row back.
+    remedy = remedy_for(name, setup, is_sdk)
     return Finding(fault.code, fault.cause, fault.time, "standing", remedy, fails_gate, fault.tool)
 
 
 def _of_evidence(
-    episode: Episode, setup: Setup, window: Window, failed_probes: list[Fault]
+    episode: Episode, setup: Setup, window: Window, probed: Sequence[Fault]
 ) -> Finding:
-    finding = replace(
-        _standing(episode.fault, setup, fails_gate=True), cause=_cause(episode, setup)
-    )
+    fault, load = episode.fault, episode.load
+    is_sdk = load is not None and load.is_sdk
+    finding = _standing(fault, setup, fails_gate=True, is_sdk=is_sdk)
+    finding = replace(finding, cause=_cause(episode, setup))
 
-    if episode.ended or episode.is_gone:
-        words = _how_it_ended(episode)
-        is_in_window = window != Window() and episode.while_it_cost_calls.overlaps(window)
-        return replace(finding, status="ended", remedy=Remedy(words), fails_gate=is_in_window)
-    if _was_uninstalled(episode, setup):
+    if episode.ended:
+        is_in_window = window != _ALL_TIME and episode.while_it_cost_calls.overlaps(window)
+        # A new load does not try a call, so it proves less than a rescue does.
+        how = "It has worked since." if fault.ended else "DSH has loaded retry-noop again since."
+        return replace(finding, status="ended", remedy=Remedy(how), fails_gate=is_in_window)
+    later_installs = [note for note in setup.installs if note.time >= fault.time]
+    if later_installs and later_installs[-1].config is None and not (setup.row or is_sdk):
         return replace(finding, status="ended", remedy=Remedy("It has been uninstalled since."))
-    if _is_mended(episode, setup, failed_probes):
+    if setup.mounted_by and not setup.is_copy and not probed and _is_mended(episode, setup):
         return replace(finding, status="mended", remedy=Remedy("Start DSH again, to prove it."))
-    return replace(finding, remedy=_remedy(episode, setup, failed_probes))
+    return finding
 
 
 def _cause(episode: Episode, setup: Setup) -> str:
     fault, load = episode.fault, episode.load
-    if not load:
-        return fault.cause
-    if load.is_running and any(one.is_running and one.pid != load.pid for one in setup.loads):
+    running = {one.pid for one in setup.loads if one.is_running}
+    if load and load.is_running and len(running) > 1:
         return f"{fault.cause}, in the DSH with pid {load.pid}"
-    if fault.code in OF_ONE_DSH and load.program:
+    if load and load.program and fault.code in ("host-changed", "tool-not-rescued"):
         return f"{fault.cause}, in {load.program}"
     return fault.cause
 
 
-def _how_it_ended(episode: Episode) -> str:
-    if episode.is_gone:
-        return "That DSH or that install is gone."
-    # A new load does not try a call, so it proves less than a rescue does.
-    return (
-        "It has worked since." if episode.fault.ended else "DSH has loaded retry-noop again since."
-    )
-
-
-def _was_uninstalled(episode: Episode, setup: Setup) -> bool:
-    if episode.load and episode.load.is_sdk:
-        return False
-    last = setup.installs[-1] if setup.installs else None
-    if setup.mounted_by or not last or last.config is not None:
-        return False
-    # An earlier release noted no uninstall, but it cleared every other kind of fault.
-    if last.trail is None and episode.fault.code not in OF_ONE_DSH:
-        return False
-    return last.time >= episode.fault.time
-
-
-def _is_mended(episode: Episode, setup: Setup, failed_probes: list[Fault]) -> bool:
-    if episode.load:
-        return has_passed(episode.fault, episode.load, setup, failed_probes)
-    # Calls were missed, and `install` has put something right since.
-    if failed_probes or not setup.own_row or not setup.installs:
-        return False
-    return setup.installs[-1].time > episode.fault.time
-
-
-def _remedy(episode: Episode, setup: Setup, failed_probes: list[Fault]) -> Remedy:
-    code, load = episode.fault.code, episode.load
+def _is_mended(episode: Episode, setup: Setup) -> bool:
+    """For a home whose probes have all passed."""
+    fault, load = episode.fault, episode.load
+    later_installs = [note for note in setup.installs if note.time > fault.time]
     if not load:
-        # No restart brings a row back, or mends it.
-        if setup.is_absent:
-            return remedy_for("not-installed", setup)
-        return remedy_for(failed_probes[0].code if failed_probes else code, setup)
+        return bool(setup.own_row) and any(note.is_change for note in later_installs)
+    if not fault.code.startswith("worker-"):
+        return fault.code in ("trail-unwritable", "bad-settings")
 
-    remedy = remedy_for(episode.fault.remedy or code, setup, load.is_sdk)
-    is_another_dsh_in_use = setup.loads[-1].command != load.command
-    if code in OF_ONE_DSH and is_another_dsh_in_use and not load.is_running:
-        hint = f"If you no longer run that DSH, delete {load.file}"
-        return remedy._replace(text=f"{remedy.text} {hint}")
-    return remedy
+    worker_then = worker_in(load.config)
+    worker_now = setup.row.worker if setup.row and not load.is_sdk else worker_then
+    if fault.remedy == "worker-exposed":
+        return worker_now != worker_then
+    if fault.code == "worker-missing":
+        return worker_now is not None and not missing_file_of(worker_now)
+    # No probe shows the rest, but `install` has started the worker.
+    return bool(later_installs) and not load.is_sdk
 
 
-def _worth_showing(findings: Iterable[Finding]) -> list[Finding]:
-    """One of each kind. Of those that have ended and fail no gate, only the last."""
+def _one_for_each_cause(findings: Sequence[Finding]) -> list[Finding]:
+    """The first that is most pressing stands for the others. Of those that are over, only one."""
+    causes = (one.code for one in findings if one.code in _CAUSES_OF_NO_RELAY)
+    why_no_relay = next(causes, "unknown")
     ranks: list[Status] = ["standing", "mended", "ended"]
-    by_urgency = sorted(
-        findings,
-        key=lambda one: (ranks.index(one.status), not one.fails_gate, -one.time.timestamp()),
-    )
-    kinds: dict[tuple[str, str | None], Finding] = {}
-    for finding in by_urgency:
-        kind = finding.code, finding.tool
-        shown = kinds.setdefault(kind, finding)
-        if finding.fails_gate:
-            kinds[kind] = replace(shown, fails_gate=True)
 
-    current = [one for one in kinds.values() if one.status != "ended" or one.fails_gate]
-    return current or list(kinds.values())[:1]
+    by_cause: dict[tuple[str, str | None], Finding] = {}
+    for finding in sorted(findings, key=lambda one: ranks.index(one.status)):
+        code = why_no_relay if finding.code in _SIGNS_OF_NO_RELAY else finding.code
+        cause = "worker" if code.startswith("worker-") else code, finding.tool
+        shown = by_cause.setdefault(cause, finding)
+        if finding.fails_gate:
+            by_cause[cause] = replace(shown, fails_gate=True)
+
+    current = [one for one in by_cause.values() if one.status != "ended" or one.fails_gate]
+    return current or list(by_cause.values())[:1]

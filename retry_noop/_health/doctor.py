@@ -2,20 +2,24 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from .._errors import UserError
+from .._install.modules import SHIPPED
+from .._install.probe import WorkerError, probe_worker
+from .._install.row import Row, Worker, worker_in
+from .._install.worker import copy_worker, in_data_folder
 from .._policy.advice import Need, with_all
 from .._policy.rules import ALL_RULES, RULES, Rule
 from .._policy.settings import DEFAULT_TOOLS, Settings
-from .advice import advise, install_command
+from .._shell import command
+from .advice import advise, install_command, remedy_for
 from .episodes import noted_episodes
 from .findings import Diagnosis, Finding
-from .probes import row_to_try
-from .remedies import remedy_for
+from .notes import Fault
+from .probes import fault_now, missing_file_of, unwritable_trail
 from .running import describe_pids, loaded_by
-from .setup import Setup
+from .setup import Setup, is_same
 from .trial.dsh import DshError
 from .trial.programs import Program, found_dshs, named_dsh
 from .trial.proof import PROVABLE_TOOLS, PluginError, Proof, prove
@@ -61,6 +65,38 @@ class Trial(NamedTuple):
     proofs: tuple[Proof, ...] = ()
 
 
+def try_the_worker(setup: Setup) -> Iterator[Fault]:
+    if not setup.mounted_by or setup.is_copy or setup.is_outdated:
+        return
+    try:
+        if why := probe_worker(_worker_to_try(setup), setup.home.trail):
+            yield unwritable_trail(why)
+    except WorkerError as error:
+        yield fault_now(error.code, str(error))
+
+
+def _row_to_try(diagnosis: Diagnosis) -> Row:
+    """The real install if it is whole, and else this package: a relay needs its own worker."""
+    setup = diagnosis.setup
+    row, worker = setup.own_row, _worker_to_try(setup)
+    if row and row.worker == worker and not diagnosis.standing:
+        return Row.of(row.entry, worker, setup.settings)
+    return Row.of(SHIPPED, in_data_folder(setup.home, copy_worker), setup.settings)
+
+
+def _worker_to_try(setup: Setup) -> Worker:
+    """The row's, if it is there and may be run. A copied home does not choose what is run."""
+    worker = setup.own_row.worker if setup.own_row else None
+    exposed = [
+        worker_in(load.config)
+        for load in setup.loads
+        if any(fault.remedy == "worker-exposed" for fault in load.faults)
+    ]
+    if worker and worker not in exposed and not missing_file_of(worker):
+        return worker
+    return in_data_folder(setup.home, copy_worker)
+
+
 def check_install(diagnosis: Diagnosis) -> Iterator[Check]:
     """A fault that stands takes the place of its check."""
     failed = [_failed_by(finding) for finding in diagnosis.standing]
@@ -76,9 +112,10 @@ def run_trial(diagnosis: Diagnosis, named: str | None, on_step: Callable[[str], 
         dsh = named_dsh(named) if named else _find_dsh(setup)
     except UserError as error:
         return Trial([Check("dsh", False, str(error), "Name yours with --dsh PATH.")])
-    rules = [rule for rule in RULES if rule in ALL_RULES or rule in setup.chosen.rules]
+    rules = [rule for rule in RULES if rule in ALL_RULES or rule in setup.settings.rules]
+    row = _row_to_try(diagnosis)
     try:
-        proofs = prove(dsh.command, rules, row_to_try(setup), _tool_to_prove(setup), on_step)
+        proofs = prove(dsh.command, rules, row, _tool_to_prove(setup), on_step)
     except PluginError as error:
         detail = f"DSH fails only with retry-noop: {error}"
         return Trial([Check("proof", False, detail, f"Uninstall for now. {_REPORT}")], dsh)
@@ -90,7 +127,7 @@ def run_trial(diagnosis: Diagnosis, named: str | None, on_step: Callable[[str], 
 
 
 def is_on(setup: Setup, rule: Rule) -> bool:
-    return bool(setup.mounted_by) and rule in setup.chosen.rules
+    return bool(setup.mounted_by) and rule in setup.settings.rules
 
 
 def standings(diagnosis: Diagnosis, trial: Trial) -> Iterator[Standing]:
@@ -106,7 +143,7 @@ def standings(diagnosis: Diagnosis, trial: Trial) -> Iterator[Standing]:
             works = proof and proof.holds and not diagnosis.standing
             yield Standing(rule, "rescued" if works else "not rescued")
         else:
-            yield Standing(rule, "off", advise(diagnosis, [Need(rule)]).command)
+            yield Standing(rule, "off", _command_for(diagnosis, [Need(rule)]))
 
 
 def command_for_rules_off(diagnosis: Diagnosis, found: Iterable[Standing]) -> str | None:
@@ -116,7 +153,14 @@ def command_for_rules_off(diagnosis: Diagnosis, found: Iterable[Standing]) -> st
         usual.remove("narrower-mode")
     if not any(standing.status == "off" and standing.rule in usual for standing in found):
         return None
-    return advise(diagnosis, [Need(rule) for rule in usual]).command
+    return _command_for(diagnosis, [Need(rule) for rule in usual])
+
+
+def _command_for(diagnosis: Diagnosis, needs: list[Need]) -> str | None:
+    """For the mount whose settings are checked."""
+    is_dsh_patch = diagnosis.setup.mounted_by == "dsh_patch"
+    advised = (one for one in advise(diagnosis, needs) if one.is_for_dsh_patch == is_dsh_patch)
+    return next(advised).command
 
 
 def _failed_by(finding: Finding) -> Check:
@@ -139,14 +183,14 @@ def _describe_setup(diagnosis: Diagnosis) -> Iterator[Check]:
             yield Check(
                 "modules", True, f"in {row.entry.parent}", in_short="the relay is whole and current"
             )
-    if not setup.is_copy:
+    if not setup.is_copy and not setup.is_outdated:
         yield Check("worker", True, "starts and answers")
         yield Check("trail", True, f"{setup.home.trail} is writable", in_short="can be written")
 
 
 def _needs_install(setup: Setup, name: str, detail: str) -> Check:
-    here = replace(setup, is_copy=False)
-    return Check(name, False, detail, "Install retry-noop here.", install_command(here))
+    line = command("install", home=setup.home) if setup.is_copy else install_command(setup)
+    return Check(name, False, detail, "Install retry-noop here.", line)
 
 
 def _check_row(setup: Setup) -> Check:
@@ -163,12 +207,12 @@ def _check_row(setup: Setup) -> Check:
 
 
 def _check_settings(diagnosis: Diagnosis) -> Check:
-    chosen = diagnosis.setup.settings_with_limit
+    chosen = diagnosis.setup.settings
     if _tool_to_prove(diagnosis.setup) in chosen.tools:
         return Check("settings", True, str(chosen), in_short=_in_short(chosen))
-    advice = advise(diagnosis, [Need(chosen.rules[0], tool=tool) for tool in DEFAULT_TOOLS])
+    line = _command_for(diagnosis, [Need(chosen.rules[0], tool=tool) for tool in DEFAULT_TOOLS])
     detail = f"none of DSH's tools {', '.join(PROVABLE_TOOLS)} is covered; {chosen}"
-    return Check("settings", False, detail, "Add them.", advice.command)
+    return Check("settings", False, detail, "Add them.", line)
 
 
 def _in_short(settings: Settings) -> str:
@@ -188,16 +232,16 @@ def _check_running(setup: Setup) -> Check:
 
 
 def _tool_to_prove(setup: Setup) -> str:
-    listed = (tool for tool in PROVABLE_TOOLS if tool in setup.chosen.tools)
+    listed = (tool for tool in PROVABLE_TOOLS if tool in setup.settings.tools)
     return next(listed, PROVABLE_TOOLS[0])
 
 
 def _find_dsh(setup: Setup) -> Program:
-    # The notes name a program to run, so they count only in a home that was installed here.
-    is_ours = setup.own_row is not None
-    faulty = [one.load for one in noted_episodes(setup) if one.load and not one.ended]
-    likeliest_last = [*setup.loads, *faulty]
-    noted = [load.program for load in reversed(likeliest_last) if is_ours and load.program]
+    faulty = [one.load for one in noted_episodes(setup.loads) if one.load and not one.ended]
+    likeliest_first = reversed([*setup.loads, *faulty])
+    # A note names a program to run, so it counts only where it was written.
+    written_here = (load for load in likeliest_first if is_same(load.trail, setup.home.trail))
+    noted = [load.program for load in written_here if load.program]
 
     is_foreign = setup.is_copy or (setup.row is not None and setup.own_row is None)
     for dsh in found_dshs(setup.home, noted):
@@ -221,14 +265,14 @@ def _check_dsh(setup: Setup, dsh: Program) -> Check:
 
 
 def _check_proofs(setup: Setup, proofs: list[Proof]) -> Check:
-    failed = [proof for proof in proofs if proof.rule in setup.chosen.rules and not proof.holds]
+    failed = [proof for proof in proofs if proof.rule in setup.settings.rules and not proof.holds]
     if not failed:
         needed = ", ".join(proof.rule for proof in proofs if proof.without_plugin != "accepted")
         detail = f"the rules that this DSH still needs: {needed or 'none of those tried'}"
         in_short = "in a scratch home, every test call that your rules cover ran"
         return Check("proof", True, detail, in_short=in_short)
 
-    if _tool_to_prove(setup) not in setup.chosen.tools:
+    if _tool_to_prove(setup) not in setup.settings.tools:
         return Check("proof", False, "the settings leave DSH's tools out", "Add them.")
     if reworded := [proof for proof in failed if proof.without_plugin == "reworded"]:
         words = json.dumps(reworded[0].read_without[:300], ensure_ascii=False)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from .notes import Unread
 from .setup import Setup
 
 Status = Literal["standing", "mended", "ended"]
@@ -37,13 +38,42 @@ class Diagnosis:
     setup: Setup
     findings: Sequence[Finding]
     """What is worth showing, the most pressing first."""
-    unread: OSError | None = None
-    """Why a part of the evidence could not be read."""
+    unread: Unread
+    records_gone_until: datetime | None
+    notes_gone_until: datetime | None
+    """Each of these two is set only if it reaches into the time that was asked about."""
 
     @property
     def standing(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.status == "standing"]
 
     @property
-    def fails_gate(self) -> bool:
-        return any(finding.fails_gate for finding in self.findings)
+    def failing(self) -> list[Finding]:
+        """Those that fail the gate."""
+        return [finding for finding in self.findings if finding.fails_gate]
+
+    @property
+    def fault_code(self) -> str | None:
+        """The one thing to know of this home, among many."""
+        for finding in self.findings:
+            if finding.status != "ended" or finding.fails_gate:
+                return finding.code
+        if self.setup.loads:
+            return None
+        return "not-installed" if self.setup.is_absent else "not-loaded"
+
+    @property
+    def is_whole(self) -> bool:
+        return not (self.unread or self.records_gone_until or self.notes_gone_until)
+
+    @property
+    def is_loaded(self) -> bool:
+        """Whether a DSH has loaded retry-noop since the install last changed."""
+        changes = [note.time for note in self.setup.installs if note.is_change]
+        loads = self.setup.loads
+        return bool(loads) and (not changes or loads[-1].time >= changes[-1])
+
+    @property
+    def is_healthy(self) -> bool:
+        is_in_place = bool(self.setup.mounted_by) and not self.setup.is_outdated
+        return is_in_place and self.is_loaded and self.is_whole and not self.fault_code

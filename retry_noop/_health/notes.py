@@ -1,20 +1,27 @@
-"""The two kinds of note. The relay writes a load's, and `install` and `uninstall` their own."""
+"""The two kinds of note in a trail's folder. The relay writes a load's, and `install` its own."""
 
 import os
 import re
 import stat
-from datetime import datetime
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
+from .._home import INSTALLS_FOLDER, LOADS_FOLDER, make_private_folder
 from .._logs.window import Window
+from .._trail.segments import write_owner_only
+from .beacon import answers
+
+Time = Annotated[datetime, msgspec.Meta(tz=True)]
+Unread = dict[str, str]
+"""The paths that could not be read, and why."""
 
 _MAX_BYTES = 1 << 20
-
-_Note = TypeVar("_Note")
-Time = Annotated[datetime, msgspec.Meta(tz=True)]
+_CLOCKS_DIFFER_BY = timedelta(minutes=15)
 
 
 class Fault(msgspec.Struct, frozen=True):
@@ -24,11 +31,9 @@ class Fault(msgspec.Struct, frozen=True):
     tool: str | None = None
     """Set if only this tool's calls are affected."""
     ended: Time | None = None
-    """When its own load showed that it had."""
+    """When its own load worked again."""
     remedy: str | None = None
     """The name of its remedy, if that is not its code."""
-    maybe_since: Time | None = None
-    """The reader fills this in, for a release that noted only the last time of a fault."""
 
 
 class Program(msgspec.Struct, frozen=True):
@@ -49,11 +54,10 @@ class Program(msgspec.Struct, frozen=True):
 class Load(msgspec.Struct, frozen=True):
     """One load of the relay by one DSH process."""
 
+    v: int
     pid: int
     time: Time
     config: dict[str, Any]
-    """The row's. It is empty if an earlier release left no word of it."""
-    v: int = 1
     started: float | None = None
     """When the process did, which tells it from another with the same pid."""
     address: str | None = None
@@ -63,9 +67,11 @@ class Load(msgspec.Struct, frozen=True):
     faults: tuple[Fault, ...] = ()
     last_turn: Time | None = None
     ended: Time | None = None
+    pruned_until: Time | None = None
+    """This load removed older notes, which told of the time up to then."""
 
     # The reader fills these in.
-    file: str | None = None
+    file: str = ""
     is_running: bool = False
 
     @property
@@ -73,49 +79,97 @@ class Load(msgspec.Struct, frozen=True):
         return self.config.get("sdk") is True
 
     @property
-    def is_of_row(self) -> bool:
-        return bool(self.config) and not self.is_sdk
-
-    @property
     def process(self) -> tuple[int, float | None]:
         return self.pid, self.started
 
     @property
-    def command(self) -> tuple[str, ...] | None:
-        return self.program.command if self.program else None
+    def signs_of_life(self) -> list[datetime]:
+        of_faults = (time for fault in self.faults for time in (fault.time, fault.ended))
+        return list(filter(None, [self.time, self.last_turn, self.ended, *of_faults]))
 
     @property
     def span(self) -> Window:
         if self.is_running:
             return Window(self.time, None)
         # A killed DSH cannot note its end, so its load ends at the last sign of it.
-        signs = [self.time, self.last_turn, *(fault.ended or fault.time for fault in self.faults)]
-        return Window(self.time, self.ended or max(filter(None, signs)))
+        return Window(self.time, self.ended or max(filter(is_past, self.signs_of_life)))
 
 
 class Install(msgspec.Struct, frozen=True):
-    """One change of the row."""
+    """One run of `install` or `uninstall`."""
 
     time: Time
     config: dict[str, Any] | None
     """None for an uninstall."""
     trail: str | None = None
+    is_change: bool = True
+    """If not, it has only shown that the worker starts."""
 
 
-def read_note(path: Path, kind: type[_Note]) -> _Note | None:
-    """None if it is gone, torn or foreign. Raises OSError if it is there but cannot be read."""
+_Note = TypeVar("_Note", Load, Install)
+
+
+def end_of_the_present() -> datetime:
+    """What is dated later was written before the clock was set back, and has no place in time."""
+    return datetime.now(UTC) + _CLOCKS_DIFFER_BY
+
+
+def is_past(time: datetime) -> bool:
+    return time < end_of_the_present()
+
+
+def read_loads(trail: Path, unread: Unread) -> list[Load]:
+    """Oldest first."""
+    loads = []
+    for path, load in _read_notes(trail / LOADS_FOLDER, Load, unread).items():
+        is_running = not load.ended and bool(load.address) and answers(str(load.address))
+        # If the clock was set back while it ran, its start is not its earliest time.
+        start = min(load.signs_of_life + [datetime.now(UTC)] * is_running)
+        # The notes from before release 0.4 do not hold all faults, so they prove nothing.
+        if load.v >= 2 and is_past(start):
+            loads.append(replace(load, time=start, file=str(path), is_running=is_running))
+    return sorted(loads, key=lambda load: (load.time, load.ended is None))
+
+
+def read_installs(trail: Path, unread: Unread) -> list[Install]:
+    """Oldest first."""
+    notes = _read_notes(trail / INSTALLS_FOLDER, Install, unread).values()
+    return sorted((note for note in notes if is_past(note.time)), key=lambda note: note.time)
+
+
+def note_install(
+    trail: Path, time: datetime, config: dict[str, Any] | None, has_mended: bool = False
+) -> None:
+    """Each change gets a file. Of the runs that change nothing, only the latest is kept."""
+    latest = read_installs(trail, {})[-1:]
+    is_change = has_mended or [note.config for note in latest] != [config]
+    name = f"{time:%Y%m%d-%H%M%S}-{os.urandom(4).hex()}" if is_change else "unchanged"
+    note = Install(time, config, str(trail), is_change)
+    # A trail that cannot be written is a fault of its own, and no reason to refuse the command.
+    with suppress(OSError):
+        make_private_folder(trail / INSTALLS_FOLDER)
+        write_owner_only(trail / INSTALLS_FOLDER / f"{name}.json", msgspec.json.encode(note))
+
+
+def _read_notes(folder: Path, kind: type[_Note], unread: Unread) -> dict[Path, _Note]:
+    notes = {}
     try:
-        # Opening a named pipe would wait for ever.
-        if not stat.S_ISREG(path.stat().st_mode):
-            return None
-        with path.open("rb") as file:
-            return msgspec.json.decode(file.read(_MAX_BYTES), type=kind)
-    except (FileNotFoundError, NotADirectoryError, ValueError, RecursionError, msgspec.DecodeError):
-        return None
-
-
-def notes_in(folder: Path) -> list[Path]:
-    try:
-        return [path for path in folder.iterdir() if path.suffix == ".json"]
+        paths = [path for path in folder.iterdir() if path.suffix == ".json"]
     except (FileNotFoundError, NotADirectoryError):
-        return []
+        return {}
+    except OSError as error:
+        unread[str(folder)] = str(error.strerror)
+        return {}
+    for path in paths:
+        try:
+            # Opening a named pipe would wait for ever.
+            if stat.S_ISREG(path.stat().st_mode):
+                with path.open("rb") as file:
+                    notes[path] = msgspec.json.decode(file.read(_MAX_BYTES), type=kind)
+        except FileNotFoundError:
+            continue  # A DSH has just pruned it.
+        except OSError as error:
+            unread[str(path)] = str(error.strerror)
+        except (ValueError, RecursionError, msgspec.DecodeError):
+            unread[str(path)] = "this note is damaged"
+    return notes

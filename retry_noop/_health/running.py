@@ -4,17 +4,14 @@ import time
 
 from .._home import Home
 from .._install.row import Row
-from .loads import read_loads
+from .notes import read_loads
 
 _RELOAD_SECONDS = 4
 
 
 def loaded_by(home: Home, row: Row | None) -> tuple[list[int], list[int]]:
     """The pids that run `row`, and those that run another install."""
-    try:
-        alive = [load for load in read_loads(home.trail) if load.is_running and not load.is_sdk]
-    except OSError:
-        alive = []
+    alive = [load for load in read_loads(home.trail, {}) if load.is_running and not load.is_sdk]
     current = {load.pid for load in alive if row and load.config == row.config}
     return sorted(current), sorted({load.pid for load in alive} - current)
 

@@ -1,61 +1,88 @@
 """How retry-noop is set up in a home, and the notes that it has left there."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal
 
 from .._errors import UserError
 from .._home import Home
 from .._install.modules import build_id, modules_folder
 from .._install.row import Row
+from .._logs.window import COARSE_SECONDS
 from .._policy.settings import Settings, settings_in
 from .._trail.limit import limit_of
-from . import earlier
-from .installs import read_installs
-from .loads import is_backdated, read_loads
-from .notes import Install, Load
-
-Mounter = Literal["install", "dsh_patch"]
+from .notes import Install, Load, Unread, read_installs, read_loads
 
 
 @dataclass(frozen=True)
 class Setup:
     home: Home
-    row: Row | None = None
-    row_error: str | None = None
+    row: Row | None
+    row_error: str | None
     """Why the patch file cannot be read."""
-    loads: Sequence[Load] = ()
-    installs: Sequence[Install] = ()
+    loads: list[Load]
+    installs: list[Install]
     """Both are oldest first."""
-    notes_error: OSError | None = None
-    is_copy: bool = False
-    """Its files were written somewhere else."""
-    mounted_by: Mounter | None = None
-    settings: Settings | None = None
-    """None if the home does not show them. The default stands in for each bad one."""
+    unread: Unread
 
-    @property
-    def chosen(self) -> Settings:
-        return self.settings or Settings()
-
-    @property
-    def settings_with_limit(self) -> Settings:
-        if self.chosen.names_a_limit:
-            return self.chosen
-        return Settings(self.chosen.rules, self.chosen.tools, limit_of(self.home.trail))
-
-    @property
+    @cached_property
     def notes(self) -> list[Load | Install]:
         """Of both kinds, oldest first."""
         notes: list[Load | Install] = [*self.installs, *self.loads]
         return sorted(notes, key=lambda note: note.time)
 
-    @property
+    @cached_property
     def own_row(self) -> Row | None:
         """The row, unless it came with a copy of another home, and names that home's relay."""
-        return self.row if self.row and _is_own(self.row, self.home) else None
+        try:
+            is_own = self.row and is_same(self.row.entry.parents[1], modules_folder(self.home))
+        except (UserError, IndexError):
+            return None
+        return self.row if is_own else None
+
+    @cached_property
+    def is_copy(self) -> bool:
+        """Whether its files were written somewhere else."""
+        home = self.home
+        # A home that is found, not named, is the one that DSH would use here.
+        if not home.is_named or self.own_row:
+            return False
+        # A copy in which DSH has since run is a home of its own.
+        if self.notes:
+            return not is_same(self.notes[-1].trail, home.trail)
+        return bool(self.row) or (os.path.isdir(home.trail) and not os.path.isdir(home.profiles))  # noqa: PTH112 - never raises
+
+    @cached_property
+    def row_settings(self) -> Settings | None:
+        """A row that was lost, or left out of a copy, still has them in the notes."""
+        if self.row:
+            return settings_in(self.row.config)
+        of_the_row = [note for note in self.notes if isinstance(note, Install) or not note.is_sdk]
+        config = of_the_row[-1].config if of_the_row else None
+        return None if config is None else settings_in(config)
+
+    @cached_property
+    def dsh_patch_settings(self) -> Settings | None:
+        configs = [load.config for load in self.loads if load.is_sdk]
+        return settings_in(configs[-1]) if configs else None
+
+    @property
+    def mounted_by(self) -> Literal["install", "dsh_patch"] | None:
+        """In a home that has both, `install`."""
+        if self.row or (self.is_copy and self.row_settings):
+            return "install"
+        return "dsh_patch" if self.dsh_patch_settings else None
+
+    @cached_property
+    def settings(self) -> Settings:
+        """Those of that mount, with the limit that the trail will keep to."""
+        is_by_dsh_patch = self.mounted_by == "dsh_patch"
+        chosen = (self.dsh_patch_settings if is_by_dsh_patch else self.row_settings) or Settings()
+        if chosen.names_a_limit:
+            return chosen
+        return Settings(chosen.rules, chosen.tools, limit_of(self.home.trail))
 
     @property
     def is_absent(self) -> bool:
@@ -63,9 +90,9 @@ class Setup:
 
     @property
     def is_outdated(self) -> bool:
-        """Whether the installed relay is of another build than this package."""
+        """Whether the install is of another build than this package."""
         row = self.own_row
-        return row is not None and row.entry.parent.name != build_id()
+        return row is not None and (row.entry.parent.name != build_id() or not row.worker)
 
     @property
     def has_true_file_times(self) -> bool:
@@ -73,47 +100,36 @@ class Setup:
 
         The latest load's note shows that, since it holds the time at which it was written.
         """
-        if self.is_copy:
+        if self.is_copy or not self.loads:
+            return not self.is_copy
+        load = self.loads[-1]
+        try:
+            changed = Path(load.file).stat().st_mtime
+        except OSError:
             return False
-        noted = [load for load in self.loads if load.file]
-        return not noted or not is_backdated(noted[-1])
-
-    @property
-    def has_run_on_the_row_alone(self) -> bool:
-        return any(load.is_of_row and not self.is_overridden(load) for load in self.loads)
-
-    def as_mounted_by_the_row(self) -> Self:
-        if not self.row:
-            return self
-        return replace(self, mounted_by="install", settings=settings_in(self.row.config))
-
-    def is_overridden(self, load: Load) -> bool:
-        """Where one process has both the row and `dsh_patch`, `dsh_patch` takes every call."""
-        if not load.is_of_row:
-            return False
-        return any(other.is_sdk and other.process == load.process for other in self.loads)
+        return changed + COARSE_SECONDS >= (load.last_turn or load.time).timestamp()
 
 
 def read_setup(home: Home) -> Setup:
-    setup = Setup(home)
+    row = row_error = None
     try:
-        setup = replace(setup, row=_read_row(home))
+        row = _read_row(home)
     except UserError as error:
-        setup = replace(setup, row_error=str(error).rstrip("."))
+        row_error = str(error).rstrip(".")
+
+    unread: Unread = {}
+    loads = read_loads(home.trail, unread)
+    # Where one process has both the row and `dsh_patch`, the row's load gets no call.
+    with_dsh_patch = {load.process for load in loads if load.is_sdk}
+    loads = [load for load in loads if load.is_sdk or load.process not in with_dsh_patch]
+    return Setup(home, row, row_error, loads, read_installs(home.trail, unread), unread)
+
+
+def is_same(one: str | Path | None, other: Path) -> bool:
     try:
-        loads = earlier.completed(read_loads(home.trail), home.trail)
-        setup = replace(setup, loads=loads, installs=read_installs(home.trail))
-    except OSError as error:
-        setup = replace(setup, notes_error=error)
-    setup = replace(setup, is_copy=_is_copy(setup))
-
-    if not setup.installs and not setup.is_copy and not setup.row_error:
-        config = setup.row.config if setup.row else None
-        setup = replace(setup, installs=[earlier.dated_install(config, home.patch, setup.loads)])
-
-    mounted_by, config = _mounting(setup)
-    settings = None if config is None else settings_in(config)
-    return replace(setup, mounted_by=mounted_by, settings=settings)
+        return one is not None and os.path.realpath(one) == os.path.realpath(other)
+    except (OSError, ValueError):
+        return False
 
 
 def _read_row(home: Home) -> Row | None:
@@ -123,54 +139,6 @@ def _read_row(home: Home) -> Row | None:
         return None
     except OSError as error:
         raise UserError(f"{home.patch} cannot be read: {error.strerror}") from None
-    from .._install.patch_file import PatchFile  # YAML is slow to import.
+    from .._install.patch_file import PatchFile  # YAML is slow to import, and a copy has no row.
 
     return PatchFile(home.patch).row()
-
-
-def _is_copy(setup: Setup) -> bool:
-    home = setup.home
-    # A home that is found, not named, is the one that DSH would use here.
-    if not home.is_named:
-        return False
-    if setup.own_row:
-        return False
-    # A copy in which DSH has since run is a home of its own.
-    for note in reversed(setup.notes):
-        if note.trail:
-            return not _is_same(Path(note.trail), home.trail)
-    if setup.row:
-        return True
-    return os.path.isdir(home.trail) and not os.path.isdir(home.profiles)  # noqa: PTH112 - never raises
-
-
-def _mounting(setup: Setup) -> tuple[Mounter | None, dict[str, Any] | None]:
-    """How it is mounted, and with which config. A row that was lost still has its config."""
-    loads = [load for load in setup.loads if load.config]
-    of_latest_process = [load for load in loads if load.process == loads[-1].process]
-    by_patch = [load.config for load in of_latest_process if load.is_sdk]
-
-    if row := setup.row:
-        of_this_row = [load for load in of_latest_process if load.config == row.config]
-        if not any(map(setup.is_overridden, of_this_row)):
-            return "install", row.config
-    if by_patch:
-        return "dsh_patch", by_patch[-1]
-
-    notes = [note for note in setup.notes if isinstance(note, Install) or note.config]
-    config = notes[-1].config if notes else None
-    return ("install" if setup.is_copy and config else None), config
-
-
-def _is_own(row: Row, home: Home) -> bool:
-    try:
-        return _is_same(row.entry.parent.parent, modules_folder(home))
-    except (UserError, ValueError):
-        return False
-
-
-def _is_same(one: Path, other: Path) -> bool:
-    try:
-        return os.path.realpath(one) == os.path.realpath(other)
-    except (OSError, ValueError):
-        return False

@@ -5,38 +5,38 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
 from .._errors import UserError
-from .._health.earlier import RUNNING_FOLDER, dated_install
-from .._health.installs import note_install, read_installs
-from .._health.loads import read_loads
-from .._home import INSTALLS_FOLDER, LOADS_FOLDER, PATCH, Home, make_private_folder
-from .._policy.settings import (
-    DEFAULT_TRAIL_MB,
-    Settings,
-    changed,
-    is_signed,
-    salvage_settings,
-)
+from .._home import INSTALLS_FOLDER, PATCH, Home, make_private_folder
+from .._policy.settings import DEFAULT_TRAIL_MB, Settings, changed, is_signed, salvage_settings
 from .._trail.limit import store_limit
 from .._trail.lock import TrailLock
 from .._trail.segments import LOCK
-from .._worker.contract import FAULT_FILE, REMEDIES
-from .copies import in_data_folder
+from .._worker.contract import REMEDIES
 from .files import remove_drafts
 from .modules import copy_modules, is_intact, modules_folder, remove_modules
 from .patch_file import PatchFile
 from .row import ROW_ID, Row
-from .worker import copy_worker, start_or_mend
+from .worker import copy_worker, in_data_folder, start_or_mend
 
 _LOCK_SECONDS = 60
 
 
-def install(home: Home, given: Mapping[str, Any]) -> tuple[Settings | None, Row, str | None]:
-    """Return the earlier settings, the row, and why the trail cannot be written if it cannot."""
+class Installed(NamedTuple):
+    row: Row
+    time: datetime
+    """From before any DSH could load the row."""
+    earlier_settings: Settings | None
+    has_mended: bool
+    """The row or the relay was not as it is now."""
+    trail_fault: str | None
+    """Why the trail cannot be written, if it cannot."""
+
+
+def install(home: Home, given: Mapping[str, Any]) -> Installed:
     if home.is_only_a_trail:
         raise UserError(f"{home.path} is an audit trail, not a DSH home")
     # Bad input must not leave a new home behind.
@@ -47,8 +47,6 @@ def install(home: Home, given: Mapping[str, Any]) -> tuple[Settings | None, Row,
         old_row = _row_if_readable(home)
         before, settings = _merged(home, old_row, given)
         _refuse_profile_rows(home)
-        if old_row is None:
-            _note_earlier_uninstall(home)
         was_whole = old_row is not None and is_intact(old_row.entry)
         worker = in_data_folder(home, copy_worker)
         trail_fault = start_or_mend(worker, home, home.trail)
@@ -57,13 +55,10 @@ def install(home: Home, given: Mapping[str, Any]) -> tuple[Settings | None, Row,
             with TrailLock(home.trail / LOCK).held():
                 store_limit(home.trail, settings.max_trail_mb)
         row = Row.of(module, worker, Settings(settings.rules, settings.tools))
-        # A DSH may load the row at once, and its note has to come after ours.
         began = datetime.now(UTC)
         PatchFile(home.patch).add(row)
         remove_modules(folder, keep=module)
-        if row != old_row or not was_whole or not _is_noted(row, home):
-            note_install(home.trail, began, row.config)
-    return before, row, trail_fault
+    return Installed(row, began, before, row != old_row or not was_whole, trail_fault)
 
 
 def uninstall(home: Home) -> bool:
@@ -78,8 +73,6 @@ def uninstall(home: Home) -> bool:
             remove_modules(modules_folder(home))
         if _is_trail_unused(home):
             shutil.rmtree(home.trail, ignore_errors=True)
-        elif os.path.lexists(home.trail):
-            note_install(home.trail, datetime.now(UTC), None)
     return removed
 
 
@@ -105,21 +98,6 @@ def _row_if_readable(home: Home) -> Row | None:
         return PatchFile(home.patch).row()
     except UserError:
         return None  # Adding the row names the cause, with the lines to add by hand.
-
-
-def _note_earlier_uninstall(home: Home) -> None:
-    """An earlier release noted none, and once the row is back, nothing else would show it."""
-    with suppress(OSError):
-        loads = read_loads(home.trail)
-        if loads and not read_installs(home.trail):
-            note_install(home.trail, dated_install(None, home.patch, loads).time, None)
-
-
-def _is_noted(row: Row, home: Home) -> bool:
-    try:
-        return any(note.config == row.config for note in read_installs(home.trail)[-1:])
-    except OSError:
-        return False
 
 
 def _merged(
@@ -151,12 +129,8 @@ def _refuse_profile_rows(home: Home) -> None:
 
 
 def _is_trail_unused(home: Home) -> bool:
-    """Whether it holds no record and no fault, and no note that a DSH or a program still needs."""
+    """Whether it holds nothing but what `install` itself leaves there."""
     try:
-        names = {path.name for path in home.trail.iterdir()}
-        loads = read_loads(home.trail)
+        return {path.name for path in home.trail.iterdir()} <= {LOCK, INSTALLS_FOLDER}
     except OSError:
         return False
-    if not names <= {LOCK, FAULT_FILE, INSTALLS_FOLDER, LOADS_FOLDER, RUNNING_FOLDER}:
-        return False
-    return not any(load.is_running or load.is_sdk or load.faults for load in loads)

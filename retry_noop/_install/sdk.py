@@ -15,12 +15,11 @@ from .._policy.settings import (
     SettingsError,
     as_settings,
 )
-from .copies import in_data_folder
 from .files import write_atomically
 from .modules import copy_modules, node_can_load
 from .probe import WorkerError
 from .row import Row, Worker
-from .worker import copy_worker, start_or_mend
+from .worker import copy_worker, in_data_folder, start_or_mend
 
 
 def dsh_patch(

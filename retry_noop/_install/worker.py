@@ -4,20 +4,27 @@ The worker runs outside the sandbox. So it uses nothing from the environment tha
 which may lie in a workspace, or in a cache.
 """
 
+import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TypeVar
 
-from .._home import Home
-from .copies import Files, digest_of, files_under, in_data_folder, is_whole, lay_down
+from filelock import FileLock
+
+from .._errors import UserError
+from .._home import Home, make_private_folder
+from .copies import Files, data_folders, digest_of, files_under, is_whole, lay_down
 from .probe import WorkerError, probe_worker
 from .row import Worker
 
+_T = TypeVar("_T")
+_LOCK_SECONDS = 60
 _PACKAGE = Path(__file__).parents[1]
 _OWN_PARTS = (
     "_[a-z]*.py",
@@ -44,6 +51,20 @@ from retry_noop._worker.main import main
 
 main()
 """
+
+
+def in_data_folder(home: Home, write: Callable[[Path], _T]) -> _T:
+    """Run `write` on the first that can be written. Any other program that does so waits."""
+    errors = []
+    for folder in data_folders(home):
+        try:
+            make_private_folder(folder)
+            with FileLock(folder / ".lock", timeout=_LOCK_SECONDS):
+                # Python from the Microsoft Store keeps its files elsewhere than it says.
+                return write(Path(os.path.realpath(folder)))
+        except OSError as error:
+            errors.append(f"{folder} ({error.strerror or error})")
+    raise UserError(f"there is no place for the worker's copy in {' or '.join(errors)}")
 
 
 def copy_worker(parent: Path) -> Worker:

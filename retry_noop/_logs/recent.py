@@ -97,6 +97,8 @@ class RecentLogs:
 
 def _is_worth_following(path: str, since: float) -> bool:
     """Many times faster than following the session, which a healthy home never needs."""
+    if not path.endswith(".zstd"):
+        return True  # Without checksums, only following it shows any damage.
     try:
         for block in filter(_MAY_BE_A_REJECTION.search, read_blocks(file_at(path))):
             for line in filter(_MAY_BE_A_REJECTION.search, block.splitlines()):

@@ -1,13 +1,12 @@
 """Reads the trail back as one record per decision."""
 
 import os
-import re
 import stat
 import warnings
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -17,7 +16,7 @@ import msgspec
 
 from .._home import TRAIL_FOLDER, absolute
 from .record import Record
-from .segments import segments
+from .segments import number_of, segments
 from .writers import still_running
 
 _MAX_LINE_BYTES = 1 << 20
@@ -51,6 +50,9 @@ class TrailReader:
         self._directory = directory
         self.unreadable = 0
         """The lines passed over: torn, too long, foreign, or of a newer format."""
+        self.unreadable_until: datetime | None = None
+        """No such line was written later than this."""
+        self._is_after_unreadable = False
         self.skipped: dict[Path, str] = {}
         """The files passed over, and why."""
         self.running: list[Record] = []
@@ -62,7 +64,7 @@ class TrailReader:
     def with_beginnings(self) -> Iterator[tuple[Record, datetime]]:
         """Each decision, and the time of its first record."""
         with ExitStack() as stack:
-            files = [stack.enter_context(file) for file in self._open_all()]
+            files = [stack.enter_context(file) for file in self._open_all(self._segments())]
             # Two passes keep the order without holding records. The second stops where the first
             # did, whatever has been written since.
             unended: set[str] = set()
@@ -84,21 +86,35 @@ class TrailReader:
                         began[record.id] = record
             self.running = [start for start in began.values() if start.id in unended]
 
-    def records(self, mentioning: Sequence[str] = ()) -> Iterator[Record]:
-        """Every record as it stands, `started` ones too; or only those with one of these words."""
-        is_wanted = re.compile("|".join(map(re.escape, mentioning)).encode()).search
-        for file in self._open_all():
-            with file, suppress(OSError):
-                yield from filter(None, map(self._parse, filter(is_wanted, _lines(file))))
+    def records(self) -> Iterator[Record]:
+        """Every record as it stands, `started` ones too."""
+        return self._records_in(self._segments())
 
-    def _open_all(self) -> Iterator[BinaryIO]:
+    def dropped_until(self) -> datetime | None:
+        """If files are gone, the time of the first record after them. Their numbers show that."""
+        paths = self._segments()
+        numbers = [0, *map(number_of, paths)]
+        gaps = [index for index in range(len(paths)) if numbers[index + 1] > numbers[index] + 1]
+        if not gaps:
+            return None
+        first = next(self._records_in(paths[gaps[-1] :]), None)
+        return first.time if first else datetime.now(UTC)
+
+    def _records_in(self, paths: Sequence[str]) -> Iterator[Record]:
+        for file in self._open_all(paths):
+            with file, suppress(OSError):
+                yield from filter(None, map(self._parse, _lines(file)))
+
+    def _segments(self) -> list[str]:
         try:
-            paths = segments(self._directory)
+            return segments(self._directory)
         except FileNotFoundError:
-            return
+            return []
         except OSError as error:
             self.skipped[self._directory] = str(error.strerror)
-            return
+            return []
+
+    def _open_all(self, paths: Sequence[str]) -> Iterator[BinaryIO]:
         for path in map(Path, paths):
             try:
                 # Opening a named pipe would wait for ever.
@@ -120,8 +136,15 @@ class TrailReader:
                 if (record := self._parse(line)) is None:
                     if line.strip() and not is_within_a_long_line:
                         self.unreadable += 1
+                        self._is_after_unreadable = True
+                        # A last line with no end may still be being written.
+                        if line.endswith(b"\n"):
+                            self.unreadable_until = datetime.now(UTC)
                     is_within_a_long_line = not line.endswith(b"\n")
-                elif record.outcome == "started":
+                    continue
+                if self._is_after_unreadable:
+                    self.unreadable_until, self._is_after_unreadable = record.time, False
+                if record.outcome == "started":
                     unended.add(record.id)
                 else:
                     unended.discard(record.id)

@@ -2,7 +2,6 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 PLUGIN = Path(__file__).parents[1] / "_relay"
 
@@ -12,6 +11,4 @@ WORKER_ARGUMENTS: list[str] = _shared["workerArguments"]
 WORKER_ENVIRONMENT: list[str] = _shared["workerEnvironment"]
 PATIENCE_SECONDS: int = _shared["patienceSeconds"]
 BAD_SETTINGS_EXIT_CODE: int = _shared["badSettingsExitCode"]
-TOOL_FAULT_CAUSE: str = _shared["toolFaultCause"]
-REMEDIES: dict[str, dict[str, Any]] = _shared["remedies"]
-FAULT_FILE = "fault.json"
+REMEDIES: dict[str, dict[str, str]] = _shared["remedies"]

@@ -21,27 +21,37 @@ function scratchTrail(t) {
   return { trail, notes }
 }
 
-test('the latest notes are kept, and those that a fault or a running DSH still needs', (t) => {
+test('the latest notes of each kind are kept, and a load notes up to when it has pruned', (t) => {
   const { trail, notes } = scratchTrail(t)
-  const program = { command: ['another dsh'] }
-  const older = [
-    { config: 'running', pid: process.ppid },
-    { config: 'killed', pid: 99999999 },
-    { config: 'faulty', program, faults: [{}], ended: 'then' },
-    { config: 'its proof', program, ended: 'then' },
-  ]
-  for (const [number, note] of older.entries()) {
-    writeFileSync(join(trail, 'loads', `100000000000${number}.json`), JSON.stringify(note))
+  const start = Date.now() - 60_000
+  const ended = new Date(start + 1000).toISOString()
+  const kinds = {
+    killed: { pid: 99999999 },
+    'in a container': { pid: process.pid },
+    faulty: { faults: [{}], ended },
   }
-  for (let number = 0; number < 50; number += 1) {
-    const load = noteLoad(trail, 'new')
-    load.amend({})
-    load.end()
+  for (const [config, note] of Object.entries(kinds)) {
+    for (let number = 0; number < 100; number += 1) {
+      const file = join(trail, 'loads', `${start + number}-${config}.json`)
+      writeFileSync(file, JSON.stringify({ config, ...note }))
+    }
   }
-  assert.deepEqual(
-    notes().map((note) => note.config),
-    ['running', 'faulty', 'its proof', ...Array(20).fill('new')],
-  )
+  const future = `${Date.now() + 5 * 3_600_000}-future.json`
+  writeFileSync(join(trail, 'loads', future), JSON.stringify({ config: 'future', ended }))
+  writeFileSync(join(trail, 'loads', 'mine.json'), '{"config": "no note"}')
+
+  const load = noteLoad(trail, 'new')
+  load.amend({})
+  load.end()
+  const byKind = Object.entries(Object.groupBy(notes(), (note) => note.config))
+  assert.deepEqual(Object.fromEntries(byKind.map(([kind, some]) => [kind, some.length])), {
+    killed: 19,
+    'in a container': 20,
+    faulty: 20,
+    new: 1,
+    'no note': 1,
+  })
+  assert.equal(notes().find((note) => note.config === 'new').pruned_until, ended)
 })
 
 /** `open` gives the faults that the note shows as not ended. */

@@ -39,6 +39,15 @@ def test_a_note_has_the_keys_of_a_made_up_one_and_follows_its_load(dsh):
     assert {*json.loads(real.read_bytes()), "faults"} == set(json.loads(made_up.read_bytes()))
 
 
+def test_a_job_with_more_loads_than_notes_are_kept_is_told_that_they_are_gone(guest):
+    guest.cli("install")
+    for _ in range(21):
+        guest.start().stop()
+    assert len(list(guest.home.glob("retry-noop/loads/*"))) == 20
+    assert "notes of loads" in gate(guest, "--since=1h").stderr
+    assert gate(guest).returncode == 0
+
+
 def test_a_killed_dsh_covers_its_own_turn_and_no_later_one(dsh):
     dsh.cli("install")
     dsh.start(logs=True).run(bash("true"))

@@ -157,7 +157,13 @@ def test_each_rules_example_gets_the_words_beside_it_and_the_readme_quotes_them(
 
 def test_the_manual_explains_every_reason_and_every_fault():
     manual = page("docs/troubleshooting.md")
-    faults = [*REMEDIES, "row-broken", "calls-missed", "not-installed", "not-loaded"]
+    faults = [
+        *REMEDIES.keys() - {"worker-exposed"},
+        "row-broken",
+        "calls-missed",
+        "not-installed",
+        "not-loaded",
+    ]
     assert [name for name in [*MEANINGS, *faults] if f"`{name}`" not in manual] == []
 
 

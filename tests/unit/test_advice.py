@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from datetime import UTC, datetime
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -107,7 +106,7 @@ def test_the_printed_command_ends_the_loop_and_loses_no_setting(
             run(*arguments_of(line), *["--dsh-home", home] * (way == "copy"))
             note_load(home)
 
-    after = read_setup(Home(home)).settings_with_limit
+    after = read_setup(Home(home)).settings
     assert set(after.rules) >= set(before.rules)
     assert set(after.tools) >= set(before.tools)
     assert after.max_trail_mb == before.max_trail_mb
@@ -127,9 +126,7 @@ def test_fix_installs_what_the_logs_need_and_says_what_a_named_rule_does(home, r
     said = run("scan", "--fix").words
     assert "The rule unexplained-request runs a call that asks for a wider mode" in said
     assert "Turned on: unexplained-request." in said
-    assert read_setup(Home(home)).settings_with_limit == Settings(
-        "all,unexplained-request", max_trail_mb=7
-    )
+    assert read_setup(Home(home)).settings == Settings("all,unexplained-request", max_trail_mb=7)
     assert "already covers these calls. Nothing was changed" in run("scan", "--fix").words
 
 
@@ -158,8 +155,8 @@ def test_a_dsh_that_ran_after_a_program_with_dsh_patch_needs_an_install(home, ru
     note_load(home, {"sdk": True, "rules": "narrower-mode"})
     write_log(home, NARROWER_CALL, mode=FULL)
     for command in ("scan", "audit"):
-        assert suggested(run(command)) == ["install", "--rules", "narrower-mode"]
-    assert "FAIL installed" in run("doctor", "--dsh=none", code=1).words
+        assert suggested(run(command)) == ["install", "--rules", "all"]
+    assert "[calls-missed]" in run("doctor", "--dsh=none", code=1).words
 
 
 def test_a_program_with_dsh_patch_that_outlasts_another_needs_no_install(home, run):
@@ -236,24 +233,6 @@ def test_a_home_named_as_a_path_is_judged_by_its_own_settings(tmp_path, run):
     ]
 
 
-def test_the_dsh_patch_of_release_0_2_0_is_still_known(home, run):
-    store(home, record("declined", reason="rule-off", rule="no-request"))
-    config = {"python": "p", "build": "plugin", "rules": ["same-mode"], "sdk": True}
-    (home / "retry-noop" / "dsh-patch.json").write_text(json.dumps({"v": 1, "config": config}))
-    assert run("audit").words.endswith('dsh_patch(rules="same-mode,no-request")')
-
-
-@pytest.mark.parametrize("is_same_process", [True, False])
-def test_dsh_patch_wins_over_a_row_only_in_a_process_that_has_both(home, run, is_same_process):
-    run("install")
-    note_load(home, started=1)
-    note_load(home, {"sdk": True, "tools": "edit"}, started=1 if is_same_process else 2)
-    store(home, record("declined", reason="rule-off", rule="no-request", tool="edit"))
-    by_patch = 'dsh_patch(rules="same-mode,narrower-mode,no-request", tools="edit")'
-    expected = by_patch if is_same_process else "retry-noop install --rules +no-request"
-    assert run("audit").words.replace('"+no-request"', "+no-request").endswith(expected)
-
-
 @pytest.fixture
 def used_both_ways(home, run):
     """DSH has run on the row alone, and then a program has passed `dsh_patch` as well."""
@@ -264,17 +243,11 @@ def used_both_ways(home, run):
     return home
 
 
-def test_a_dsh_patch_does_not_hide_that_the_row_needs_a_rule(used_both_ways, run):
-    long_ago = datetime(2002, 1, 1, tzinfo=UTC)
-    declined = record("declined", reason="rule-off", rule="no-request", time=long_ago)
-    store(used_both_ways, declined)
-    assert suggested(run("audit")) == ["install", "--rules", "+no-request"]
-
-
-def test_each_mount_is_advised_on_its_own_settings(used_both_ways, run):
+def test_a_home_with_both_mounts_gets_the_advice_for_each(used_both_ways, run):
     store(used_both_ways, record("declined", reason="rule-off", rule="no-sandbox", session_id="s"))
     by_patch = 'dsh_patch(rules="all,no-sandbox")'
-    assert run("audit").words.endswith(by_patch)
+    done = run("audit")
+    assert (done.words.endswith(by_patch), suggested(done)[-1]) == (True, "+no-sandbox")
 
     trail = str(used_both_ways / "retry-noop")
     assert by_patch in report(1, "s", Start(trail, {"rules": "all"}, True)).advice

@@ -127,7 +127,9 @@ def test_a_reader_imports_nothing_slow_that_it_does_not_need(home, command):
     code += "; import retry_noop.__main__"
     loaded = subprocess.check_output([sys.executable, "-c", code, command], text=True).split()
     assert f"retry_noop._cli.{command}" in loaded
-    assert not {"asyncio", "psutil", "rich", "sqlite3", "structlog", "ruamel.yaml"} & set(loaded)
+    assert not {"asyncio", "filelock", "subprocess", "sqlite3", "structlog", "ruamel.yaml"} & set(
+        loaded
+    )
 
 
 @pytest.mark.any_os

@@ -78,7 +78,7 @@ def test_a_run_that_forgot_its_dsh_patch_fails_it_even_between_two_good_ones(hom
     note_load(home, config, ended="2999-01-01T00:00:00Z")
     write_log(home, mode=FULL)
     assert "[calls-missed]" in run(*RECIPE, "--since=1h", code=1).words
-    assert "calls-missed" not in run("scan", "--since=1h").words
+    assert "not working" not in run("scan", "--since=1h").words
     run(*RECIPE)
 
 
@@ -149,20 +149,12 @@ def test_it_lists_the_offenders_with_their_commands(loaded, run):
     assert "rm -r" not in run("audit", "--fail-on=failed", "--calls", "--tool=bash").words
 
 
-def test_a_change_of_the_host_stands_until_that_very_dsh_loads_it_well(loaded, run):
+def test_a_change_of_the_host_stands_until_a_later_load_has_no_fault(loaded, run):
     other = program(loaded / "bin" / "dsh")
-    note = note_load(loaded, program=other, change="it moved")
+    note_load(loaded, program=other, change="it moved")
     assert f"[host-changed]: it moved, in {other} (9). Upgrade" in run(*RECIPE, code=1).words
-    note_load(loaded)
-    assert f"delete {note}" in run(*RECIPE, code=1).words
     assert "[host-changed]" in run("install").words
-    note_load(loaded, program=other)
-    run(*RECIPE)
-
-
-def test_an_upgrade_or_a_dsh_that_has_gone_clears_it(loaded, run):
-    note_load(loaded, program=loaded / "gone", change="it moved")
-    note_load(loaded, {"build": "0" * 12}, change="it moved")
+    note_load(loaded)
     run(*RECIPE)
 
 
@@ -192,7 +184,7 @@ def test_a_trails_own_folder_stands_for_a_home(homes, run):
     AuditTrail(homes / "trail").write(record("declined"))
     for path in (homes / "beta" / "retry-noop", homes / "trail"):
         for given in ([path], ["--dsh-home", path]):
-            assert "--fail-on found 1 declined." in run(*RECIPE, *given, code=1).words
+            assert "--fail-on found 1 declined" in run(*RECIPE, *given, code=1).words
     assert "is an audit trail" in run("install", "--dsh-home", homes / "trail", code=1).stderr
 
 
@@ -287,7 +279,7 @@ def test_evidence_that_cannot_be_read_is_an_error(loaded, run, monkeypatch, word
     monkeypatch.setattr(os, "listdir", refusing(os.listdir))
     monkeypatch.setattr(os, "scandir", refusing(os.scandir))
     monkeypatch.setattr(Path, "iterdir", refusing(Path.iterdir))
-    assert "Skipped" in run("audit").words
+    assert "Permission denied" in run("audit").words
     assert "cannot judge" in run("audit", "--fail-on", word, code=1).stderr
 
 
@@ -297,10 +289,11 @@ def test_by_home_has_a_row_for_a_broken_home_and_each_verdict_names_its_home(hom
     given = ["audit", "--by=home", "--fail-on=declined,fault", *sorted(homes.iterdir())]
     rows = json_lines(run(*given, "--json", code=1))
     assert [(row["home"], row["fault"], row["last_loaded"]) for row in rows] == [
-        (str(homes / "alpha"), None, None),
-        (str(homes / "beta"), None, None),
+        (str(homes / "alpha"), "not-loaded", None),
+        (str(homes / "beta"), "not-loaded", None),
         (str(broken), "host-changed", "2026-01-01T00:00:00Z"),
     ]
     said = run(*given, code=1).words
     assert f"{broken} 0 0 0 0 host-changed 202" in said
-    assert f"found 1 declined in {homes / 'beta'} --fail-on found 1 fault in {broken}" in said
+    assert f"--fail-on found 1 declined, 1 fault in {homes / 'beta'}" in said
+    assert f"--fail-on found 1 fault in {broken}" in said

@@ -32,20 +32,24 @@ class Model:
         self.rules = None
         """Those of the install, if there is one."""
         self.running = []
-        self.of_stopped = []
-        """The faults of DSHs that have stopped, until another DSH loads retry-noop."""
+        self.later_loads = {}
+        """For each DSH that has loaded retry-noop, those that did after it had stopped."""
         self.missed = False
-        self.was_loaded = False
         self.latest_turn_was_covered = True
 
     def started(self, dsh):
         self.running.append(dsh)
         if dsh.config:
-            self.of_stopped, self.missed, self.was_loaded = [], False, True
+            self.later_loads[dsh] = None
+            for later in self.later_loads.values():
+                if later is not None:
+                    later.append(dsh)
+            self.missed = False
 
     def stopped(self, dsh):
         self.running.remove(dsh)
-        self.of_stopped += dsh.faults
+        if dsh.config:
+            self.later_loads[dsh] = []
 
     def called(self, call, ending):
         loaded = [dsh for dsh in self.running if dsh.config]
@@ -64,12 +68,17 @@ class Model:
     @property
     def faults(self):
         """Those that the evidence shows, and that have not ended."""
-        codes = {*self.of_stopped, *(code for dsh in self.running for code in dsh.faults)}
+        codes = {
+            code
+            for dsh, later in self.later_loads.items()
+            for code in dsh.faults
+            if all(other.faults for other in later or ())
+        }
         return codes | {"calls-missed"} if self.missed else codes
 
     @property
     def fails_gate(self):
-        return bool(self.faults) or not self.was_loaded or not self.latest_turn_was_covered
+        return bool(self.faults) or not self.later_loads or not self.latest_turn_was_covered
 
 
 def codes_in(text, titles):
@@ -85,8 +94,7 @@ def histories(root, run, monkeypatch):
     parse = cache(patch_tree.parse)
     for module in ("patch_file", "patch_text"):
         monkeypatch.setattr(f"retry_noop._install.{module}.parse", parse)
-    monkeypatch.setattr("retry_noop._health.loads.answers", beacons.__contains__)
-    monkeypatch.setattr("retry_noop._health.probes.probe_worker", lambda *_: None)
+    monkeypatch.setattr("retry_noop._health.notes.answers", beacons.__contains__)
     monkeypatch.setattr("retry_noop._health.running._RELOAD_SECONDS", 0)
 
     class History(RuleBasedStateMachine):
@@ -129,7 +137,7 @@ def histories(root, run, monkeypatch):
             self.command("uninstall")
             self.model.rules = self.row_python = None
             if not (self.home / "retry-noop").exists():  # It held no record and no fault.
-                self.model.missed = self.model.was_loaded = False
+                self.model.missed = False
 
         @precondition(lambda self: len(self.model.running) < 2)
         @rule()
@@ -252,10 +260,16 @@ def test_every_command_agrees_with_the_model(tmp_path, run, monkeypatch):
     )
 
 
-@pytest.mark.parametrize("how", ["quit", "kill"])
-def test_a_dsh_that_ran_beside_a_broken_one_does_not_end_its_fault(tmp_path, run, monkeypatch, how):
-    """Few drawn histories get this far."""
+@pytest.fixture
+def history(tmp_path, run, monkeypatch):
+    """For the named histories below. Few drawn ones get as far."""
     history = histories(tmp_path, run, monkeypatch)()
+    yield history
+    history.teardown()
+
+
+@pytest.mark.parametrize("how", ["quit", "kill"])
+def test_a_dsh_that_ran_beside_a_broken_one_does_not_end_its_fault(history, how):
     history.begin(dshs=1)
     history.make_a_call(0, "reworded")
     history.start_a_dsh()
@@ -263,4 +277,21 @@ def test_a_dsh_that_ran_beside_a_broken_one_does_not_end_its_fault(tmp_path, run
     assert history.standing() == {"tool-not-rescued"}
     history.stop_a_dsh(0, how)
     assert history.standing() == {"tool-not-rescued"}
-    history.teardown()
+
+
+def test_an_install_that_changes_nothing_does_not_mend_missed_calls(history):
+    history.start_a_dsh()
+    history.install("default")
+    history.make_a_call(0, COVERED)
+    assert history.standing() == {"calls-missed"}
+    history.install("default")
+    assert history.standing() == {"calls-missed"}
+
+
+def test_a_later_load_that_has_a_fault_of_its_own_ends_no_other(history):
+    history.begin(dshs=1)
+    history.make_a_call(0, "reworded")
+    history.stop_a_dsh(0, "quit")
+    history.lose_python_or_get_it_back()
+    history.start_a_dsh()
+    assert history.standing() == {"tool-not-rescued", "worker-missing"}

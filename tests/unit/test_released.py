@@ -29,6 +29,10 @@ def test_a_reason_that_only_a_python_host_gives_now_is_explained(home, run):
     assert "auto-review: Auto review refused" in run("audit").words
 
 
+def test_only_the_notes_of_0_4_prove_that_it_was_there(home, run):
+    run("audit", "--fail-on=fault", code=int(not (home / "retry-noop" / "installs").exists()))
+
+
 def test_the_commands_say_to_install_and_that_keeps_its_settings(home, run):
     done = run("audit")
     assert (suggested(done)[0], "Healthy" in done.words) == ("install", False)

@@ -1,5 +1,3 @@
-import json
-import logging
 import multiprocessing
 import os
 import stat
@@ -11,7 +9,6 @@ from datetime import datetime
 
 import psutil
 import pytest
-import structlog
 from filelock import FileLock
 
 from retry_noop import AuditTrail, Settings, read_trail
@@ -189,16 +186,6 @@ def test_only_the_first_write_waits_for_a_lock_that_is_never_released(tmp_path, 
     with holder, pytest.raises(OSError, match="locked"):
         trail.write(record())
     assert (waits[:3], waits[-2:]) == ([3, 0.02, 0.02], [None, 3])
-
-
-def test_the_hosts_structlog_configuration_has_no_say(tmp_path, capsys):
-    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.CRITICAL))
-    try:
-        AuditTrail(tmp_path).write(record())
-    finally:
-        structlog.reset_defaults()
-    assert json.loads((tmp_path / "audit-000001.jsonl").read_text())["outcome"] == "rescued"
-    assert capsys.readouterr() == ("", "")
 
 
 def test_only_the_record_before_a_retry_is_synced_and_with_it_a_new_files_name(

@@ -3,7 +3,7 @@
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 
 import click
 
@@ -12,6 +12,7 @@ from ..._health.advice import advise
 from ..._health.diagnose import diagnose
 from ..._health.findings import Diagnosis
 from ..._home import Home, is_home
+from ..._logs.window import Window
 from ..._policy.advice import Need
 from ..._trail.reader import TrailReader
 from ..options import (
@@ -24,13 +25,14 @@ from ..options import (
     window_of,
 )
 from ..output import Notes, count_of
-from ..status import name_the_other_home, say_advice, show_absence, show_diagnosis
+from ..status import name_the_other_home, say_advice, show_absence, show_diagnosis, what_is_gone
 from . import views
 from .fail_on import WORDS, FailOn
 from .selection import KINDS, Entry, Selection, select
 from .summary import GROUPINGS, Summary, grouped
 
 _LISTED = 10
+_LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
 def _any_of(words: Sequence[str]) -> Callable[..., tuple[str, ...]]:
@@ -137,10 +139,10 @@ def audit(
         check.judge_health(diagnosis)
 
         if by in (None, "home"):
-            show_absence(diagnosis, notes, advised.get(home))
-        if "fault" in fail_on and diagnosis.standing and not diagnosis.fails_gate:
+            show_absence(diagnosis, notes, advised.get(home, ()))
+        if "fault" in fail_on and diagnosis.standing and not diagnosis.failing:
             notes.text("The run had no fault. What follows is only about DSH's next start here.")
-        show_diagnosis(diagnosis, notes, advised.get(home))
+        show_diagnosis(diagnosis, notes, advised.get(home, ()))
         if "fault" in fail_on and _has_only_ended_faults(diagnosis):
             notes.text("That fault is over, but it fell within the run, and so it counts.")
         _show_what_was_not_read(readers[home], home, notes, names_home=len(homes) > 1)
@@ -150,7 +152,9 @@ def audit(
     name_the_other_home(homes[0], err=as_json)
 
     if fail_on:
-        _refuse_to_pass_unread(readers, diagnoses, needs_diagnosis="fault" in fail_on)
+        _refuse_to_pass_unread(
+            readers, diagnoses, selection.window, judges_faults="fault" in fail_on
+        )
     sys.exit(1 if check.found else 0)
 
 
@@ -181,7 +185,7 @@ def _show_what_was_not_read(
 
 
 def _has_only_ended_faults(diagnosis: Diagnosis) -> bool:
-    statuses = {finding.status for finding in diagnosis.findings if finding.fails_gate}
+    statuses = {finding.status for finding in diagnosis.failing}
     return statuses == {"ended"}
 
 
@@ -196,11 +200,21 @@ def _show_verdicts(check: FailOn, notes: Notes, names_home: bool) -> None:
 
 
 def _refuse_to_pass_unread(
-    readers: Mapping[Home, TrailReader], diagnoses: Mapping[Home, Diagnosis], needs_diagnosis: bool
+    readers: Mapping[Home, TrailReader],
+    diagnoses: Mapping[Home, Diagnosis],
+    window: Window,
+    judges_faults: bool,
 ) -> None:
     for home, reader in readers.items():
-        causes = [f"{path}: {why}" for path, why in reader.skipped.items()]
-        if needs_diagnosis and (error := diagnoses[home].unread):
-            causes.append(f"{error.filename}: {error.strerror}")
-        if causes:
-            raise UserError(f"--fail-on cannot judge what it cannot read ({causes[0]})")
+        diagnosis = diagnoses[home]
+        unread = {str(path): why for path, why in reader.skipped.items()}
+        if reader.unreadable_until and reader.unreadable_until > (window.since or _LONG_AGO):
+            unread[str(home.trail)] = (
+                "it has a line that is no record; a later --since passes over it"
+            )
+        if judges_faults:
+            unread |= diagnosis.unread
+        for path, why in unread.items():
+            raise UserError(f"--fail-on cannot judge what it cannot read ({path}: {why})")
+        for words in what_is_gone(diagnosis, with_notes=judges_faults):
+            raise UserError(f"--fail-on cannot judge that time: {words}. Give a later --since.")

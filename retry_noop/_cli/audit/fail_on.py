@@ -32,5 +32,5 @@ class FailOn:
         return True
 
     def judge_health(self, diagnosis: Diagnosis) -> None:
-        if "fault" in self.words and diagnosis.fails_gate:
-            self.found[diagnosis.setup.home]["fault"] += 1
+        if "fault" in self.words and diagnosis.failing:
+            self.found[diagnosis.setup.home]["fault"] += len(diagnosis.failing)

@@ -75,9 +75,8 @@ class _Health(NamedTuple):
 
 
 def _health_of(diagnosis: Diagnosis) -> _Health:
-    faults = (one.code for one in diagnosis.findings if one.status != "ended" or one.fails_gate)
-    loads = (load.time for load in diagnosis.setup.loads if load.file)
-    return _Health(next(faults, None), max(loads, default=None))
+    loads = diagnosis.setup.loads
+    return _Health(diagnosis.fault_code, loads[-1].time if loads else None)
 
 
 def _show_groups_as_json(by: str, groups: Groups, health: Mapping[str | None, _Health]) -> None:

@@ -3,14 +3,14 @@
 import json
 import os
 import re
+import signal
 import subprocess
+import sys
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-
-import psutil
 
 from ..._errors import UserError
 from ..._home import Home
@@ -101,14 +101,20 @@ def _run(command: list[str], cwd: Path, env: dict[str, str]) -> str:
     # A file, since a launcher's child could hold a pipe open past the timeout.
     with tempfile.TemporaryFile() as output:
         try:
-            process = psutil.Popen(
-                command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+            process = subprocess.Popen(
+                command,
+                cwd=cwd,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
             )
         except OSError as error:
             return str(error.strerror)
         try:
             code = process.wait(_SECONDS)
-        except psutil.TimeoutExpired:
+        except subprocess.TimeoutExpired:
             return f"it was still running after {_SECONDS} s"
         finally:
             _stop(process)
@@ -118,8 +124,12 @@ def _run(command: list[str], cwd: Path, env: dict[str, str]) -> str:
     return f"exit code {code}: {(cause or (lines or ['no output'])[-1])[:300]}"
 
 
-def _stop(process: psutil.Process) -> None:
-    with suppress(psutil.NoSuchProcess):
-        for member in [*process.children(recursive=True), process]:
-            with suppress(psutil.NoSuchProcess):
-                member.kill()
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    """With its children, since `dsh` may be only a launcher."""
+    if process.poll() is not None:
+        return
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/f", "/t", "/pid", str(process.pid)], capture_output=True)
+    else:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)

@@ -1,9 +1,8 @@
 // This load's faults: each goes into its note and to stderr once, and stays open until it has ended.
 
-import contract from '../contract.json' with { type: 'json' }
 import { tellStderr } from './stderr.mjs'
 
-/** @typedef {keyof typeof contract.remedies} Code */
+/** @typedef {keyof (typeof import('../contract.json', { with: { type: 'json' } }))['remedies']} Code */
 /**
  * @typedef {object} Fault
  * @property {Date} time
@@ -84,7 +83,7 @@ export class Faults {
    * @param {boolean} [lasts]
    */
   reportTool(tool, why, lasts) {
-    const cause = contract.toolFaultCause.replace('{tool}', () => tool).replace('{why}', () => why)
+    const cause = `a call to ${tool} was not rescued (${why}), so either DSH has changed or another plugin alters the call`
     this.#open({ code: 'tool-not-rescued', cause, tool, lasts })
   }
 

@@ -9,7 +9,7 @@ import { join } from 'node:path'
 import { attempt } from '../attempt.mjs'
 import { thisProgram } from '../host/program.mjs'
 import { overwriteJson, writeJson } from './files.mjs'
-import { forgetOldNotes } from './old-notes.mjs'
+import { pruneNotes } from './old-notes.mjs'
 
 // Names that the system frees with the process. Elsewhere it takes a file.
 /** @type {Record<string, string>} */
@@ -35,6 +35,7 @@ export function noteLoad(trail, config) {
 
   const note = {
     v: 2,
+    pruned_until: attempt(() => pruneNotes(folder)),
     time: new Date(),
     pid: process.pid,
     started: performance.timeOrigin,
@@ -60,7 +61,6 @@ export function noteLoad(trail, config) {
     beacon.close()
   }
 
-  attempt(() => forgetOldNotes(folder))
   process.on('exit', end)
   return { amend, end }
 }
