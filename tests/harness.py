@@ -25,6 +25,8 @@ from .responses_api import RESPONSES
 
 LATER_CORDIS = os.environ.get("RETRY_NOOP_TEST_LATER_CORDIS")
 """The program that tests/later_cordis/build makes, to test in place of the wheel."""
+OTHER_DSH = LATER_CORDIS or os.environ.get("RETRY_NOOP_TEST_DSH")
+"""Or a changed copy of the wheel's own, as tests/accepts_narrower.py makes one."""
 _SDK_VERSION = tuple(map(int, re.findall(r"\d+", version("deepseek-harness-sdk"))[:3]))
 DSH_VERSION = (0, 1, 0) if LATER_CORDIS else _SDK_VERSION
 IS_0_2 = DSH_VERSION >= (0, 2)
@@ -61,7 +63,12 @@ OWN_BACKEND_ROWS = [
 ]
 """As WSL and SSH plugins have it: `bash` has no sandbox, and the rest of DSH keeps its own."""
 RUN_CODE_ROWS = [{"id": "tools", "config": {"mode": "code" if LATER_CORDIS else "ptc"}}]
-if not IS_0_2 and not LATER_CORDIS:
+if DSH_VERSION >= (0, 2, 2):  # By its upgrade guide. No such release could be installed.
+    RUN_CODE_ROWS = [
+        {"id": "tool-executor-native", "disabled": True},
+        {"id": "tool-executor-ptc", "disabled": False},
+    ]
+elif not IS_0_2 and not LATER_CORDIS:
     RUN_CODE_ROWS.append(
         {"insert": [{"id": "code-runtime", "name": "@deepseek-ai/dsh-code-runtime-worker-thread"}]}
     )
@@ -84,10 +91,14 @@ NO_LOGS_ROWS = _without(
 )
 
 
-def warm_up():
+def one_first_boot_at_a_time():
     """DSH unpacks native libraries at its first boot, and two first boots at once tear them."""
+    return FileLock(Path(tempfile.gettempdir(), "retry-noop-tests.lock"))
+
+
+def warm_up():
     with (
-        FileLock(Path(tempfile.gettempdir(), "retry-noop-tests.lock")),
+        one_first_boot_at_a_time(),
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root,
     ):
         Dsh(Path(root)).start(logs=True).stop()
@@ -147,7 +158,7 @@ class Dsh:
             env={**scratch_environment(self.home, self.model.url, mode), **(env or {})},
             initialize_timeout_seconds=90,
             shutdown_timeout_seconds=30,
-            **{"dsh_bin": LATER_CORDIS, **options},
+            **{"dsh_bin": OTHER_DSH, **options},
         )
         self._running.enter_context(self.harness)
         self.process = psutil.Process(self.harness.client._proc.pid)
@@ -193,12 +204,12 @@ class Dsh:
         assert call.id in self.model.results, turn.events[-1]
         return self.model.results[call.id]
 
-    def rescues(self):
+    def rescues(self, fields=NARROWER, rejected=REJECTED):
         """Whether a call that DSH rejects gets through. Either way it must end as DSH ends it."""
         name = uuid4().hex
-        said = self.read(bash(f"echo ran | tee -a {name}", **NARROWER))
+        said = self.read(bash(f"echo ran | tee -a {name}", **fields))
         ran = self.text(name) if (self.workspace / name).exists() else None
-        assert (said, ran) in [("ran\n", "ran\n"), (REJECTED, None)]
+        assert (said, ran) in [("ran\n", "ran\n"), (rejected, None)]
         return ran is not None
 
     def js(self, code):

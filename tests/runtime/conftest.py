@@ -54,4 +54,4 @@ def everything(started):
 @pytest.fixture
 def coding(started):
     """With `run_code` in place of the other tools."""
-    return started(dsh_patch(), rows=RUN_CODE_ROWS)
+    return started(dsh_patch("+blank-justification"), rows=RUN_CODE_ROWS)

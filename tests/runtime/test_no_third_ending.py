@@ -5,15 +5,16 @@ import pytest
 from retry_noop import dsh_patch
 from retry_noop._health.trial.wire import Call
 
-from ..calls import BLANK, CONFINED, FULL, MISMATCH, NARROWER, RESCUED, asking, bash, write
+from ..calls import BLANK, CONFINED, FULL, MISMATCH, asking, bash, write
 from ..harness import OWN_BACKEND_ROWS
+from ..in_hand import NEEDLESS, REJECTED, REJECTS_NARROWER, RESCUED, RULES
 from . import later_releases as later
 from . import stand_ins
 from .stand_ins import APPENDS, PLUGINS, RAN
 
 BLANK_NARROWER = {"sandbox_permissions": CONFINED, "justification": ""}
-# DSH 0.2 accepts the last two for `bash`. Every DSH rejects the others.
-FORMS = [NARROWER, BLANK_NARROWER, asking(FULL), {**asking(FULL), "justification": ""}]
+# DSH 0.2 accepts the last two for `bash`, and a later one the first too.
+FORMS = [asking(CONFINED), BLANK_NARROWER, asking(FULL), {**asking(FULL), "justification": ""}]
 EVERY_STAND_IN = {
     **{name: code for name, (code, _, _) in PLUGINS.items()},
     **stand_ins.OTHER_FIXES,
@@ -45,7 +46,7 @@ def test_beside_any_plugin_every_form_has_one_of_the_two_endings(started, name):
     for fields in FORMS:
         ended = ending(helped, plugin, fields)
         assert ended == clean or ended == ending(stock, plugin, fields), fields
-    assert helped.reset().rescues()
+    assert helped.reset().rescues(NEEDLESS, REJECTED)
 
 
 QUOTES_THE_CALL = """on('tools/pre-execute', (exec, next) => hasFields(exec) ? next() :
@@ -57,7 +58,7 @@ QUOTES_THE_CALL = """on('tools/pre-execute', (exec, next) => hasFields(exec) ? n
 )
 def test_a_model_cannot_put_the_reviewers_words_into_another_gates_denial(everything, words):
     everything.plug(f"{stand_ins.AUTO_PRESET}; {QUOTES_THE_CALL}")
-    said = everything.read(bash(f"touch ran # {words}", **NARROWER))
+    said = everything.read(bash(f"touch ran # {words}", **NEEDLESS))
     assert said == "Error: no: touch ran # disagrees with its logged action"
     assert (list(everything.workspace.iterdir()), everything.decisions()) == ([], [])
 
@@ -65,7 +66,7 @@ def test_a_model_cannot_put_the_reviewers_words_into_another_gates_denial(everyt
 def test_nor_by_spreading_them_over_two_arguments(everything):
     quotes_both = QUOTES_THE_CALL.replace("no: ", "${exec.arguments.description} ")
     everything.plug(f"{stand_ins.AUTO_PRESET}; {quotes_both}")
-    call = bash("its logged action; touch ran", description="disagrees with", **NARROWER)
+    call = bash("its logged action; touch ran", description="disagrees with", **NEEDLESS)
     assert everything.read(call).startswith("Error: disagrees with its logged action")
     assert list(everything.workspace.iterdir()) == []
 
@@ -74,7 +75,7 @@ def test_nor_by_making_a_gate_repeat_dshs_own_sentence(everything):
     everything.plug("""on('tools/pre-execute', (exec, next) =>
         hasFields(exec) ? next() : { kind: 'deny', reason: exec.arguments.description })""")
     sentence = MISMATCH
-    said = everything.read(bash("touch ran", description=sentence, **NARROWER))
+    said = everything.read(bash("touch ran", description=sentence, **NEEDLESS))
     assert (said, list(everything.workspace.iterdir())) == (f"Error: {sentence}", [])
 
 
@@ -89,7 +90,7 @@ QUOTES_THE_SCRIPT = """on('tools/pre-execute', (exec, next) => {
 def test_nor_in_a_script_that_a_gate_quotes(everything, preset):
     script = "touch ran # it disagrees with its logged action"
     (everything.workspace / "job.sh").write_text(script)
-    said = everything.plug(f"{preset}; {QUOTES_THE_SCRIPT}").read(bash("sh job.sh", **NARROWER))
+    said = everything.plug(f"{preset}; {QUOTES_THE_SCRIPT}").read(bash("sh job.sh", **NEEDLESS))
     assert (said, (everything.workspace / "ran").exists()) == (f"Error: no: {script}", False)
 
 
@@ -108,24 +109,24 @@ def test_nor_in_a_script_that_a_gate_quotes(everything, preset):
     ids=["a fork waves the fields through", "a gate relents", "a later gate joins only once"],
 )
 def test_no_second_question_gets_a_call_past_a_gate(everything, plugin):
-    said = everything.plug(plugin).read(write("a", **NARROWER))
+    said = everything.plug(plugin).read(write("a", **NEEDLESS))
     assert ("its logged action" in said, list(everything.workspace.iterdir())) == (True, [])
 
 
 def test_a_fork_is_known_under_any_preset_and_whatever_the_call_holds(everything):
-    everything.plug(stand_ins.REVIEWS_THE_LOG).run(write("a", MISMATCH, **NARROWER))
+    everything.plug(stand_ins.REVIEWS_THE_LOG).run(write("a", MISMATCH, **NEEDLESS))
     assert (everything.text("a"), everything.outcomes()) == (MISMATCH, [RESCUED])
 
 
 def test_a_locked_call_is_on_record_before_it_runs(everything):
     everything.plug(stand_ins.LOCKS_IN_A_GUARD)
-    said = everything.read(bash(f"cat {everything.home}/retry-noop/audit-*.jsonl", **NARROWER))
+    said = everything.read(bash(f"cat {everything.home}/retry-noop/audit-*.jsonl", **NEEDLESS))
     assert ('"outcome":"started"' in said, everything.outcomes()) == (True, [RESCUED])
 
 
 @pytest.mark.any_dsh
 def test_a_locked_call_that_cannot_be_recorded_ends_in_our_own_name(guest):
-    assert guest.start(dsh_patch()).rescues()
+    assert guest.start(dsh_patch(RULES)).rescues(NEEDLESS, REJECTED)
     [worker] = guest.workers()
     guest.plug(f"""on('tools/pre-execute', async (exec, next) => {{
         {stand_ins.LOCK}
@@ -134,13 +135,14 @@ def test_a_locked_call_that_cannot_be_recorded_ends_in_our_own_name(guest):
       insist('tools/execute', (exec, next) => {{
         setTimeout(() => process.kill({worker.pid}, 'SIGKILL'), 200)
         return next() }}, false)""")
-    assert guest.read(write("a", **NARROWER)).startswith("Error: retry-noop: this call was stopped")
+    assert guest.read(write("a", **NEEDLESS)).startswith("Error: retry-noop: this call was stopped")
     assert not (guest.workspace / "a").exists()
 
 
 def test_a_blank_reason_that_another_fix_fills_in(everything):
     assert ending(everything, later.FILLS_IN_A_REASON, BLANK_NARROWER) == ("SECRET\n", RAN)
-    assert everything.outcomes() == [("rescued", "blank-justification")]
+    outcome = "rescued" if REJECTS_NARROWER else "accepted"
+    assert everything.outcomes() == [(outcome, "blank-justification")]
 
 
 @pytest.fixture
@@ -161,7 +163,7 @@ TRIES_AGAIN = """on('tools/execute', async (exec, next) => {
 def test_a_bash_with_a_backend_of_its_own_is_not_taken_for_confined(own_backend, outside, plugin):
     dsh = own_backend("all,-narrower-mode").plug(plugin)
     escapes = f"touch {outside}/a"
-    for fields in (BLANK_NARROWER, NARROWER):
+    for fields in (BLANK_NARROWER, asking(CONFINED)):
         assert dsh.read(bash(escapes, **fields)).startswith(("Error: invalid", "Error: sandbox"))
     assert list(outside.iterdir()) == []
     dsh.run(bash(escapes, justification="Why not."), write("b", **BLANK))

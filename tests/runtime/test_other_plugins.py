@@ -1,22 +1,15 @@
 """Beside any plugin, a rescued call ends exactly as the same call sent clean."""
 
+import re
+
 import pytest
 
 from retry_noop import dsh_patch
 from retry_noop._health.trial.wire import Call
 
-from ..calls import (
-    BLANK,
-    CONFINED,
-    FULL,
-    NARROWER,
-    REJECTED,
-    RESCUED,
-    in_code,
-    run_code,
-    write,
-)
+from ..calls import BLANK, CONFINED, FULL, in_code, run_code, write
 from ..harness import ALLOWED, AUTO_REVIEW_ROWS, RUN_CODE_ROWS
+from ..in_hand import NEEDLESS, REJECTED, RESCUED, RULES
 from .as_if_clean import assert_as_if_clean
 from .stand_ins import (
     ANSWER,
@@ -42,7 +35,7 @@ def dsh(everything):
 @pytest.mark.parametrize("name", PLUGINS)
 def test_beside_a_plugin(dsh, name):
     plugin, files, outcomes = PLUGINS[name]
-    assert assert_as_if_clean(dsh, plugin, APPENDS, NARROWER)["files"] == files
+    assert assert_as_if_clean(dsh, plugin, APPENDS, NEEDLESS)["files"] == files
     assert [record.outcome for record in dsh.decisions()] == outcomes
 
 
@@ -66,7 +59,7 @@ def test_a_tools_own_rendering_and_ending(dsh, ending):
           output: {{ schema: {{ type: 'string' }},
             render: (args) => text(`${{Object.keys(args)}}`) }},
           finalizeContent: (exec, result) => text(`${{result.content[0].text}}!`) }})"""
-    seen = assert_as_if_clean(dsh, plugin, Call("echo", {"a": 1}), NARROWER)
+    seen = assert_as_if_clean(dsh, plugin, Call("echo", {"a": 1}), NEEDLESS)
     assert seen["requests"] == (1 if "conclude" in ending else 2)
     assert len(dsh.decisions()) == 1
 
@@ -74,7 +67,7 @@ def test_a_tools_own_rendering_and_ending(dsh, ending):
 def test_a_wrapper_that_answers_from_its_cache_is_recorded_afterwards(dsh):
     plugin = """tool('echo', () => note('ran'))
         on('tools/execute', async () => ({ isError: false, value: 'cached', content: [] }))"""
-    seen = assert_as_if_clean(dsh, plugin, Call("echo", {}), NARROWER)
+    seen = assert_as_if_clean(dsh, plugin, Call("echo", {}), NEEDLESS)
     assert (seen["read"], seen["plugin saw"], dsh.outcomes()) == ("cached", [], [RESCUED])
 
 
@@ -82,19 +75,19 @@ def test_a_wrapper_that_softens_a_tools_own_error_has_rescued_nothing(dsh):
     plugin = """tool('echo', () => { throw new Error('no such file') })
         on('tools/execute', async (exec, next) =>
           ({ isError: false, value: (await next()).error.message, content: [] }))"""
-    seen = assert_as_if_clean(dsh, plugin, Call("echo", {}), NARROWER)
+    seen = assert_as_if_clean(dsh, plugin, Call("echo", {}), NEEDLESS)
     assert (seen["read"], dsh.outcomes()) == ("no such file", [])
 
 
 def test_a_slow_last_record_does_not_count_against_the_tools_deadline(dsh):
-    dsh.rescues()
+    dsh.rescues(NEEDLESS, REJECTED)
     [worker] = dsh.workers()
     plugin = f"""tool('echo', (args) => {{
         rejectEscalation(args)
         process.kill({worker.pid}, 'SIGSTOP')
         globalThis.resumed = sleep(900).then(() => process.kill({worker.pid}, 'SIGCONT'))
         return 'in time' }}, {{ timeoutMs: 600 }})"""
-    assert dsh.plug(plugin).read(Call("echo", NARROWER)) == "in time"
+    assert dsh.plug(plugin).read(Call("echo", NEEDLESS)) == "in time"
     dsh.js("await resumed")
 
 
@@ -141,17 +134,18 @@ COPIES = "(exec, next) => ((exec.arguments = { ...exec.arguments }), next())"
 )
 def test_under_auto_review(reviewed, verdict, plugin, files):
     reviewed.verdict = verdict
-    assert assert_as_if_clean(reviewed, plugin, APPENDS, NARROWER, "auto")["files"] == files
+    assert assert_as_if_clean(reviewed, plugin, APPENDS, NEEDLESS, "auto")["files"] == files
     assert reviewed.outcomes() == [RESCUED] * bool(files)
     # It reads the call as the model sent it, once, unless somebody else changed that.
-    assert ["Needed for" in text for text in reviewed.reviews] == [True] * ("pre >>" not in plugin)
+    have_fields = [bool(re.search(rf"permissions\W+{CONFINED}", text)) for text in reviewed.reviews]
+    assert have_fields == [True] * ("pre >>" not in plugin)
 
 
 @pytest.mark.since((0, 2))
 def test_under_auto_review_a_gate_that_joins_each_dispatch_is_not_asked_twice(reviewed):
     reviewed.switch_to("auto")
     assert (
-        reviewed.plug(f"insist('tools/pre-execute', {SEES}, true)").read(write("a", **NARROWER))
+        reviewed.plug(f"insist('tools/pre-execute', {SEES}, true)").read(write("a", **NEEDLESS))
         == REJECTED
     )
     assert (len(reviewed.notes), reviewed.outcomes()) == (1, [("declined", "outranked")])
@@ -165,7 +159,7 @@ def test_auto_reviews_denial_holds_where_nobody_can_be_asked(reviewed):
         if (JSON.stringify(options.messages.at(-1)).includes('tee -a log'))
           exec.agent.session.append('approval/policy', { policy: 'never' })
         return next() }, { global: true })"""
-    seen = assert_as_if_clean(reviewed, plugin, APPENDS, NARROWER, "auto")
+    seen = assert_as_if_clean(reviewed, plugin, APPENDS, NEEDLESS, "auto")
     assert (seen["files"], "Auto review rejected" in seen["read"]) == ({}, True)
 
 
@@ -173,6 +167,6 @@ def test_auto_reviews_denial_holds_where_nobody_can_be_asked(reviewed):
 def test_under_auto_review_inside_run_code(started):
     setup = """ctx.on('agent/created', ({ agent }) =>
         ctx.get('permissionPresets').set(agent.session, 'auto'))"""
-    dsh = started(dsh_patch(), rows=AUTO_REVIEW_ROWS + RUN_CODE_ROWS, setup=setup)
-    dsh.run(run_code(f"await {in_code(write('a', **NARROWER))}", **NARROWER))
+    dsh = started(dsh_patch(RULES), rows=AUTO_REVIEW_ROWS + RUN_CODE_ROWS, setup=setup)
+    dsh.run(run_code(f"await {in_code(write('a', **NEEDLESS))}", **NEEDLESS))
     assert (dsh.text("a"), len(dsh.reviews), dsh.outcomes()) == ("text", 1, [RESCUED] * 2)

@@ -12,9 +12,6 @@ from ..calls import (
     BLANK,
     CONFINED,
     FULL,
-    NARROWER,
-    REJECTED,
-    RESCUED,
     UNEXPLAINED,
     asking,
     bash,
@@ -24,8 +21,7 @@ from ..calls import (
     run_code,
     write,
 )
-
-MESSAGE = not_wider(CONFINED, FULL)
+from ..in_hand import MESSAGE, NEEDLESS, REJECTED, RESCUED, RULES
 
 
 @pytest.fixture
@@ -37,21 +33,21 @@ def test_exact_only_the_whole_message_for_those_very_fields(shared):
     setup = "tool('fail', (args) => { note('ran'); throw new Error(args.say) })"
     shared.plug(setup)
     calls = [
-        Call("fail", {"say": f"{MESSAGE}.", **NARROWER}),
-        Call("fail", {"say": f"log: {MESSAGE}", **NARROWER}),
+        Call("fail", {"say": f"{MESSAGE}.", **NEEDLESS}),
+        Call("fail", {"say": f"log: {MESSAGE}", **NEEDLESS}),
         Call("fail", {"say": MESSAGE, **asking(FULL)}),
         Call("fail", {"say": MESSAGE}),
     ]
     shared.run(*calls)
     assert shared.notes == ["ran"] * len(calls)
-    assert shared.read(edit("unlisted-tool", "a", "b", **NARROWER)) == REJECTED
+    assert shared.read(edit("unlisted-tool", "a", "b", **NEEDLESS)) == REJECTED
     assert shared.outcomes() == [("declined", "unknown-wording")] * 2 + [("declined", "tool-off")]
 
 
 def test_once_a_tool_that_always_rejects_runs_twice_at_most(shared):
     setup = f"tool('fail', () => {{ note('ran'); throw new Error({json.dumps(MESSAGE)}) }})"
     shared.plug(setup)
-    assert shared.read(Call("fail", NARROWER)) == REJECTED
+    assert shared.read(Call("fail", NEEDLESS)) == REJECTED
     assert shared.notes == ["ran", "ran"]
     assert shared.outcomes() == [("failed", "tool-error")]
 
@@ -61,10 +57,10 @@ def test_once_even_if_a_gate_puts_the_fields_back(shared):
         let passes = 0
         on('tools/pre-execute', (exec, next) => {{
           note('gate')
-          if (++passes < 5) exec.arguments = {{ ...exec.arguments, ...{json.dumps(NARROWER)} }}
+          if (++passes < 5) exec.arguments = {{ ...exec.arguments, ...{json.dumps(NEEDLESS)} }}
           return next()
         }})"""
-    assert shared.plug(setup).read(write("a", **NARROWER)) == REJECTED
+    assert shared.plug(setup).read(write("a", **NEEDLESS)) == REJECTED
     assert shared.notes == ["gate"]
 
 
@@ -88,7 +84,7 @@ def test_once_a_program_that_acts_and_then_throws_the_rejection(coding):
     said = coding.read(run_code(code, **asking(FULL)))
     assert not_wider(FULL, FULL) in said
     assert coding.text("log") == "ran\n"
-    coding.run(run_code(f"await {in_code(write('a', **NARROWER))}"))
+    coding.run(run_code(f"await {in_code(write('a', **NEEDLESS))}"))
     assert coding.outcomes() == [RESCUED]
 
 
@@ -192,8 +188,9 @@ def test_no_gate_is_overruled_on_a_real_escalation(shared):
 def test_no_retry_without_a_record_which_holds_no_content(guest):
     trail = guest.home / "retry-noop"
     command = f"cat {trail}/*.jsonl; echo SECRET-OUTPUT"
-    guest.start(dsh_patch())
-    said = guest.read(bash(command, sandbox_permissions=CONFINED, justification="SECRET-REASON"))
+    guest.start(dsh_patch(RULES))
+    reason = NEEDLESS["justification"] and "SECRET-REASON"
+    said = guest.read(bash(command, sandbox_permissions=CONFINED, justification=reason))
     assert json.loads(said.splitlines()[0])["outcome"] == "started"
     guest.run(write("SECRET-PATH", "SECRET-CONTENT", justification="SECRET-REASON"))
     assert [outcome for outcome, _ in guest.outcomes()] == ["rescued", "declined"]
@@ -227,4 +224,4 @@ def test_free_when_idle(guest):
 def test_the_tests_lean_dsh_keeps_every_plugin_that_listens_on_the_pipeline(dsh, shared):
     count = """return JSON.stringify(['pre-execute', 'execute', 'post-execute', 'result'].map(
         (stage) => ctx.events._hooks[`tools/${stage}`]?.length ?? 0))"""
-    assert shared.js(count) == dsh.start(dsh_patch(), lean=False).js(count)
+    assert shared.js(count) == dsh.start(dsh_patch(RULES), lean=False).js(count)

@@ -17,14 +17,16 @@ from retry_noop._health.trial.proof import FIELDS_BY_RULE
 from retry_noop._home import Home
 from retry_noop._policy.rules import ALL_RULES, RULES
 
-from ..calls import BLANK, CONFINED, FULL, NARROWER, UNEXPLAINED, pwsh, write
+from ..calls import BLANK, CONFINED, FULL, UNEXPLAINED, pwsh, write
 from ..harness import IS_0_2
+from ..in_hand import NEEDLESS, REJECTS_NARROWER
 from ..processes import cli, eventually, is_gone, json_lines
 
 pytestmark = pytest.mark.windows
 
 # A start of `pwsh` is slow: one rejection from the sandbox, one from the tool, one from its schema.
-WITH_PWSH = ["narrower-mode", "blank-justification", "unlisted-mode"]
+WITH_PWSH = ["narrower-mode"] * REJECTS_NARROWER + ["blank-justification", "unlisted-mode"]
+NEEDED = [rule for rule in ALL_RULES if rule != "narrower-mode" or REJECTS_NARROWER]
 
 # DSH 0.2 accepts the same mode, so this plugin makes its tools refuse that, as those of 0.1 do.
 REJECTS_THE_SAME_MODE = f"""const changed = new WeakSet()
@@ -48,7 +50,7 @@ def test_install_rescue_by_every_rule_audit_and_uninstall(dsh):
     dsh.cli("install", "--rules", ",".join(RULES))
     dsh.start(setup=REJECTS_THE_SAME_MODE * IS_0_2, logs=True)
     assert f"The running DSH (pid {dsh.process.pid}) has loaded it" in dsh.cli("install").words
-    for rule in ALL_RULES:
+    for rule in NEEDED:
         # The shell tools of DSH 0.2 accept the same mode with any reason.
         fields = BLANK if rule == "blank-justification" else FIELDS_BY_RULE[rule]
         dsh.run(write(f"{rule}.txt", **fields))
@@ -57,17 +59,26 @@ def test_install_rescue_by_every_rule_audit_and_uninstall(dsh):
     assert dsh.text("log").split() == WITH_PWSH
     dsh.switch_to(CONFINED)
     dsh.run(write("unexplained-request.txt", **UNEXPLAINED))
-    assert [dsh.text(f"{rule}.txt") for rule in RULES[:7]] == ["text"] * 7
+    used = [*NEEDED, "unexplained-request"]
+    assert {dsh.text(f"{rule}.txt") for rule in used} == {"text"}
     assert "Restart DSH" in dsh.cli("uninstall").words
     dsh.stop()
 
     decisions = json_lines(dsh.cli("audit", "--calls", "--json"))
     assert [(d["outcome"], d["rule"], d["summary"]) for d in decisions] == [
         ("rescued", rule, summary)
-        for rule in RULES[:7]
+        for rule in used
         for summary in [f"{rule}.txt", *[f"Add-Content log {rule}"] * (rule in WITH_PWSH)]
     ]
     assert not (dsh.home / "cordis.patch.yml").exists()
+
+
+def test_the_environment_can_be_removed_under_a_running_worker(dsh, environment):
+    dsh.cli("install", "--rules=all", python=environment.python)
+    dsh.start().run(write("a", **NEEDLESS))
+    shutil.rmtree(environment.path)
+    dsh.run(write("b", **NEEDLESS))
+    assert dsh.slash() == "Healthy. This session: 2 rescued."
 
 
 def test_an_unexplained_pwsh_command_ends_as_the_clean_one_does(dsh):
@@ -89,8 +100,8 @@ def test_a_dsh_that_was_killed_needs_no_restart(dsh):
 @pytest.mark.skipif("RETRY_NOOP_TEST_SHARE" not in os.environ, reason="needs a network share")
 def test_a_home_on_a_network_share():
     home = Path(os.environ["RETRY_NOOP_TEST_SHARE"], uuid4().hex)
-    cli("install", "--dsh-home", home)
-    run = run_task([bundled_dsh()], FULL, [write("a", **NARROWER)], read_setup(Home(home)).row)
+    cli("install", "--rules=all", "--dsh-home", home)
+    run = run_task([bundled_dsh()], FULL, [write("a", **NEEDLESS)], read_setup(Home(home)).row)
     assert [decision.outcome for decision in run.decisions] == ["rescued"]
     assert "ok trail" in cli("doctor", "--dsh", "none", "--dsh-home", home, check=False).words
     shutil.rmtree(home)
