@@ -12,12 +12,10 @@ _SPECIAL_IN_DOUBLE_QUOTES = re.compile('[$`"\u201c-\u201e]')
 _NOT_ASCII = re.compile("[^ -~]")
 
 
-def command(*words: str, home: Home | None = None) -> str:
+def command(*words: str, home: Home | None = None, program: str = "retry-noop") -> str:
     if home and home.is_named:
         words = (*words, "--dsh-home", str(home.path))
-    return " ".join(
-        ["retry-noop", *map(_for_powershell if os.name == "nt" else shlex.quote, words)]
-    )
+    return " ".join([program, *map(_for_powershell if os.name == "nt" else shlex.quote, words)])
 
 
 def in_ascii(line: str) -> str:

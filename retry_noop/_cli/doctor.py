@@ -21,7 +21,8 @@ from .._health.setup import read_setup
 from .._home import Home
 from .._policy.settings import as_config
 from .options import dsh_option, home_option, json_option
-from .output import say, say_command, say_json, wrapped
+from .other_fixes import name_other_fixes
+from .output import Notes, say, say_command, say_json, wrapped
 from .status import describe, name_the_other_home
 
 _INDENT = " " * 15
@@ -53,6 +54,7 @@ def doctor(home: Home, dsh: str | None, as_json: bool) -> None:
     else:
         _show_rules(diagnosis, trial)
         _show_faults_that_fail_no_check(diagnosis)
+    name_other_fixes(home, Notes(as_json))
     name_the_other_home(home, err=as_json)
     say(err=as_json)
     say(_verdict(diagnosis, trial, checks), err=as_json)

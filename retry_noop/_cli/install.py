@@ -20,6 +20,7 @@ from .._policy.rules import ALL_RULES, DEFAULT_RULES, RULES
 from .._policy.settings import DEFAULT_TOOLS, Settings, read_settings
 from .._trail.limit import limit_of
 from .options import home_option
+from .other_fixes import name_other_fixes
 from .output import Notes
 from .status import name_the_other_home, say_advice, show_diagnosis
 
@@ -47,6 +48,7 @@ def install(home: Home, max_trail_mb: float | None, **names: tuple[str, ...]) ->
     if max_trail_mb is not None:
         given["max_trail_mb"] = max_trail_mb
     diagnosis = install_and_tell(home, given, Notes())
+    name_other_fixes(home, Notes())
     others = [Need(rule) for rule in ALL_RULES if rule not in DEFAULT_RULES]
     if not diagnosis.standing:
         title = "Models also send calls that these rules leave alone. To rescue those too"

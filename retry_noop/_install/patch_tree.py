@@ -18,7 +18,7 @@ class PatchError(Exception):
 
 @dataclass(frozen=True)
 class Place:
-    """Where our row stands."""
+    """Where a row stands."""
 
     entry: Node
     siblings: SequenceNode
@@ -63,8 +63,13 @@ def parse(text: str) -> SequenceNode | None:
 
 
 def places(root: SequenceNode | None) -> Iterator[Place]:
-    for entry in root.value if root else ():
-        yield from _places_in(entry, _get(entry, "insert"))
+    return (place for place in _every_place(root) if _is_ours(place.row))
+
+
+def plugins(root: SequenceNode | None) -> Iterator[tuple[str, str]]:
+    for place in _every_place(root):
+        if not _is_disabled(place.row):
+            yield _scalar(place.row, "id"), _scalar(place.row, "name")
 
 
 def read_row(root: SequenceNode | None) -> Row | None:
@@ -109,7 +114,7 @@ def _hindrances(root: SequenceNode) -> Iterator[str]:
     for copy in copies:
         yield f"line {_line(copy)} repeats its id, which stops DSH 0.1 from booting"
     for node in filter(_is_ours, (row, *root.value)):
-        if _scalar(node, "disabled").lower() == "true":
+        if _is_disabled(node):
             yield f"`disabled: true` under line {_line(node)} switches it off"
         if node is not row and _get(node, "config"):
             yield f"the entry on line {_line(node)} replaces its whole config"
@@ -135,12 +140,16 @@ def _line(node: Node) -> int:
     return int(node.start_mark.line) + 1
 
 
+def _every_place(root: SequenceNode | None) -> Iterator[Place]:
+    for entry in root.value if root else ():
+        yield from _places_in(entry, _get(entry, "insert"))
+
+
 def _places_in(entry: Node, rows: Node | None) -> Iterator[Place]:
     if isinstance(rows, SequenceNode):
         for row in rows.value:
-            if _is_ours(row):
-                yield Place(entry, rows, row)
-            elif _get(row, "group"):
+            yield Place(entry, rows, row)
+            if _get(row, "group"):
                 yield from _places_in(entry, _get(row, "config"))
 
 
@@ -153,6 +162,10 @@ def _plain(config: Node | None) -> dict[str, object]:
         except (YAMLError, TypeError, ValueError):
             values[str(key.value)] = f"<{value.tag}>"
     return values
+
+
+def _is_disabled(node: Node) -> bool:
+    return _scalar(node, "disabled").lower() == "true"
 
 
 def _is_ours(node: Node) -> bool:
