@@ -1,4 +1,4 @@
-"""The package as users get it: installed outside the checkout."""
+"""The README's quick start, with the package as users get it: from outside the checkout."""
 
 import subprocess
 import sys
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from .calls import BLANK, CONFINED, write
 from .processes import cli
 
 pytestmark = [pytest.mark.packaging, pytest.mark.timeout(600)]
@@ -17,21 +18,34 @@ def uv(*arguments):
     subprocess.run([sys.executable, "-m", "uv", *arguments], check=True)
 
 
-def test_demo_and_install_work_from_what_git_holds_through_sdist_and_wheel(
-    dsh, tmp_path, monkeypatch
-):
-    monkeypatch.chdir(tmp_path)
-    subprocess.run(["git", "clone", "-q", CHECKOUT, "clone"], check=True)
-    uv("build", "--out-dir", "dist", "clone")
-    url = next(tmp_path.glob("dist/*.whl")).as_uri()
-    uv("venv", "--python", sys.executable, "env")
-    python = tmp_path / "env" / "bin" / "python"
+@pytest.fixture(scope="module")
+def sources(tmp_path_factory):
+    """What git holds, by its URL and through an sdist as a wheel."""
+    folder = tmp_path_factory.mktemp("sources")
+    subprocess.run(["git", "clone", "-q", CHECKOUT, folder / "clone"], check=True)
+    uv("build", "-q", "--out-dir", folder, folder / "clone")
+    return {"wheel": next(folder.glob("*.whl")), "git": f"git+{(folder / 'clone').as_uri()}"}
 
-    uv("pip", "install", "--python", python, f"retry-noop @ {url}")
-    assert not list(tmp_path.glob("env/lib/*/site-packages/deepseek_harness*"))
-    subprocess.run([python.with_name("retry-noop"), "install", "--dsh-home", dsh.home], check=True)
-    assert dsh.start().rescues()
-    assert dsh.workers()[0].cmdline()[0] == str(python)
 
-    uv("pip", "install", "--python", python, f"retry-noop[dsh] @ {url}")
+@pytest.mark.oldest_dsh
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_install_through_uvx_outlasts_its_cache(dsh, sources, source):
+    cache = ("--cache-dir", dsh.root / "cache")
+    uvx = ("tool", "run", *cache, "--python", sys.executable, "--from", sources[source])
+    uv(*uvx, "retry-noop", "install", "--rules", "all", "--dsh-home", dsh.home)
+    uv("cache", "clean", *cache)
+    dsh.start(mode=CONFINED).run(write("a", **BLANK))
+    assert (dsh.text("a"), dsh.outcomes()) == ("text", [("rescued", "blank-justification")])
+    assert dsh.slash() == "Healthy. This session: 1 rescued."
+
+
+@pytest.mark.any_dsh
+def test_the_package_is_small_and_its_extra_brings_the_demo(tmp_path, sources):
+    uv("venv", "--python", sys.executable, tmp_path)
+    python = tmp_path / "bin" / "python"
+    uv("pip", "install", "--python", python, sources["wheel"])
+    files = [path for path in (tmp_path / "lib").rglob("*") if path.is_file()]
+    assert sum(path.stat().st_size for path in files if path.suffix != ".pyc") < 10_000_000
+
+    uv("pip", "install", "--python", python, f"retry-noop[dsh] @ {sources['wheel'].as_uri()}")
     assert '"outcome": "rescued"' in cli("demo", python=python).stdout

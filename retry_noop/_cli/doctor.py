@@ -12,6 +12,7 @@ from .._health.doctor import (
     check_install,
     command_for_rules_off,
     is_on,
+    needs_no_rule_that_is_on,
     run_trial,
     standings,
     try_the_worker,
@@ -23,7 +24,7 @@ from .._policy.settings import as_config
 from .options import dsh_option, home_option, json_option
 from .other_fixes import name_other_fixes
 from .output import Notes, say, say_command, say_json, wrapped
-from .status import describe, name_the_other_home
+from .status import describe, name_the_other_home, show_what_was_not_checked
 
 _INDENT = " " * 15
 _COLOURS = {"rescued": "green", "not rescued": "red", "fixed by this DSH": "green", "off": "yellow"}
@@ -54,6 +55,7 @@ def doctor(home: Home, dsh: str | None, as_json: bool) -> None:
     else:
         _show_rules(diagnosis, trial)
         _show_faults_that_fail_no_check(diagnosis)
+    show_what_was_not_checked(diagnosis, Notes(as_json))
     name_other_fixes(home, Notes(as_json))
     name_the_other_home(home, err=as_json)
     say(err=as_json)
@@ -99,11 +101,15 @@ def _verdict(diagnosis: Diagnosis, trial: Trial, checks: Sequence[Check]) -> str
         verdict = f"Not healthy. Failed: {', '.join(failed)}."
     elif any(finding.status == "mended" for finding in diagnosis.findings):
         verdict = "Mended, but not yet proved in your own home: start DSH again."
+    elif needs_no_rule_that_is_on(diagnosis, trial):
+        verdict = "Healthy, but this DSH needs none of the rules that are on, so they cure nothing."
+    elif not diagnosis.is_whole:
+        verdict = "The install works, but some of what DSH has left could not be checked."
     elif trial.program and trial.program.origin == "bundled":
         verdict = "Healthy on the bundled DSH. Yours was not tried."
     else:
         verdict = "Healthy."
-    return f"{verdict} {_SCOPE}" if trial.proofs else verdict
+    return f"{verdict} {_SCOPE}" if any(check.name == "proof" for check in checks) else verdict
 
 
 def _echo_with_colour(text: str, first_words: str, colour: str, err: bool) -> None:

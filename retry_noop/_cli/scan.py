@@ -37,6 +37,11 @@ _HEADINGS = {
     "by_model": "model",
 }
 _WORST_SESSIONS = 5
+_FOR_THESE_CALLS = "To keep such calls from being rejected"
+_FOR_LATER_CALLS = (
+    "A model that sends these two arguments often goes on to forms of them that DSH rejects. "
+    "To have those rescued"
+)
 _COVERED = "retry-noop in {home} already covers these calls."
 _NOTHING_TO_RESCUE = "The calls that were read for {home} hold nothing that still needs a rescue."
 
@@ -117,7 +122,7 @@ def _conclude(result: _Result, has_read: bool) -> None:
         _, behind = loaded_by(setup.home, setup.row)
         if behind:
             say(f"Restart {describe_pids(behind)}: it still runs an earlier install.")
-    say_advice(setup, advice, "To keep such calls from being rejected")
+    say_advice(setup, advice, _FOR_THESE_CALLS if tally.needs() else _FOR_LATER_CALLS)
 
 
 def _fix(results: Sequence[_Result], notes: Notes) -> None:

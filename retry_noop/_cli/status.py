@@ -34,6 +34,10 @@ def show_diagnosis(diagnosis: Diagnosis, notes: Notes, advice: Iterable[Advice] 
             "Install retry-noop again."
         )
         offer(install_command(setup))
+    show_what_was_not_checked(diagnosis, notes)
+
+
+def show_what_was_not_checked(diagnosis: Diagnosis, notes: Notes) -> None:
     for path, why in diagnosis.unread.items():
         notes.text(f"Not checked: {path} cannot be read ({why}).")
     for words in what_is_gone(diagnosis):
@@ -49,6 +53,16 @@ def what_is_gone(diagnosis: Diagnosis, with_notes: bool = True) -> Iterator[str]
         if until:
             when = local_time(until, "%Y-%m-%d %H:%M:%S")
             yield f"the {what} in {trail} up to {when} are gone, since the oldest are dropped"
+
+
+def show_health(diagnosis: Diagnosis) -> None:
+    """For a home with nothing else to say of it."""
+    setup = diagnosis.setup
+    if diagnosis.is_healthy:
+        when = local_time(setup.loads[-1].time)
+        say(f"Healthy. DSH last loaded retry-noop at {when}, in {setup.home.path}")
+    elif setup.own_row and not diagnosis.is_loaded and not diagnosis.findings:
+        say(f"No DSH has loaded this install yet. Start DSH with the home {setup.home.path}")
 
 
 def show_absence(diagnosis: Diagnosis, notes: Notes, advice: Iterable[Advice] = ()) -> None:

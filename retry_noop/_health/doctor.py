@@ -123,7 +123,23 @@ def run_trial(diagnosis: Diagnosis, named: str | None, on_step: Callable[[str], 
         detail = f"it fails without retry-noop too: {error}"
         remedy = "Repair or reinstall DSH, or name another with --dsh PATH."
         return Trial([Check("dsh", False, detail, remedy)], dsh)
-    return Trial([_check_dsh(setup, dsh), _check_proofs(setup, proofs)], dsh, tuple(proofs))
+    checks = [_check_dsh(setup, dsh, proofs)]
+    proof = _check_proofs(setup, proofs)
+    # A success with some other install would say nothing of this home's.
+    if not proof.ok or _is_whole(diagnosis):
+        checks.append(proof)
+    return Trial(checks, dsh, tuple(proofs))
+
+
+def needs_no_rule_that_is_on(diagnosis: Diagnosis, trial: Trial) -> bool:
+    of_rules_on = [proof for proof in trial.proofs if is_on(diagnosis.setup, proof.rule)]
+    return bool(of_rules_on) and all(proof.without_plugin == "accepted" for proof in of_rules_on)
+
+
+def _is_whole(diagnosis: Diagnosis) -> bool:
+    setup = diagnosis.setup
+    is_here = setup.own_row is not None or (setup.mounted_by == "dsh_patch" and not setup.is_copy)
+    return is_here and not setup.is_outdated and not diagnosis.standing
 
 
 def is_on(setup: Setup, rule: Rule) -> bool:
@@ -140,7 +156,7 @@ def standings(diagnosis: Diagnosis, trial: Trial) -> Iterator[Standing]:
             yield Standing(rule, "fixed by this DSH")
         elif is_on(diagnosis.setup, rule):
             # The proof has a home of its own, which may work where this one does not.
-            works = proof and proof.holds and not diagnosis.standing
+            works = proof and proof.holds and _is_whole(diagnosis)
             yield Standing(rule, "rescued" if works else "not rescued")
         else:
             yield Standing(rule, "off", _command_for(diagnosis, [Need(rule)]))
@@ -250,8 +266,9 @@ def _find_dsh(setup: Setup) -> Program:
     raise UserError("there is no dsh on the PATH, and none has loaded retry-noop in this home")
 
 
-def _check_dsh(setup: Setup, dsh: Program) -> Check:
-    check = Check("dsh", True, f"{dsh} runs a task; it is {dsh.description}")
+def _check_dsh(setup: Setup, dsh: Program, proofs: list[Proof]) -> Check:
+    in_short = f"{dsh} runs a task; it is {dsh.description}"
+    check = Check("dsh", True, f"{in_short}; {_what_it_needs(proofs)}", in_short=in_short)
     if dsh.origin == "bundled":
         check = check._replace(remedy="To prove your own, name it with --dsh PATH.")
     if setup.home.is_desktop and dsh.origin in ("path", "bundled"):
@@ -264,13 +281,16 @@ def _check_dsh(setup: Setup, dsh: Program) -> Check:
     return check
 
 
+def _what_it_needs(proofs: list[Proof]) -> str:
+    needed = ", ".join(proof.rule for proof in proofs if proof.without_plugin != "accepted")
+    return f"the rules that this DSH still needs: {needed or 'none of those tried'}"
+
+
 def _check_proofs(setup: Setup, proofs: list[Proof]) -> Check:
     failed = [proof for proof in proofs if proof.rule in setup.settings.rules and not proof.holds]
     if not failed:
-        needed = ", ".join(proof.rule for proof in proofs if proof.without_plugin != "accepted")
-        detail = f"the rules that this DSH still needs: {needed or 'none of those tried'}"
         in_short = "in a scratch home, every test call that your rules cover ran"
-        return Check("proof", True, detail, in_short=in_short)
+        return Check("proof", True, _what_it_needs(proofs), in_short=in_short)
 
     if _tool_to_prove(setup) not in setup.settings.tools:
         return Check("proof", False, "the settings leave DSH's tools out", "Add them.")

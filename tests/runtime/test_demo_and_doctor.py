@@ -1,11 +1,13 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from retry_noop import dsh_patch
 from retry_noop._health.trial.dsh import bundled_dsh
 from retry_noop._health.trial.programs import found_dshs
 from retry_noop._home import Home
@@ -97,6 +99,28 @@ def test_a_dsh_that_accepts_the_same_and_narrower_modes(dsh):
     assert report["checks"][-1]["detail"].endswith(f"still needs: {', '.join(ALL_RULES[2:])}")
     assert list(failed) == ["installed"]
     assert not dsh.home.exists()
+
+    dsh.cli("install")
+    done = dsh.cli("doctor", "--dsh", changed)
+    assert "this DSH needs none of the rules that are on" in done.words
+    assert suggested(done)[:3] == ["install", "--rules", "+all"]
+
+
+@pytest.mark.any_dsh
+def test_doctor_claims_no_proof_for_an_install_that_is_missing_or_broken(dsh):
+    changed = dsh_changed_by("", dsh.root)
+    for _ in range(2):
+        said = dsh.cli("doctor", "--dsh", changed, check=False).words
+        assert ("ok dsh" in said, " proof " in said) == (True, False)
+        dsh.cli("install")
+        shutil.rmtree(dsh.home / "retry-noop-plugin")
+
+
+@pytest.mark.any_dsh
+def test_in_the_home_of_an_sdk_program_doctor_proves_that_programs_dsh(dsh):
+    dsh.start(dsh_patch()).stop()
+    report, failed = doctor(dsh, PATH=str(program(dsh.root / "bin" / "dsh", "exit 1").parent))
+    assert (report["dsh"], failed) == ({"command": [bundled_dsh()], "origin": "loaded"}, {})
 
 
 @pytest.mark.any_dsh

@@ -327,3 +327,20 @@ def test_a_copy_in_which_dsh_has_run_is_advised_as_a_home(tmp_path, run):
     assert "--dsh-home" not in suggested(run("audit", copy))
     note_load(copy)
     assert suggested(run("audit", copy))[-2:] == ["--dsh-home", str(copy)]
+
+
+def test_after_an_uninstall_audit_and_scan_advise_the_same(home, run):
+    run("install", "--rules=all")
+    write_log(
+        home, ("bash", UNEXPLAINED, expected_rejection(UNEXPLAINED, None)), mode=CONFINED, at=1
+    )
+    store(home, record("declined", reason="may-widen", rule="unexplained-request"))
+    run("uninstall")
+    for command in ("audit", "scan"):
+        assert suggested(run(command)) == ["install", "--rules", "all,unexplained-request"]
+
+
+def test_scan_gives_its_reason_to_advise_where_nothing_was_rejected(home, run):
+    write_log(home, ("bash", NARROWER, None), mode=FULL, at=1)
+    said = run("scan").words
+    assert ("none was left rejected" in said, "often goes on to forms" in said) == (True, True)

@@ -8,6 +8,7 @@ import pytest
 from retry_noop._health.setup import read_setup
 from retry_noop._home import Home
 
+from ..logs import note_load
 from ..processes import cli, json_lines, on_a_terminal, point_row_at
 from ..records import record, store
 
@@ -22,6 +23,27 @@ def test_an_empty_trail_says_whether_the_plugin_is_installed(home, run):
     assert "empty. retry-noop is installed" in run("audit").words
     (home / "cordis.patch.yml").write_text("- a: b: c")
     assert "line 1 is not valid YAML" in run("audit").words
+
+
+def test_it_says_healthy_only_once_a_dsh_has_loaded_this_install(home, run):
+    def is_healthy():
+        return "Healthy" in run("audit").words
+
+    def fault():
+        return json_lines(run("audit", "--by=home", "--json"))[0]["fault"]
+
+    assert (is_healthy(), fault()) == (False, "not-installed")
+    run("install")
+    assert (is_healthy(), fault()) == (False, "not-loaded")
+    note_load(home)
+    assert (is_healthy(), fault()) == (True, None)
+    run("install", "--rules=all")
+    assert "No DSH has loaded this install yet" in run("audit").words
+    note_load(home, change="it moved")
+    assert (is_healthy(), fault()) == (False, "host-changed")
+    note_load(home).write_text("damaged")
+    note_load(home)
+    assert not is_healthy()
 
 
 @pytest.mark.parametrize("flags", [[], ["--by=day"], ["--since=1970-01-01", "--until=9999-12-31"]])

@@ -143,7 +143,7 @@ def test_it_lists_the_offenders_with_their_commands(loaded, run):
         *[record(tool="write")] * 12,
     )
     said = run("audit", "--fail-on=narrower", "--calls", code=1).words
-    assert "Ran with more access than they asked for: 1 call" in said
+    assert "1 call asked for a tighter sandbox than its session has, and ran in" in said
     listed = said.partition("offenders")[2]
     assert ("> rm -r x" in listed, "write" in listed) == (True, False)
     assert "rm -r" not in run("audit", "--fail-on=failed", "--calls", "--tool=bash").words

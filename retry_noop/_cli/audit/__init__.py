@@ -24,8 +24,15 @@ from ..options import (
     until_option,
     window_of,
 )
-from ..output import Notes, count_of
-from ..status import name_the_other_home, say_advice, show_absence, show_diagnosis, what_is_gone
+from ..output import Notes, count_of, say
+from ..status import (
+    name_the_other_home,
+    say_advice,
+    show_absence,
+    show_diagnosis,
+    show_health,
+    what_is_gone,
+)
 from . import views
 from .fail_on import WORDS, FailOn
 from .selection import KINDS, Entry, Selection, select
@@ -131,6 +138,8 @@ def audit(
         views.show_nothing(readers.values(), diagnoses.values(), is_filtered)
 
     notes = Notes(as_json)
+    if not (as_json or by or is_empty):
+        say()
     advised = {home: advise(diagnoses[home], needs[home]) for home in homes if home in needs}
     for home, diagnosis in diagnoses.items():
         # A retry has no outcome while it runs, but it has its access already.
@@ -145,6 +154,8 @@ def audit(
         show_diagnosis(diagnosis, notes, advised.get(home, ()))
         if "fault" in fail_on and _has_only_ended_faults(diagnosis):
             notes.text("That fault is over, but it fell within the run, and so it counts.")
+        if not (by or as_json or readers[home].skipped):
+            show_health(diagnosis)
         _show_what_was_not_read(readers[home], home, notes, names_home=len(homes) > 1)
     _show_verdicts(check, notes, names_home=len(homes) > 1)
     for home, advice in advised.items():

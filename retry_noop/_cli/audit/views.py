@@ -105,7 +105,9 @@ def show_summary(summary: Summary, check: FailOn, with_home: bool, calls: bool) 
     counts = ", ".join(f"{summary.outcomes[name]:,} {name}" for name in _shown([summary.outcomes]))
     say(f"{count_of(summary.outcomes.total(), 'decision')}: {counts}")
     if summary.narrower:
-        say(f"Ran with more access than they asked for: {count_of(summary.narrower, 'call')}")
+        whose = "its session has" if summary.narrower == 1 else "their sessions have"
+        some = count_of(summary.narrower, "call")
+        say(f"{some} asked for a tighter sandbox than {whose}, and ran in the session's own.")
     for by, groups in [("rule", summary.by_rule), ("tool", summary.by_tool)]:
         click.echo("\n".join(["", *_group_table(by, groups, {})]))
     if check.offenders:
