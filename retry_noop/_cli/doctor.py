@@ -23,7 +23,7 @@ from .._home import Home
 from .._policy.settings import as_config
 from .options import dsh_option, home_option, json_option
 from .other_fixes import name_other_fixes
-from .output import Notes, say, say_command, say_json, wrapped
+from .output import echo, say, say_json, say_verbatim, wrapped
 from .status import describe, name_the_other_home, show_what_was_not_checked
 
 _INDENT = " " * 15
@@ -44,10 +44,10 @@ def doctor(home: Home, dsh: str | None, as_json: bool) -> None:
     diagnosis = diagnose(home, tried=try_the_worker(read_setup(home)))
     checks = list(check_install(diagnosis))
     for check in checks:
-        _show_check(check, err=as_json)
-    trial = run_trial(diagnosis, dsh, lambda step: say(step, _INDENT, err=as_json))
+        _show_check(check)
+    trial = run_trial(diagnosis, dsh, lambda step: say(step, _INDENT))
     for check in trial.checks:
-        _show_check(check, err=as_json)
+        _show_check(check)
     checks += trial.checks
 
     if as_json:
@@ -55,22 +55,22 @@ def doctor(home: Home, dsh: str | None, as_json: bool) -> None:
     else:
         _show_rules(diagnosis, trial)
         _show_faults_that_fail_no_check(diagnosis)
-    show_what_was_not_checked(diagnosis, Notes(as_json))
-    name_other_fixes(home, Notes(as_json))
-    name_the_other_home(home, err=as_json)
-    say(err=as_json)
-    say(_verdict(diagnosis, trial, checks), err=as_json)
+    show_what_was_not_checked(diagnosis)
+    name_other_fixes(home)
+    name_the_other_home(home)
+    say()
+    say(_verdict(diagnosis, trial, checks))
     sys.exit(0 if all(check.ok for check in checks) else 1)
 
 
-def _show_check(check: Check, err: bool) -> None:
+def _show_check(check: Check) -> None:
     mark = "ok" if check.ok else "FAIL"
     text = wrapped(check.in_short or check.detail, f"{mark:<5}{check.name:<10}", _INDENT)
-    _echo_with_colour(text, mark, "green" if check.ok else "red", err)
+    _echo_with_colour(text, mark, "green" if check.ok else "red")
     if check.remedy:
-        say(check.remedy, _INDENT, err=err)
+        say(check.remedy, _INDENT)
     if check.command:
-        say_command(check.command, err=err)
+        say_verbatim(check.command)
 
 
 def _show_rules(diagnosis: Diagnosis, trial: Trial) -> None:
@@ -80,10 +80,10 @@ def _show_rules(diagnosis: Diagnosis, trial: Trial) -> None:
     for status, colour in _COLOURS.items():
         if rules := [standing.rule for standing in found if standing.status == status]:
             text = wrapped(", ".join(rules), f"{status}: ", "  ")
-            _echo_with_colour(text, status, colour, err=False)
+            _echo_with_colour(text, status, colour)
     if line := command_for_rules_off(diagnosis, found):
         say("To turn on the rules that most people want:")
-        say_command(line)
+        say_verbatim(line)
 
 
 def _show_faults_that_fail_no_check(diagnosis: Diagnosis) -> None:
@@ -112,8 +112,8 @@ def _verdict(diagnosis: Diagnosis, trial: Trial, checks: Sequence[Check]) -> str
     return f"{verdict} {_SCOPE}" if any(check.name == "proof" for check in checks) else verdict
 
 
-def _echo_with_colour(text: str, first_words: str, colour: str, err: bool) -> None:
-    click.echo(click.style(first_words, fg=colour) + text.removeprefix(first_words), err=err)
+def _echo_with_colour(text: str, first_words: str, colour: str) -> None:
+    echo(click.style(first_words, fg=colour) + text.removeprefix(first_words))
 
 
 def _as_json(check: Check) -> dict[str, object]:

@@ -1,7 +1,7 @@
 """`install`."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import click
@@ -21,7 +21,7 @@ from .._policy.settings import DEFAULT_TOOLS, Settings, read_settings
 from .._trail.limit import limit_of
 from .options import home_option
 from .other_fixes import name_other_fixes
-from .output import Notes
+from .output import say
 from .status import name_the_other_home, say_advice, show_diagnosis
 
 
@@ -47,36 +47,35 @@ def install(home: Home, max_trail_mb: float | None, **names: tuple[str, ...]) ->
     given: dict[str, Any] = {name: ",".join(lists) for name, lists in names.items() if lists}
     if max_trail_mb is not None:
         given["max_trail_mb"] = max_trail_mb
-    diagnosis = install_and_tell(home, given, Notes())
-    name_other_fixes(home, Notes())
+    diagnosis = install_and_tell(home, given)
+    name_other_fixes(home)
     others = [Need(rule) for rule in ALL_RULES if rule not in DEFAULT_RULES]
     if not diagnosis.standing:
         title = "Models also send calls that these rules leave alone. To rescue those too"
         say_advice(diagnosis.setup, [advise_on_the_row(diagnosis, others)], title)
-    name_the_other_home(home, err=False)
+    name_the_other_home(home)
 
 
-def install_and_tell(home: Home, given: Mapping[str, Any], notes: Notes) -> Diagnosis:
-    tell = notes.text
+def install_and_tell(home: Home, given: Mapping[str, Any]) -> Diagnosis:
     row, time, before, has_mended, trail_fault = installer.install(home, given)
     note_install(home.trail, time, row.config, has_mended)
     settings = read_settings({**row.settings, "max_trail_mb": limit_of(home.trail)})
-    tell(f"Installed in {home.patch}")
+    say(f"Installed in {home.patch}")
     for part in str(settings).split("; "):
-        tell(f"  {part}")
+        say(f"  {part}")
     if before and (names := _beyond(settings, before)):
-        tell(f"Turned on: {', '.join(names)}.")
+        say(f"Turned on: {', '.join(names)}.")
     if before and (names := _beyond(before, settings)):
-        tell(f"Turned off: {', '.join(names)}.")
+        say(f"Turned off: {', '.join(names)}.")
     removed = re.findall(r"(?:^|,)\s*-\s*([^,\s]+)", given.get("tools", "").lower())
     known = {*DEFAULT_TOOLS, "default", *(before.tools if before else ())}
     if unknown := [tool for tool in removed if tool not in known]:
-        tell(f"Not removed, as these were not in the list: {', '.join(unknown)}")
+        say(f"Not removed, as these were not in the list: {', '.join(unknown)}")
     if others := [tool for tool in settings.tools if tool not in DEFAULT_TOOLS]:
-        tell(f"Check the spelling, as these are not among the default tools: {', '.join(others)}")
-    _tell_who_has_it(home, row, tell)
+        say(f"Check the spelling, as these are not among the default tools: {', '.join(others)}")
+    _tell_who_has_it(home, row)
     diagnosis = diagnose(home, tried=[unwritable_trail(trail_fault)] if trail_fault else [])
-    show_diagnosis(diagnosis, notes)
+    show_diagnosis(diagnosis)
     return diagnosis
 
 
@@ -85,13 +84,13 @@ def _beyond(these: Settings, those: Settings) -> list[str]:
     return [*rules, *(tool for tool in these.tools if tool not in those.tools)]
 
 
-def _tell_who_has_it(home: Home, row: Row, tell: Callable[[str], None]) -> None:
+def _tell_who_has_it(home: Home, row: Row) -> None:
     current, behind = await_reload(home, row)
     if current:
-        tell(f"The running {describe_pids(current)} has loaded it.")
+        say(f"The running {describe_pids(current)} has loaded it.")
     if behind:
-        tell(f"Restart {describe_pids(behind)}: it still runs an earlier install.")
+        say(f"Restart {describe_pids(behind)}: it still runs an earlier install.")
     if not current and not behind:
-        tell("No running DSH has loaded it. It loads the next time that DSH starts.")
+        say("No running DSH has loaded it. It loads the next time that DSH starts.")
     if not home.profiles.is_dir():
-        tell("No DSH has run in this home yet. If yours has another, name it with --dsh-home.")
+        say("No DSH has run in this home yet. If yours has another, name it with --dsh-home.")

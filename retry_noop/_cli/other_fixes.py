@@ -3,23 +3,23 @@
 from .._home import Home
 from .._install.other_fixes import other_fixes
 from .._shell import command
-from .output import Notes
+from .output import say, say_verbatim
 
 
-def name_other_fixes(home: Home, notes: Notes) -> None:
+def name_other_fixes(home: Home) -> None:
     found = list(other_fixes(home))
     if found:
-        notes.text("")
-        notes.text(
+        say()
+        say(
             "Another fix of this loop can make a command run twice, or keep it out of the record. "
             "If one is named here, remove it and restart DSH."
         )
     for name, file, profile in found:
         if profile:
-            notes.text(f"{name} may be one. To remove it from {file.parent}, run:")
-            notes.command(command("plugin", "--profile", profile, "remove", name, program="dsh"))
+            say(f"{name} may be one. To remove it from {file.parent}, run:")
+            say_verbatim(command("plugin", "--profile", profile, "remove", name, program="dsh"))
         else:
-            notes.text(
+            say(
                 f"{name} may be one. To remove it, delete its entry from {file}, and leave [] if "
                 "that was the only one."
             )

@@ -1,7 +1,6 @@
 """Everything printed for people passes through here, so that text from outside stays text."""
 
 import json
-import os
 import shutil
 import sys
 import textwrap
@@ -9,12 +8,9 @@ import time
 import unicodedata
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple
 
 import click
 import msgspec
-
-from .._shell import in_ascii
 
 MAX_CELL = 40
 
@@ -25,9 +21,18 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
-def say(text: str = "", indent: str = "", hang: str | None = None, *, err: bool = False) -> None:
-    """Wraps at spaces only, so that a path can still be copied."""
-    click.echo(wrapped(text, indent, hang), err=err)
+def say(text: str = "", indent: str = "", hang: str | None = None) -> None:
+    """Wraps at spaces only, so that a path can still be copied. Beside JSON, it does not wrap."""
+    echo(indent + printable(text) if _is_beside_json() else wrapped(text, indent, hang))
+
+
+def echo(text: str) -> None:
+    """For text that is safe already. Beside JSON, whatever is for people goes to stderr."""
+    click.echo(text, err=_is_beside_json())
+
+
+def _is_beside_json() -> bool:
+    return bool(click.get_current_context().params.get("as_json"))
 
 
 def wrapped(text: str, indent: str = "", hang: str | None = None) -> str:
@@ -42,34 +47,9 @@ def wrapped(text: str, indent: str = "", hang: str | None = None) -> str:
     return "\n".join(lines)
 
 
-def say_verbatim(line: str, indent: str = "  ", *, err: bool = False) -> None:
-    """Never wrapped: for JSON and DSH's own words."""
-    click.echo(indent + printable(line), err=err)
-
-
-def say_command(line: str, indent: str = "  ", *, err: bool = False) -> None:
-    say_verbatim(line, indent, err=err)
-    # What reads a pipe on Windows may take UTF-8 for its own code page.
-    if os.name == "nt" and "retry-noop " in line and not line.isascii() and not sys.stdout.isatty():
-        say_verbatim(
-            "# If that path looks garbled, this is the same for PowerShell:", indent, err=err
-        )
-        say_verbatim(in_ascii(line[line.index("retry-noop ") :]), indent, err=err)
-
-
-class Notes(NamedTuple):
-    """What a command says beside its result. Beside JSON it goes to stderr, unwrapped."""
-
-    beside_json: bool = False
-
-    def text(self, text: str) -> None:
-        if self.beside_json:
-            say_verbatim(text, "", err=True)
-        else:
-            say(text)
-
-    def command(self, line: str) -> None:
-        say_command(line, err=self.beside_json)
+def say_verbatim(line: str) -> None:
+    """Never wrapped: for commands, JSON and DSH's own words."""
+    echo(f"  {printable(line)}")
 
 
 def say_json(value: object) -> None:

@@ -27,7 +27,7 @@ from .options import (
     until_option,
     window_of,
 )
-from .output import Notes, count_of, cut, say, say_json, say_table
+from .output import count_of, cut, say, say_json, say_table
 from .status import explain, name_the_other_home, say_advice, show_diagnosis
 
 _HEADINGS = {
@@ -77,21 +77,20 @@ def scan(
         results = [_read(found, diagnose(home, window), advance) for home in homes]
     total = Tally.of(result.tally for result in results)
 
-    notes = Notes(as_json)
     if as_json:
         _show_json(found, total, results)
     else:
         _show(found, total)
     for result in results:
-        show_diagnosis(result.diagnosis, notes, () if as_json else result.advice)
+        show_diagnosis(result.diagnosis, () if as_json else result.advice)
         if not as_json:
             _conclude(result, has_read=bool(found.logs))
     if paths and not found.logs:
         raise UserError("no session log could be read at the paths named")
     if fix:
-        _fix(results, notes)
+        _fix(results)
     if not paths:
-        name_the_other_home(homes[0], err=as_json)
+        name_the_other_home(homes[0])
 
 
 class _Result(NamedTuple):
@@ -125,7 +124,7 @@ def _conclude(result: _Result, has_read: bool) -> None:
     say_advice(setup, advice, _FOR_THESE_CALLS if tally.needs() else _FOR_LATER_CALLS)
 
 
-def _fix(results: Sequence[_Result], notes: Notes) -> None:
+def _fix(results: Sequence[_Result]) -> None:
     from .install import install_and_tell  # Slow, and only --fix needs it.
 
     unfinished = []
@@ -133,10 +132,10 @@ def _fix(results: Sequence[_Result], notes: Notes) -> None:
         home = diagnosis.setup.home
         for one in advice:
             if one.options is not None:
-                notes.text("")
-                diagnosis = install_and_tell(home, one.options, notes)
+                say()
+                diagnosis = install_and_tell(home, one.options)
         if not any(one.command for one in advice):
-            notes.text(f"Nothing was changed in {home.path}")
+            say(f"Nothing was changed in {home.path}")
         is_for_the_user = any(one.command and one.options is None for one in advice)
         if diagnosis.standing or is_for_the_user:
             unfinished.append(str(home.path))

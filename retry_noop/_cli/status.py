@@ -9,10 +9,10 @@ from .._health.setup import Setup
 from .._home import Home
 from .._policy.rules import MEANINGS, NAMED_ONLY
 from .._shell import command
-from .output import Notes, cut, local_time, say, say_command
+from .output import cut, local_time, say, say_verbatim
 
 
-def show_diagnosis(diagnosis: Diagnosis, notes: Notes, advice: Iterable[Advice] = ()) -> None:
+def show_diagnosis(diagnosis: Diagnosis, advice: Iterable[Advice] = ()) -> None:
     """A command that the advice will end with is not printed twice."""
     setup = diagnosis.setup
     printed = {one.command for one in advice}
@@ -20,28 +20,28 @@ def show_diagnosis(diagnosis: Diagnosis, notes: Notes, advice: Iterable[Advice] 
     def offer(line: str | None) -> None:
         if line and line not in printed:
             printed.add(line)
-            notes.command(line)
+            say_verbatim(line)
 
     for finding in diagnosis.findings:
-        notes.text(describe(finding, setup.home))
+        say(describe(finding, setup.home))
         offer(finding.remedy.command)
     if diagnosis.standing and setup.is_copy and setup.row:
-        notes.text("If that home has moved here, install retry-noop in it again:")
+        say("If that home has moved here, install retry-noop in it again:")
         offer(command("install", home=setup.home))
     if setup.is_outdated:
-        notes.text(
+        say(
             f"The install in {setup.home.path} is older than this package, or of another build. "
             "Install retry-noop again."
         )
         offer(install_command(setup))
-    show_what_was_not_checked(diagnosis, notes)
+    show_what_was_not_checked(diagnosis)
 
 
-def show_what_was_not_checked(diagnosis: Diagnosis, notes: Notes) -> None:
+def show_what_was_not_checked(diagnosis: Diagnosis) -> None:
     for path, why in diagnosis.unread.items():
-        notes.text(f"Not checked: {path} cannot be read ({why}).")
+        say(f"Not checked: {path} cannot be read ({why}).")
     for words in what_is_gone(diagnosis):
-        notes.text(f"Not checked: {words}.")
+        say(f"Not checked: {words}.")
 
 
 def what_is_gone(diagnosis: Diagnosis, with_notes: bool = True) -> Iterator[str]:
@@ -65,16 +65,16 @@ def show_health(diagnosis: Diagnosis) -> None:
         say(f"No DSH has loaded this install yet. Start DSH with the home {setup.home.path}")
 
 
-def show_absence(diagnosis: Diagnosis, notes: Notes, advice: Iterable[Advice] = ()) -> None:
+def show_absence(diagnosis: Diagnosis, advice: Iterable[Advice] = ()) -> None:
     setup = diagnosis.setup
     if not setup.is_absent:
         return
     has_command = any(finding.remedy.command for finding in diagnosis.findings)
     if has_command or any(one.command for one in advice):
-        notes.text(f"retry-noop is not installed in {setup.home.path}")
+        say(f"retry-noop is not installed in {setup.home.path}")
     else:
-        notes.text(f"retry-noop is not installed in {setup.home.path}. To install it:")
-        notes.command(install_command(setup))
+        say(f"retry-noop is not installed in {setup.home.path}. To install it:")
+        say_verbatim(install_command(setup))
 
 
 def describe(finding: Finding, home: Home) -> str:
@@ -101,7 +101,7 @@ def say_advice(setup: Setup, advice: Sequence[Advice], title: str) -> None:
             for rule in sorted(NAMED_ONLY.keys() & one.gap.rules):
                 say(f"The rule {rule} {NAMED_ONLY[rule]}.")
             say(f"{_title_of(one, setup, title)}:")
-            say_command(one.command)
+            say_verbatim(one.command)
 
 
 def _title_of(advice: Advice, setup: Setup, title: str) -> str:
@@ -119,8 +119,8 @@ def explain(reasons: Iterable[str]) -> None:
         say(f"{reason}: {MEANINGS[reason]}.", hang="  ")
 
 
-def name_the_other_home(home: Home, err: bool) -> None:
+def name_the_other_home(home: Home) -> None:
     if home.other:
-        say(err=err)
-        say(f"This was for {home.path}. DSH Desktop has its own home. For that one, run:", err=err)
-        say_command(command(*sys.argv[1:], home=Home.named(home.other)), err=err)
+        say()
+        say(f"This was for {home.path}. DSH Desktop has its own home. For that one, run:")
+        say_verbatim(command(*sys.argv[1:], home=Home.named(home.other)))

@@ -34,4 +34,4 @@ def uninstall(home: Home) -> None:
             say(f"Restart {describe_pids(behind)}: it still has the relay loaded.")
     else:
         say(f"Not installed in {home.path}")
-    name_the_other_home(home, err=False)
+    name_the_other_home(home)

@@ -11,7 +11,7 @@ import zipfile
 
 import pytest
 
-from retry_noop._shell import _for_powershell, in_ascii
+from retry_noop._shell import _for_powershell
 
 from ..logs import write_log
 from ..processes import QUIET_PWSH, cli, suggested
@@ -103,22 +103,19 @@ def test_a_closed_pipe_ends_audit_quietly(home):
 def test_a_legacy_code_page_does_not_change_a_piped_command(tmp_path):
     (home := tmp_path / "我的 é").mkdir()
     done = cli("audit", "--dsh-home", home, PYTHONIOENCODING="cp1252")
-    whole, *in_ascii_too = (line for line in done.stdout.splitlines() if "retry-noop in" in line)
-    assert str(home) in whole
-    assert in_ascii_too == [in_ascii(whole)] * (os.name == "nt")
+    assert suggested(done)[-1] == str(home)
 
 
 @pytest.mark.skipif(not shutil.which("pwsh"), reason="needs PowerShell")
-def test_any_word_pastes_into_powershell_even_in_ascii(tmp_path):
+def test_any_word_pastes_into_powershell(tmp_path):
     words = ["a,b", "--rules", "1.0", "C:\\我的 🙂\\", "it's $HOME", "`a` \u2018b\u2019 \u201c;&(@"]
     line = "Show " + " ".join(map(_for_powershell, words))
     script = tmp_path / "paste.ps1"
     show = "function Show { ConvertTo-Json -Compress -EscapeHandling EscapeNonAscii $args }"
-    script.write_text(f"{show}\n{line}\n{in_ascii(line)}", "utf-8")
+    script.write_text(f"{show}\n{line}", "utf-8")
     quiet = {**os.environ, **QUIET_PWSH}
     said = subprocess.check_output([shutil.which("pwsh"), "-NoProfile", script], env=quiet)
-    assert in_ascii(line).isascii()
-    assert list(map(json.loads, said.splitlines())) == [words] * 2
+    assert list(map(json.loads, said.splitlines())) == [words]
 
 
 @pytest.mark.parametrize("command", ["audit", "scan"])

@@ -24,7 +24,7 @@ from ..options import (
     until_option,
     window_of,
 )
-from ..output import Notes, count_of, say
+from ..output import count_of, echo, say, say_verbatim
 from ..status import (
     name_the_other_home,
     say_advice,
@@ -137,7 +137,6 @@ def audit(
         is_filtered = selection != Selection() or last == 0
         views.show_nothing(readers.values(), diagnoses.values(), is_filtered)
 
-    notes = Notes(as_json)
     if not (as_json or by or is_empty):
         say()
     advised = {home: advise(diagnoses[home], needs[home]) for home in homes if home in needs}
@@ -148,19 +147,19 @@ def audit(
         check.judge_health(diagnosis)
 
         if by in (None, "home"):
-            show_absence(diagnosis, notes, advised.get(home, ()))
+            show_absence(diagnosis, advised.get(home, ()))
         if "fault" in fail_on and diagnosis.standing and not diagnosis.failing:
-            notes.text("The run had no fault. What follows is only about DSH's next start here.")
-        show_diagnosis(diagnosis, notes, advised.get(home, ()))
+            say("The run had no fault. What follows is only about DSH's next start here.")
+        show_diagnosis(diagnosis, advised.get(home, ()))
         if "fault" in fail_on and _has_only_ended_faults(diagnosis):
-            notes.text("That fault is over, but it fell within the run, and so it counts.")
+            say("That fault is over, but it fell within the run, and so it counts.")
         if not (by or as_json or readers[home].skipped):
             show_health(diagnosis)
-        _show_what_was_not_read(readers[home], home, notes, names_home=len(homes) > 1)
-    _show_verdicts(check, notes, names_home=len(homes) > 1)
+        _show_what_was_not_read(readers[home], home, names_home=len(homes) > 1)
+    _show_verdicts(check, names_home=len(homes) > 1)
     for home, advice in advised.items():
         say_advice(diagnoses[home].setup, advice, "To rescue the calls that the settings left out")
-    name_the_other_home(homes[0], err=as_json)
+    name_the_other_home(homes[0])
 
     if fail_on:
         _refuse_to_pass_unread(
@@ -181,18 +180,16 @@ def _last(entries: Iterable[Entry], count: int | None) -> Iterable[Entry]:
     return entries if count is None else deque(entries, maxlen=count)
 
 
-def _show_what_was_not_read(
-    reader: TrailReader, home: Home, notes: Notes, names_home: bool
-) -> None:
+def _show_what_was_not_read(reader: TrailReader, home: Home, names_home: bool) -> None:
     where = f"{home.path}: " if names_home else ""
     if reader.running:
         calls = count_of(len(reader.running), "call")
-        notes.text(f"{where}Still running, and so not counted: {calls}.")
+        say(f"{where}Still running, and so not counted: {calls}.")
     if reader.unreadable:
         lines = count_of(reader.unreadable, "unreadable line")
-        notes.text(f"{where}Skipped {lines}: torn, over 1 MB, foreign, or of a newer format.")
+        say(f"{where}Skipped {lines}: torn, over 1 MB, foreign, or of a newer format.")
     for path, why in reader.skipped.items():
-        notes.text(f"Skipped {path}: {why}.")
+        say(f"Skipped {path}: {why}.")
 
 
 def _has_only_ended_faults(diagnosis: Diagnosis) -> bool:
@@ -200,10 +197,10 @@ def _has_only_ended_faults(diagnosis: Diagnosis) -> bool:
     return statuses == {"ended"}
 
 
-def _show_verdicts(check: FailOn, notes: Notes, names_home: bool) -> None:
+def _show_verdicts(check: FailOn, names_home: bool) -> None:
     for home, found in check.found.items():
         counts = ", ".join(f"{count:,} {word}" for word, count in found.items())
-        notes.text(
+        say(
             f"--fail-on found {counts} in {home.path}"
             if names_home
             else f"--fail-on found {counts}."
