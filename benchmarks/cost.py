@@ -20,7 +20,7 @@ from uuid import uuid4
 
 from retry_noop import dsh_patch
 from retry_noop._health.trial.wire import WIRES, Call, Json, Wire
-from retry_noop._worker.contract import PLUGIN
+from retry_noop._worker.protocol import RELAY
 from tests.calls import NARROWER, write
 from tests.environment import Environment
 from tests.harness import IS_0_2, LATER_CORDIS, Dsh
@@ -154,7 +154,7 @@ def rehearsal_in_a_boot(dsh: Dsh) -> float:
     """The first in its process, over the time from that process's start to the probe's load."""
     return float(
         dsh.js(f"""
-            const {{ connect }} = await import('{(PLUGIN / "host" / "connect.mjs").as_uri()}')
+            const {{ connect }} = await import('{(RELAY / "host" / "connect.mjs").as_uri()}')
             const start = performance.now()
             connect(ctx, {{ standAside(change) {{ throw new Error(change) }} }})
             return (performance.now() - start) / bootedAt""")

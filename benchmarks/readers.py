@@ -16,8 +16,7 @@ from statistics import median
 import msgspec
 
 from retry_noop import Record, dsh_patch
-from retry_noop._worker.contract import WORKER_ARGUMENTS
-from retry_noop._worker.protocol import Report, Start
+from retry_noop._worker.protocol import WORKER_ARGUMENTS, Report, Start
 from tests import zstd
 from tests.calls import NARROWER, bash, write
 from tests.harness import Dsh

@@ -16,7 +16,7 @@ from .._policy.advice import (
 from .._policy.rules import ALL_RULES, DEFAULT_RULES
 from .._policy.settings import DEFAULT_TOOLS, Settings
 from .._shell import command
-from .._worker.contract import REMEDIES
+from .._worker.protocol import REMEDIES
 from .findings import Diagnosis, Remedy
 from .setup import Setup
 

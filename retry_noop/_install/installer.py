@@ -15,7 +15,7 @@ from .._policy.settings import DEFAULT_TRAIL_MB, Settings, changed, is_signed, s
 from .._trail.limit import store_limit
 from .._trail.lock import TrailLock
 from .._trail.segments import LOCK
-from .._worker.contract import REMEDIES
+from .._worker.protocol import REMEDIES
 from .files import remove_drafts
 from .modules import copy_modules, is_intact, modules_folder, remove_modules
 from .patch_file import PatchFile

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from .._errors import UserError
 from .._home import Home
-from .._worker.contract import PLUGIN
+from .._worker.protocol import RELAY
 from .copies import Files, data_folders, digest_of, files_under, is_whole, lay_down
 
-SHIPPED = PLUGIN / "index.mjs"
+SHIPPED = RELAY / "index.mjs"
 
 _BUILD = "[0-9a-f]" * 12
 
@@ -19,7 +19,7 @@ _BUILD = "[0-9a-f]" * 12
 @cache
 def relay_files() -> Files:
     """Read once, so that a model which edits this package cannot change a later copy."""
-    files = dict(files_under(PLUGIN, ".mjs", ".json"))
+    files = dict(files_under(RELAY, ".mjs", ".json"))
     files[SHIPPED.name] = files.pop(SHIPPED.name)
     return files
 
@@ -27,7 +27,7 @@ def relay_files() -> Files:
 @cache
 def build_id() -> str:
     """Changes with any code. DSH caches modules by URL, so new code needs a new folder."""
-    return digest_of({**relay_files(), **dict(files_under(PLUGIN.parent, ".py"))})
+    return digest_of({**relay_files(), **dict(files_under(RELAY.parent, ".py"))})
 
 
 def modules_folder(home: Home) -> Path:

@@ -7,8 +7,7 @@ from pathlib import Path
 import msgspec
 
 from .._errors import UserError
-from .._worker.contract import WORKER_ARGUMENTS, WORKER_ENVIRONMENT
-from .._worker.protocol import Reply, Report, Start
+from .._worker.protocol import WORKER_ARGUMENTS, WORKER_ENVIRONMENT, Reply, Report, Start
 from .row import Worker
 
 _SECONDS = 20

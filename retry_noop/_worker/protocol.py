@@ -4,13 +4,23 @@ A relay only ever talks to the worker of its own build, so these may change free
 """
 
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any, Literal
 
-from msgspec import Struct, structs
+from msgspec import Struct, json, structs
 
 from .._policy.calls import PossiblyUnconfinedCall, ToolCall
 from .._policy.rules import Bar
 from .._trail.record import Record
+
+# What else the relay and Python must agree on stands once, in a file that both read.
+RELAY = Path(__file__).parents[1] / "_relay"
+_CONTRACT = json.decode((RELAY / "contract.json").read_bytes())
+WORKER_ARGUMENTS: list[str] = _CONTRACT["workerArguments"]
+WORKER_ENVIRONMENT: list[str] = _CONTRACT["workerEnvironment"]
+PATIENCE_SECONDS: int = _CONTRACT["patienceSeconds"]
+BAD_SETTINGS_EXIT_CODE: int = _CONTRACT["badSettingsExitCode"]
+REMEDIES: dict[str, dict[str, str]] = _CONTRACT["remedies"]
 
 
 class Start(Struct):

@@ -19,7 +19,7 @@ from retry_noop._health.trial.model import ScriptedModel, one_by_one
 from retry_noop._policy.decision import decide
 from retry_noop._policy.rules import MEANINGS, RULES
 from retry_noop._policy.settings import Settings
-from retry_noop._worker.contract import REMEDIES
+from retry_noop._worker.protocol import REMEDIES
 
 from ..calls import BLANK, CONFINED, FULL, NARROWER, asking, bash, write
 from ..harness import NO_SANDBOX_ROWS

@@ -25,7 +25,8 @@ def worker(trail, change=""):
 def test_it_ends_a_stuck_worker_whose_parent_lives(tmp_path):
     with worker(tmp_path, "server.Server._reply = lambda *_: time.sleep(60)") as stuck:
         # A crash has the same exit code, but leaves a traceback.
-        assert (stuck.communicate(REQUEST), stuck.returncode) == ((b"", b""), 1)
+        replies, last_words = stuck.communicate(REQUEST)
+    assert (replies, last_words[:7], stuck.returncode) == (b"", b"Timeout", 1)
 
 
 def test_it_spares_one_that_is_idle_or_waits_for_a_busy_dsh_to_read(tmp_path):

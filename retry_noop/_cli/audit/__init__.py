@@ -24,7 +24,7 @@ from ..options import (
     until_option,
     window_of,
 )
-from ..output import count_of, echo, say, say_verbatim
+from ..output import count_of, say
 from ..status import (
     name_the_other_home,
     say_advice,
