@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
@@ -12,7 +13,7 @@ from filelock import FileLock, Timeout
 from .._errors import UserError
 from .._home import INSTALLS_FOLDER, PATCH, Home, make_private_folder
 from .._policy.settings import DEFAULT_TRAIL_MB, Settings, changed, is_signed, salvage_settings
-from .._trail.limit import store_limit
+from .._trail.limit import store_limit, stored_limit
 from .._trail.lock import TrailLock
 from .._trail.segments import LOCK
 from .._worker.protocol import REMEDIES
@@ -51,13 +52,12 @@ def install(home: Home, given: Mapping[str, Any]) -> Installed:
         worker = in_data_folder(home, copy_worker)
         trail_fault = start_or_mend(worker, home, home.trail)
         module = copy_modules(folder)
-        if settings.names_a_limit:
-            with TrailLock(home.trail / LOCK).held():
-                store_limit(home.trail, settings.max_trail_mb)
         row = Row.of(module, worker, Settings(settings.rules, settings.tools))
         began = datetime.now(UTC)
         PatchFile(home.patch).add(row)
         remove_modules(folder, keep=module)
+        if settings.names_a_limit:
+            _give_limit(home.trail, settings.max_trail_mb, is_named_now="max_trail_mb" in given)
     return Installed(row, began, before, row != old_row or not was_whole, trail_fault)
 
 
@@ -93,6 +93,15 @@ def _alone_in(home: Home) -> Iterator[None]:
                 path.unlink()
 
 
+def _give_limit(trail: Path, megabytes: float, is_named_now: bool) -> None:
+    with TrailLock(trail / LOCK).held():
+        # Before release 0.5 every row held a limit, so that one may be stale, or only the default.
+        if is_named_now or (
+            megabytes != DEFAULT_TRAIL_MB and megabytes > (stored_limit(trail) or 0)
+        ):
+            store_limit(trail, megabytes)
+
+
 def _row_if_readable(home: Home) -> Row | None:
     try:
         return PatchFile(home.patch).row()
@@ -109,9 +118,6 @@ def _merged(
         if name not in given or is_signed(given[name]):
             remedy = REMEDIES["bad-settings"]["text"]
             raise UserError(f"bad setting in {home.patch}: {cause}. {remedy}")
-    # Before release 0.5 every row held a limit. If that is the default, nobody has named it.
-    if settings.max_trail_mb == DEFAULT_TRAIL_MB:
-        settings = Settings(settings.rules, settings.tools)
     return settings if row else None, changed(settings, given)
 
 

@@ -21,10 +21,10 @@ def copy_permissions(source: Path, target: Path) -> None:
     status = source.stat()
     try:
         os.chown(target, status.st_uid, -1)
-    except PermissionError:
+    except OSError:
         raise PermissionError("it belongs to another user, and an edit would change that") from None
     # Only a member of a group may give a file to it.
-    with suppress(PermissionError):
+    with suppress(OSError):
         os.chown(target, -1, status.st_gid)
 
     if sys.platform == "darwin":

@@ -42,6 +42,13 @@ def test_it_outlasts_an_uninstall(home, run):
     assert "up to 500 MB" in run("install").words
 
 
+def test_an_install_that_is_refused_leaves_it_alone(home, run):
+    run("install", "--max-trail-mb=500")
+    (home / "cordis.patch.yml").write_text("[")
+    run("install", "--max-trail-mb=1", code=1)
+    assert limit_of(home / "retry-noop") == 500
+
+
 def test_to_name_the_default_changes_it_for_a_writer_that_is_at_work_too(home, run):
     at_work = AuditTrail(trail := home / "retry-noop", Settings(max_trail_mb=500))
     at_work.write(record())
@@ -72,7 +79,7 @@ def test_its_notes_give_its_very_limit(tmp_path):
     assert limit_of(tmp_path) == 500
 
 
-@pytest.mark.parametrize(("in_row", "limit"), [(50, 500), (700, 700)])
+@pytest.mark.parametrize(("in_row", "limit"), [(50, 500), (100, 500), (700, 700)])
 def test_install_moves_the_limit_of_a_row_to_the_trail(home, run, in_row, limit):
     run("install", "--max-trail-mb=500")
     with (patch := home / "cordis.patch.yml").open("a") as file:
