@@ -46,11 +46,11 @@ class Advice(NamedTuple):
 
 def remedy_for(code: str, setup: Setup, is_dsh_patch: bool = False) -> Remedy:
     remedy = _REMEDIES.get(code, {"text": "Upgrade retry-noop, which does not know this fault."})
-    if is_dsh_patch and "withDshPatch" in remedy:
-        return Remedy(remedy["withDshPatch"])
-    text = remedy.get("text", "Install retry-noop again.")
     if "run" not in remedy:
-        return Remedy(text)
+        return Remedy(remedy["text"])
+    if is_dsh_patch and code.startswith("worker-"):
+        return Remedy("Run your program again.")
+    text = remedy.get("text", "Install retry-noop again.")
     if setup.is_copy:
         text += " Do so on the machine that wrote this home."
     return Remedy(text, install_command(setup))
@@ -110,9 +110,7 @@ def _gap_that_refusals_show(needs: Collection[Need]) -> Gap:
 
 
 def _must_renew(diagnosis: Diagnosis) -> bool:
-    # A changed host needs an upgrade first.
-    remedies = (one.remedy for one in diagnosis.standing if one.code != "host-changed")
-    return diagnosis.setup.is_outdated or any(remedy.command for remedy in remedies)
+    return diagnosis.setup.is_outdated or any(one.remedy.command for one in diagnosis.standing)
 
 
 def _install_options(setup: Setup, gap: Gap) -> Options:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from .._errors import UserError
 from .._install.modules import SHIPPED
 from .._install.probe import WorkerError, probe_worker
-from .._install.row import Row, Worker, worker_in
+from .._install.row import Row, Worker
 from .._install.worker import copy_worker, in_data_folder
 from .._policy.advice import Need, with_all
 from .._policy.rules import ALL_RULES, RULES, Rule
@@ -16,7 +16,7 @@ from .._shell import command
 from .advice import advise, install_command, remedy_for
 from .episodes import noted_episodes
 from .findings import Diagnosis, Finding
-from .notes import Fault
+from .notes import Fault, exposed_paths
 from .probes import fault_now, missing_file_of, unwritable_trail
 from .running import describe_pids, loaded_by
 from .setup import Setup, is_same
@@ -87,12 +87,7 @@ def _row_to_try(diagnosis: Diagnosis) -> Row:
 def _worker_to_try(setup: Setup) -> Worker:
     """The row's, if it is there and may be run. A copied home does not choose what is run."""
     worker = setup.own_row.worker if setup.own_row else None
-    exposed = [
-        worker_in(load.config)
-        for load in setup.loads
-        if any(fault.remedy == "worker-exposed" for fault in load.faults)
-    ]
-    if worker and worker not in exposed and not missing_file_of(worker):
+    if worker and not missing_file_of(worker) and not exposed_paths(setup.home.trail) & {*worker}:
         return worker
     return in_data_folder(setup.home, copy_worker)
 

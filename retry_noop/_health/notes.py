@@ -137,6 +137,14 @@ def read_installs(trail: Path, unread: Unread) -> list[Install]:
     return sorted((note for note in notes if is_past(note.time)), key=lambda note: note.time)
 
 
+def exposed_paths(trail: Path) -> set[str]:
+    """Each Python or copy of the worker that the relay has found within a model's reach."""
+    try:
+        return set(msgspec.json.decode((trail / "exposed.json").read_bytes()))
+    except (OSError, msgspec.DecodeError):
+        return set()
+
+
 def note_install(
     trail: Path, time: datetime, config: dict[str, Any] | None, has_mended: bool = False
 ) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -43,7 +44,7 @@ def is_whole(folder: Path, files: Files) -> bool:
 def lay_down(folder: Path, files: Files) -> None:
     """Make the folder hold these files and no others, not even bytecode."""
     for stray in _strays(folder, files):
-        patiently(stray.unlink)
+        patiently(partial(stray.unlink, missing_ok=True))
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(folder / name, content)

@@ -20,8 +20,9 @@ from .._worker.protocol import REMEDIES
 from .files import remove_drafts
 from .modules import copy_modules, is_intact, modules_folder, remove_modules
 from .patch_file import PatchFile
+from .probe import probe_worker
 from .row import ROW_ID, Row
-from .worker import copy_worker, in_data_folder, start_or_mend
+from .worker import copy_worker, in_data_folder
 
 _LOCK_SECONDS = 60
 
@@ -50,7 +51,7 @@ def install(home: Home, given: Mapping[str, Any]) -> Installed:
         _refuse_profile_rows(home)
         was_whole = old_row is not None and is_intact(old_row.entry)
         worker = in_data_folder(home, copy_worker)
-        trail_fault = start_or_mend(worker, home, home.trail)
+        trail_fault = probe_worker(worker, home.trail)
         module = copy_modules(folder)
         row = Row.of(module, worker, Settings(settings.rules, settings.tools))
         began = datetime.now(UTC)

@@ -17,9 +17,9 @@ from .._policy.settings import (
 )
 from .files import write_atomically
 from .modules import copy_modules, node_can_load
-from .probe import WorkerError
+from .probe import WorkerError, probe_worker
 from .row import Row, Worker
-from .worker import copy_worker, in_data_folder, start_or_mend
+from .worker import copy_worker, in_data_folder
 
 
 def dsh_patch(
@@ -40,9 +40,8 @@ def dsh_patch(
         raise SettingsError("give dsh_patch either one Settings or single settings, not both")
     chosen = spelled_out if settings is None else as_settings(settings)
 
-    home = Home.find()
-    path, entry, worker = in_data_folder(home, partial(_write_patch, chosen))
-    if fault := _fault_of(entry, worker, home):
+    path, entry, worker = in_data_folder(Home.find(), partial(_write_patch, chosen))
+    if fault := _fault_of(entry, worker):
         # The SDK keeps DSH's stderr to itself, so nothing else would tell the program.
         warnings.warn(f"retry-noop will rescue nothing: {fault}", RuntimeWarning, stacklevel=2)
     return str(path)
@@ -58,12 +57,12 @@ def _write_patch(settings: Settings, folder: Path) -> tuple[Path, Path, Worker]:
 
 
 @cache
-def _fault_of(entry: Path, worker: Worker, home: Home) -> str | None:
+def _fault_of(entry: Path, worker: Worker) -> str | None:
     if not node_can_load(entry):
         return f"DSH cannot load {entry}, as that path has a backslash"
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            start_or_mend(worker, home, Path(scratch))
+            probe_worker(worker, Path(scratch))
         except WorkerError as error:
             return str(error)
     return None

@@ -20,7 +20,6 @@ from filelock import FileLock
 from .._errors import UserError
 from .._home import Home, make_private_folder
 from .copies import Files, data_folders, digest_of, files_under, is_whole, lay_down
-from .probe import WorkerError, probe_worker
 from .row import Worker
 
 _T = TypeVar("_T")
@@ -38,6 +37,7 @@ _LIBRARIES = ("filelock", "msgspec", "tenacity")
 _COMPILED = (".so", ".pyd")
 _FOLDER_PREFIX = "retry_noop_worker-"
 _LICENCE = re.compile(r"LICEN[CS]E|COPYING|NOTICE")
+_laid_down: set[Path] = set()
 
 # msgspec is compiled for one version of Python, and its own error would not say so.
 _ENTRY = """\
@@ -71,18 +71,11 @@ def copy_worker(parent: Path) -> Worker:
     """There is one copy for each build, and all homes share it."""
     files = _files()
     folder = parent / f"{_FOLDER_PREFIX}{digest_of(files)}"
-    if not is_whole(folder, files):
+    # Bytecode cannot be checked, so each program drops it once. The next start writes it anew.
+    if folder not in _laid_down or not is_whole(folder, files):
         lay_down(folder, files)
+        _laid_down.add(folder)
     return Worker(base_python(), str(folder))
-
-
-def start_or_mend(worker: Worker, home: Home, trail: Path) -> str | None:
-    """As `probe_worker`, for a copy that `copy_worker` has just made. This writes its bytecode."""
-    with suppress(WorkerError):
-        return probe_worker(worker, trail)
-    # The files are right, but the bytecode of an earlier start may be damaged.
-    in_data_folder(home, lambda _: lay_down(Path(worker.folder), _files()))
-    return probe_worker(worker, trail)
 
 
 @cache

@@ -35,11 +35,16 @@ export function mount(ctx, config) {
   /** @type {Host | undefined} */
   let host
   let hasRehearsedAgain = false
-  const worker = new Worker(config, trail, faults, () => host?.writableFolders ?? new Set())
+  const worker = new Worker(config, trail, faults)
+
+  /** @param {Session | undefined} session one that is at work */
+  function noteSession(session) {
+    worker.exposure.noteSession(host?.writableFolders(session) ?? [])
+  }
 
   /** @param {Session | undefined} session one that is about to need the worker */
   function prepareFor(session) {
-    host?.noteSession(session)
+    noteSession(session)
     // A plugin that loads after us may change Cordis too.
     if (!hasRehearsedAgain) host?.passesRehearsal()
     hasRehearsedAgain = true
@@ -47,7 +52,7 @@ export function mount(ctx, config) {
 
   /** @param {Session} session */
   function hearTurn(session) {
-    host?.noteSession(session)
+    noteSession(session)
     // A killed DSH cannot note its end, so the note shows the last turn that it covered.
     load.amend({ last_turn: new Date() })
   }
@@ -67,6 +72,7 @@ export function mount(ctx, config) {
       const leave = joinPipeline(host, () => worker.converse(), isOurs)
       undo.push(() => leave(() => worker.stop()))
       undo.push(host.onTurn(hearTurn))
+      for (const agent of host.agentsAtWork()) noteSession(agent.session)
       worker.checkFiles()
       load.amend({})
     }

@@ -16,16 +16,11 @@ function workerThat(t, script) {
   writeFileSync(join(folder, '__main__.py'), '')
   const faults = []
   const recoveries = []
-  const worker = new Worker(
-    { python, worker: folder },
-    folder,
-    {
-      report: (code) => faults.push(code),
-      workerWorks: () => recoveries.push('worker'),
-      trailWorks: () => recoveries.push('trail'),
-    },
-    () => new Set(),
-  )
+  const worker = new Worker({ python, worker: folder }, folder, {
+    report: (code) => faults.push(code),
+    workerWorks: () => recoveries.push('worker'),
+    trailWorks: () => recoveries.push('trail'),
+  })
   t.after(() => {
     worker.stop()
     rmSync(folder, { recursive: true })

@@ -98,6 +98,21 @@ def test_a_whole_python_in_the_workspace_is_never_started(dsh, python_in_project
     assert "Mended, but not yet proved" in dsh.cli("install").words
 
 
+@pytest.mark.parametrize("has_planted", [True, False])
+@pytest.mark.any_dsh
+def test_nor_from_another_project_once_it_has_changed(dsh, python_in_project, outside, has_planted):
+    dsh.start(mode=CONFINED).run()
+    if has_planted:
+        plants(dsh, python_in_project / "signal.py", outside / "escaped")
+    dsh.stop()
+    dsh.cli("doctor", "--dsh=none", check=False)
+    (other := dsh.root / "another project").mkdir()
+    dsh.workspace = other
+    dsh.start(mode=CONFINED).run(write("a", **BLANK))
+    assert ((other / "a").exists(), list(outside.iterdir())) == (not has_planted, [])
+    assert ("which has changed since [worker-missing]" in dsh.slash()) == has_planted
+
+
 @pytest.mark.any_dsh
 def test_at_full_access_it_is_used_until_a_session_is_confined(dsh, python_in_project):
     assert dsh.start().rescues()

@@ -23,7 +23,7 @@ def run(monkeypatch, capsys):
         except OSError as error:
             return str(error)
 
-    for module in ("_install.worker", "_health.doctor"):
+    for module in ("_install.installer", "_health.doctor"):
         monkeypatch.setattr(f"retry_noop.{module}.probe_worker", probe_in_this_process)
 
     def run(*arguments, code=0):

@@ -63,6 +63,6 @@ def test_dsh_patch_warns_of_a_worker_that_does_not_start(data, monkeypatch):
     def fail(*_):
         raise WorkerError("worker-exited", "python", "it broke")
 
-    monkeypatch.setattr(worker, "probe_worker", fail)
+    monkeypatch.setattr("retry_noop._install.sdk.probe_worker", fail)
     with pytest.warns(RuntimeWarning, match="will rescue nothing: .* it broke"):
         dsh_patch()

@@ -7,7 +7,6 @@
 
 import { attempt } from '../attempt.mjs'
 import { threwIn, watchForUnheard } from './checks.mjs'
-import { watchFences } from './fences.mjs'
 import { atEnd, hearLast, listenLightly, listenersInLine } from './line.mjs'
 import { rehearse } from './rehearsal.mjs'
 import {
@@ -16,6 +15,7 @@ import {
   isUnderAutoReview,
   modeOf,
   offersFields,
+  writableFolders,
 } from './services.mjs'
 
 /**
@@ -60,8 +60,8 @@ function hostAt(root, faults) {
     gatesInLine: listenersInLine.bind(undefined, root, 'tools/pre-execute'),
     offersFields: offersFields.bind(undefined, root),
     isUnderAutoReview: isUnderAutoReview.bind(undefined, root),
-    ...watchForUnheard(agentsAtWork(root), standAside),
-    ...watchFences(root, standAside),
+    agentsAtWork: agentsAtWork.bind(undefined, root),
+    ...watchForUnheard(new WeakSet(agentsAtWork(root)), standAside),
 
     passesRehearsal() {
       const change = rehearse(root)
@@ -87,6 +87,11 @@ function hostAt(root, faults) {
       return listenLightly(root, 'session/event', (session, event) => {
         if (event?.type === 'turn/start') hear(session)
       })
+    },
+
+    /** @param {Session | undefined} session */
+    writableFolders(session) {
+      return writableFolders(root, session, standAside)
     },
 
     /** @param {Execution} exec */

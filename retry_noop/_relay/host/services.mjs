@@ -2,6 +2,8 @@
 
 /** @import { Arguments, Context, Execution, Session } from './dsh.js' */
 
+import { tmpdir } from 'node:os'
+
 import { attempt } from '../attempt.mjs'
 
 /**
@@ -19,7 +21,7 @@ const BACKEND_OF = new Map([
   ['edit', 'fs'],
   ['apply_patch', 'fs'],
 ])
-export const FULL_ACCESS = 'danger-full-access'
+const FULL_ACCESS = 'danger-full-access'
 const BACKENDS = /** @type {const} */ (['shell', 'fs'])
 
 /**
@@ -99,11 +101,25 @@ export function isUnderAutoReview(root, exec) {
 }
 
 /**
+ * Where a session may write, if it is confined. Its workspace comes first.
  * @param {Context} root
- * @returns {WeakSet<object>}
+ * @param {Session | undefined} session
+ * @param {(change: string) => void} standAside
  */
+export function writableFolders(root, session, standAside) {
+  const policy = attempt(() => root.get('sandboxPolicy')?.resolve({ session }))
+  // A read-only session counts, since an earlier one may have written to its workspace.
+  if (!policy || policy.mode === FULL_ACCESS) return []
+  const { workspaceRoot, additionalWritableRoots = [] } = policy
+  if (typeof workspaceRoot === 'string')
+    return [workspaceRoot, ...additionalWritableRoots, '/tmp', tmpdir()]
+  standAside("sandboxPolicy no longer tells a session's workspace")
+  return []
+}
+
+/** @param {Context} root */
 export function agentsAtWork(root) {
-  return attempt(() => new WeakSet(root.get('agents')?.list())) ?? new WeakSet()
+  return attempt(() => [...(root.get('agents')?.list() ?? [])]) ?? []
 }
 
 /**

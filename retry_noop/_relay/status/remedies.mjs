@@ -7,22 +7,17 @@ import { dirname } from 'node:path'
 import contract from '../contract.json' with { type: 'json' }
 import { usualHome } from './files.mjs'
 
-/** @typedef {{ text?: string, run?: string, withDshPatch?: string }} Remedy */
-
 /**
  * @param {Code} code
  * @param {string} trail
  * @param {boolean} isDshPatch
  */
 export function remedyFor(code, trail, isDshPatch) {
-  /** @type {Remedy} */
   const remedy = contract.remedies[code]
-  if (isDshPatch && remedy.withDshPatch) return remedy.withDshPatch
-
+  if ('text' in remedy) return remedy.text
+  if (isDshPatch) return 'Run your program again.'
   const home = dirname(trail)
-  const flags = home === usualHome() ? '' : ` --dsh-home ${quoted(home)}`
-  const toRun = remedy.run && `Run: retry-noop ${remedy.run}${flags}`
-  return [remedy.text, toRun].filter(Boolean).join(' ')
+  return `Run: retry-noop install${home === usualHome() ? '' : ` --dsh-home ${quoted(home)}`}`
 }
 
 /** @param {string} path For PowerShell on Windows, and for sh elsewhere. */

@@ -4,7 +4,8 @@
 /** @import { Code, Faults } from '../status/faults.mjs' */
 /** @import { Reply, Request } from './pipe.mjs' */
 
-import { commandFor, exposedFile, missingFile } from './launch.mjs'
+import { Exposure } from './exposure.mjs'
+import { commandFor, missingFile } from './launch.mjs'
 import { Pipe } from './pipe.mjs'
 
 /**
@@ -23,8 +24,6 @@ export class Worker {
   #config
   #trail
   #faults
-  #writableFolders
-  #foldersChecked = 0
   /** @type {Pipe | undefined} */
   #pipe
   #lastId = 0
@@ -38,13 +37,12 @@ export class Worker {
    * @param {Config} config
    * @param {string} trail
    * @param {Faults} faults
-   * @param {() => Set<string>} writableFolders those of the confined sessions so far
    */
-  constructor(config, trail, faults, writableFolders) {
+  constructor(config, trail, faults) {
     this.#config = config
     this.#trail = trail
     this.#faults = faults
-    this.#writableFolders = writableFolders
+    this.exposure = new Exposure([`${config.python}`, `${config.worker}`], trail)
   }
 
   /** Starts nothing. A file that is missing would cost the next call, so it is a fault at once. */
@@ -97,21 +95,20 @@ export class Worker {
 
   #connect() {
     if (this.#stopped || performance.now() < this.#pausedUntil) return undefined
-    const folders = this.#writableFolders()
     const isRunning = this.#pipe && !this.#pipe.isClosed
-    // A running worker may still import, so it too is given up when a new folder exposes it.
-    if (isRunning && folders.size === this.#foldersChecked) return this.#pipe
-    if (!isRunning && !this.checkFiles()) return undefined
-    const exposed = exposedFile(this.#config, folders)
-    if (exposed) {
-      this.#faults.reportExposure(`${CANNOT_START}: ${exposed}`)
+    if (!isRunning) {
+      if (!this.checkFiles()) return undefined
+      if (!this.exposure.cause) this.exposure.checkThePast()
+    }
+    // A running worker may still import, so it too is given up when a new session exposes it.
+    if (this.exposure.cause) {
+      this.#faults.reportExposure(`${CANNOT_START}: ${this.exposure.cause}`)
       return undefined
     }
-    this.#foldersChecked = folders.size
     if (isRunning) return this.#pipe
 
     try {
-      const command = commandFor(this.#config, this.#trail, folders)
+      const command = commandFor(this.#config, this.#trail, this.exposure)
       this.#pipe = new Pipe(command, (code, cause) => this.#fail(code, cause))
       return this.#pipe
     } catch (error) {

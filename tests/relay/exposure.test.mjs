@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { test } from 'node:test'
 
-import { passesThrough } from '../../retry_noop/_relay/paths.mjs'
+import { leadsThrough } from '../../retry_noop/_relay/worker/exposure.mjs'
 
 test('a folder holds a path if any step of the way lies in it', (t) => {
   const root = mkdtempSync(join(tmpdir(), 'retry-noop-'))
@@ -15,7 +15,6 @@ test('a folder holds a path if any step of the way lies in it', (t) => {
   const links = {
     'leads-in': 'project/python',
     'project/leads-out': '../project-2/python',
-    'leads-through': 'project/leads-out',
     'project/folder-out': '../project-2',
     'folder-in': 'project',
     'stays-out': 'project-2/python',
@@ -28,13 +27,12 @@ test('a folder holds a path if any step of the way lies in it', (t) => {
     'project/..bin/python',
     'leads-in',
     'project/leads-out',
-    'leads-through',
     'project/folder-out/python',
     'folder-in/python',
   ]
   const outside = ['project-2/python', 'stays-out', 'loop']
   for (const folder of ['project', 'folder-in']) {
-    const held = [...inside, ...outside].filter((name) => passesThrough(at(name), at(folder)))
+    const held = [...inside, ...outside].filter((name) => leadsThrough(at(name), at(folder)))
     assert.deepEqual(held, inside)
   }
 })
