@@ -103,7 +103,7 @@ def _verdict(diagnosis: Diagnosis, trial: Trial, checks: Sequence[Check]) -> str
         verdict = "Mended, but not yet proved in your own home: start DSH again."
     elif needs_no_rule_that_is_on(diagnosis, trial):
         verdict = "Healthy, but this DSH needs none of the rules that are on, so they cure nothing."
-    elif not diagnosis.is_whole:
+    elif diagnosis.unchecked:
         verdict = "The install works, but some of what DSH has left could not be checked."
     elif trial.program and trial.program.origin == "bundled":
         verdict = "Healthy on the bundled DSH. Yours was not tried."

@@ -16,7 +16,7 @@ def name_other_fixes(home: Home) -> None:
         )
     for name, file, profile in found:
         if profile:
-            say(f"{name} may be one. To remove it from {file.parent}, run:")
+            say(f"{name} may be one. To remove it, run this with DSH_HOME set to {home.path}")
             say_verbatim(command("plugin", "--profile", profile, "remove", name, program="dsh"))
         else:
             say(

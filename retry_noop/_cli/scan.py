@@ -18,15 +18,7 @@ from .._home import TRAIL_FOLDER
 from .._logs.lines import Advance
 from .._logs.scan import Scan
 from .._logs.tally import Tally
-from .options import (
-    homes_named,
-    homes_option,
-    json_option,
-    refuse_a_folder_of_homes,
-    since_option,
-    until_option,
-    window_of,
-)
+from . import options
 from .output import count_of, cut, say, say_json, say_table
 from .status import explain, name_the_other_home, say_advice, show_diagnosis
 
@@ -49,10 +41,10 @@ _NOTHING_TO_RESCUE = "The calls that were read for {home} hold nothing that stil
 @click.command()
 @click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
 @click.option("--fix", is_flag=True, help="Run the install command that it advises.")
-@since_option
-@until_option
-@json_option
-@homes_option
+@options.since_option
+@options.until_option
+@options.json_option
+@options.homes_option
 def scan(
     paths: tuple[Path, ...],
     named: tuple[str, ...],
@@ -68,10 +60,10 @@ def scan(
     """
     # A home that has retry-noop is judged by its own settings, however it is named.
     has_own_settings = bool(paths) and all((path / TRAIL_FOLDER).is_dir() for path in paths)
-    homes = homes_named(named or [str(path) for path in paths if has_own_settings])
+    homes = options.homes_named(named or [str(path) for path in paths if has_own_settings])
     for home in homes:
-        refuse_a_folder_of_homes(home)
-    window = window_of(since, until)
+        options.refuse_a_folder_of_homes(home)
+    window = options.window_of(since, until)
     found = Scan(homes, paths, window)
     with _progress(found.size) as advance:
         results = [_read(found, diagnose(home, window), advance) for home in homes]

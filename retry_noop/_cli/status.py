@@ -1,7 +1,7 @@
 """How every command words a diagnosis, and the advice."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from .._health.advice import Advice, install_command
 from .._health.findings import Diagnosis, Finding
@@ -38,43 +38,8 @@ def show_diagnosis(diagnosis: Diagnosis, advice: Iterable[Advice] = ()) -> None:
 
 
 def show_what_was_not_checked(diagnosis: Diagnosis) -> None:
-    for path, why in diagnosis.unread.items():
-        say(f"Not checked: {path} cannot be read ({why}).")
-    for words in what_is_gone(diagnosis):
-        say(f"Not checked: {words}.")
-
-
-def what_is_gone(diagnosis: Diagnosis, with_notes: bool = True) -> Iterator[str]:
-    trail = diagnosis.setup.home.trail
-    gone = {"records": diagnosis.records_gone_until}
-    if with_notes:
-        gone["notes of loads"] = diagnosis.notes_gone_until
-    for what, until in gone.items():
-        if until:
-            when = local_time(until, "%Y-%m-%d %H:%M:%S")
-            yield f"the {what} in {trail} up to {when} are gone, since the oldest are dropped"
-
-
-def show_health(diagnosis: Diagnosis) -> None:
-    """For a home with nothing else to say of it."""
-    setup = diagnosis.setup
-    if diagnosis.is_healthy:
-        when = local_time(setup.loads[-1].time)
-        say(f"Healthy. DSH last loaded retry-noop at {when}, in {setup.home.path}")
-    elif setup.own_row and not diagnosis.is_loaded and not diagnosis.findings:
-        say(f"No DSH has loaded this install yet. Start DSH with the home {setup.home.path}")
-
-
-def show_absence(diagnosis: Diagnosis, advice: Iterable[Advice] = ()) -> None:
-    setup = diagnosis.setup
-    if not setup.is_absent:
-        return
-    has_command = any(finding.remedy.command for finding in diagnosis.findings)
-    if has_command or any(one.command for one in advice):
-        say(f"retry-noop is not installed in {setup.home.path}")
-    else:
-        say(f"retry-noop is not installed in {setup.home.path}. To install it:")
-        say_verbatim(install_command(setup))
+    for words in diagnosis.unchecked:
+        say(f"Not checked: {words}")
 
 
 def describe(finding: Finding, home: Home) -> str:

@@ -4,9 +4,9 @@ Evidence says whether retry-noop did work. It is the notes, the trail and DSH's 
 any copy of a home. Probes say whether DSH's next start will work. Only evidence fails the CI gate.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from .._home import Home
 from .._install.row import worker_in
@@ -38,32 +38,42 @@ def diagnose(
     until = min(filter(None, [window.until, end_of_the_present()]))
     # With no window, the question is how things have stood since the latest load.
     since = setup.loads[-1].time if window == _ALL_TIME and setup.loads else window.since
-    records_gone = _if_after(since, TrailReader(home.trail).dropped_until())
-    notes_gone = _if_after(since, *(load.pruned_until for load in setup.loads))
+    dropped_until = TrailReader(home.trail).dropped_until()
+    records_gone = name_if_gone(f"records in {home.trail}", dropped_until, since)
+    notes_gone = name_if_gone(f"notes of loads in {home.trail}", setup.pruned_until, since)
 
-    episodes = [one for one in noted_episodes(setup.loads) if one.fault.time < until]
+    episodes = noted_episodes(setup.loads, window.until)
     if setup.notes:
         # A person may well run DSH before the install. A CI job may not.
         first = since if is_gate and since else setup.notes[0].time
-        judged = Window(max(filter(None, [first, since, records_gone, notes_gone])), until)
+        starts = [first, since, dropped_until, setup.pruned_until]
+        judged = Window(max(filter(is_past, filter(None, starts)), default=None), until)
         episodes += missed_episodes(setup, logs, judged, list(episodes))
 
     probed = [*probe(setup), *tried]
     findings = [_standing(fault, setup, fails_gate=False) for fault in probed]
     for episode in sorted(episodes, key=lambda one: one.fault.time, reverse=True):
         findings.append(_of_evidence(episode, setup, window, probed))
-    if is_gate and not notes_gone and (fault := _absence(setup, logs, Window(window.since, until))):
-        findings.append(_standing(fault, setup, fails_gate=True))
+    # Missed calls say more than the absence behind them, and a pruned note is no absence.
+    has_missed = any(not one.load and not one.ended for one in episodes)
+    if is_gate and not has_missed and not notes_gone:
+        absences = _absences(setup, logs, Window(window.since, until))
+        findings += [_standing(fault, setup, fails_gate=True) for fault in absences]
+
     unread = setup.unread | logs.unread
-    return Diagnosis(setup, _one_for_each_cause(findings), unread, records_gone, notes_gone)
+    unchecked = [f"{path} cannot be read ({why})" for path, why in unread.items()]
+    return Diagnosis(setup, _one_for_each_cause(findings), [*unchecked, *records_gone, *notes_gone])
 
 
-def _if_after(since: datetime | None, *times: datetime | None) -> datetime | None:
-    known = (time for time in times if time and is_past(time))
-    return max((time for time in known if since is None or time > since), default=None)
+def name_if_gone(what: str, until: datetime | None, since: datetime | None) -> list[str]:
+    """Nothing if all that is gone lies before the time that was asked about."""
+    if until is None or not is_past(until) or (since and until <= since):
+        return []
+    whole_from = (until + timedelta(seconds=1)).astimezone().strftime("%Y-%m-%dT%H:%M:%S")
+    return [f"the oldest {what} are gone, and the rest reach back only to --since {whole_from}"]
 
 
-def _absence(setup: Setup, logs: RecentLogs, window: Window) -> Fault | None:
+def _absences(setup: Setup, logs: RecentLogs, window: Window) -> Iterator[Fault]:
     """To the gate, an empty trail is no proof that retry-noop was there while DSH ran."""
 
     def was_there(when: Window) -> bool:
@@ -72,14 +82,14 @@ def _absence(setup: Setup, logs: RecentLogs, window: Window) -> Fault | None:
     if was_there(window):
         turn = logs.latest_turn(window)
         if turn and turn.since and not was_there(turn):
-            return Fault(turn.since, "not-loaded", "DSH ran its latest turn without retry-noop")
-        return None
-    if setup.is_absent:
-        return fault_now("not-installed", "no DSH has loaded it, and it is not installed")
-    if setup.loads:
-        return fault_now("not-loaded", "no DSH has loaded it in that time")
-    cause = "no DSH has loaded it, so it was installed only after DSH ran, if at all"
-    return fault_now("not-loaded", cause)
+            yield Fault(turn.since, "not-loaded", "DSH ran its latest turn without retry-noop")
+    elif setup.is_absent:
+        yield fault_now("not-installed", "no DSH has loaded it, and it is not installed")
+    elif setup.loads:
+        yield fault_now("not-loaded", "no DSH has loaded it in that time")
+    else:
+        cause = "no DSH has loaded it, so it was installed only after DSH ran, if at all"
+        yield fault_now("not-loaded", cause)
 
 
 def _standing(fault: Fault, setup: Setup, fails_gate: bool, is_sdk: bool = False) -> Finding:

@@ -28,18 +28,19 @@ class Episode(NamedTuple):
         return self.fault.tool in (None, tool) and lasted.overlaps(when)
 
 
-def noted_episodes(loads: Sequence[Load]) -> list[Episode]:
+def noted_episodes(loads: Sequence[Load], until: datetime | None = None) -> list[Episode]:
     """A fault stands until its load works again, or has ended and a later load has no fault."""
     faultless = [load for load in loads if all(fault.ended for fault in load.faults)]
-    episodes = []
-    for load in loads:
-        proof = next((later.time for later in faultless if _is_after(later, load)), None)
-        episodes += [Episode(fault, load, fault.ended or proof) for fault in load.faults]
-    return episodes
+    return [
+        Episode(fault, load, fault.ended or _start_of_next(load, faultless))
+        for load in loads
+        for fault in load.faults
+        if until is None or fault.time < until
+    ]
 
 
-def _is_after(later: Load, load: Load) -> bool:
+def _start_of_next(load: Load, others: Sequence[Load]) -> datetime | None:
     end = load.span.until
     # A second mount in a DSH that was then killed ran beside the first, not after it.
-    ran_beside = not load.ended and later.process == load.process
-    return end is not None and later.time >= end and not ran_beside
+    starts = (other.time for other in others if load.ended or other.process != load.process)
+    return next((start for start in starts if end and start >= end), None)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from .notes import Unread
 from .setup import Setup
 
 Status = Literal["standing", "mended", "ended"]
@@ -38,10 +37,8 @@ class Diagnosis:
     setup: Setup
     findings: Sequence[Finding]
     """What is worth showing, the most pressing first."""
-    unread: Unread
-    records_gone_until: datetime | None
-    notes_gone_until: datetime | None
-    """Each of these two is set only if it reaches into the time that was asked about."""
+    unchecked: Sequence[str]
+    """The evidence that cannot be read, or is gone, in words."""
 
     @property
     def standing(self) -> list[Finding]:
@@ -63,10 +60,6 @@ class Diagnosis:
         return "not-installed" if self.setup.is_absent else "not-loaded"
 
     @property
-    def is_whole(self) -> bool:
-        return not (self.unread or self.records_gone_until or self.notes_gone_until)
-
-    @property
     def is_loaded(self) -> bool:
         """Whether a DSH has loaded retry-noop since the install last changed."""
         changes = [note.time for note in self.setup.installs if note.is_change]
@@ -76,4 +69,4 @@ class Diagnosis:
     @property
     def is_healthy(self) -> bool:
         is_in_place = bool(self.setup.mounted_by) and not self.setup.is_outdated
-        return is_in_place and self.is_loaded and self.is_whole and not self.fault_code
+        return is_in_place and self.is_loaded and not self.unchecked and not self.fault_code

@@ -179,5 +179,5 @@ def _read_notes(folder: Path, kind: type[_Note], unread: Unread) -> dict[Path, _
         except OSError as error:
             unread[str(path)] = str(error.strerror)
         except (ValueError, RecursionError, msgspec.DecodeError):
-            unread[str(path)] = "this note is damaged"
+            unread[str(path)] = "it is damaged, so delete it"
     return notes

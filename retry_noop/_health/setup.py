@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -26,6 +27,8 @@ class Setup:
     installs: list[Install]
     """Both are oldest first."""
     unread: Unread
+    pruned_until: datetime | None
+    """The notes of loads up to then are gone."""
 
     @cached_property
     def notes(self) -> list[Load | Install]:
@@ -119,10 +122,13 @@ def read_setup(home: Home) -> Setup:
 
     unread: Unread = {}
     loads = read_loads(home.trail, unread)
+    pruned_until = max((load.pruned_until for load in loads if load.pruned_until), default=None)
     # Where one process has both the row and `dsh_patch`, the row's load gets no call.
     with_dsh_patch = {load.process for load in loads if load.is_sdk}
     loads = [load for load in loads if load.is_sdk or load.process not in with_dsh_patch]
-    return Setup(home, row, row_error, loads, read_installs(home.trail, unread), unread)
+    return Setup(
+        home, row, row_error, loads, read_installs(home.trail, unread), unread, pruned_until
+    )
 
 
 def is_same(one: str | Path | None, other: Path) -> bool:

@@ -37,7 +37,8 @@ test('the latest notes of each kind are kept, and a load notes up to when it has
     }
   }
   const future = `${Date.now() + 5 * 3_600_000}-future.json`
-  writeFileSync(join(trail, 'loads', future), JSON.stringify({ config: 'future', ended }))
+  writeFileSync(join(trail, 'loads', future), JSON.stringify({ config: 'future', faults: [{}] }))
+  writeFileSync(join(trail, 'loads', `${start}-damaged.json`), '')
   writeFileSync(join(trail, 'loads', 'mine.json'), '{"config": "no note"}')
 
   const load = noteLoad(trail, 'new')

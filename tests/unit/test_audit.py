@@ -38,7 +38,7 @@ def test_it_says_healthy_only_once_a_dsh_has_loaded_this_install(home, run):
     note_load(home)
     assert (is_healthy(), fault()) == (True, None)
     run("install", "--rules=all")
-    assert "No DSH has loaded this install yet" in run("audit").words
+    assert "no DSH has loaded it yet" in run("audit").words
     note_load(home, change="it moved")
     assert (is_healthy(), fault()) == (False, "host-changed")
     note_load(home).write_text("damaged")

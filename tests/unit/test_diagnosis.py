@@ -44,6 +44,8 @@ def test_a_deleted_relay_is_one_fault_with_one_remedy(home, run, has_loaded):
     done = run(*GATE, "--since=1h", code=1)
     assert codes_in(done.stdout, ["not working", "Mended", "Last fault"]) == {"modules-missing"}
     assert (done.stdout.count("  retry-noop install"), "found 1 fault." in done.words) == (1, True)
+    run("install")
+    assert codes_in(run(*GATE, "--since=1h", code=1).stdout, ["Mended"]) == {"calls-missed"}
 
 
 def test_two_causes_are_counted_as_two(home, run):
@@ -133,3 +135,31 @@ def test_calls_with_one_id_are_told_apart_by_their_times(home, run):
     called = json.loads(log.read_text().splitlines()[0])["createdAt"]
     store(home, record("declined", time=datetime.fromtimestamp(called / 1000, UTC), **ids))
     assert "[calls-missed]" not in run("audit").words
+
+
+def test_a_fault_from_before_the_clock_was_set_back_stands_while_its_load_does(home, run):
+    fault = {"time": hours_on(2).isoformat(), "code": "host-changed", "cause": "so"}
+    note_load(home, faults=[fault])
+    assert "[host-changed]" in run(*GATE, code=1).words
+
+
+def test_a_window_that_leaves_out_a_fault_says_nothing_of_health(home, run):
+    note_load_at(home, hours_on(0), "worker-hung")
+    assert "Healthy" not in run("audit", "--until=1h").words
+
+
+def test_what_the_row_has_pruned_is_gone_where_dsh_patch_wins_too(home, run):
+    note_load(home, started=1, pruned_until=hours_on(-0.5).isoformat())
+    note_load(home, {"sdk": True}, started=1)
+    said = run(*GATE, "--since=1h", code=1).stderr
+    run(*GATE, *said.split()[-2:])
+
+
+def test_a_restart_does_not_make_up_for_dropped_records(home, run):
+    store(home, record())
+    (trail := home / "retry-noop").joinpath("audit-000001.jsonl").rename(
+        trail / "audit-000009.jsonl"
+    )
+    note_load(home)
+    assert "are gone" in run("audit", "--fail-on=declined", code=1).stderr
+    run(*GATE)

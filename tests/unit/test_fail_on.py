@@ -46,7 +46,7 @@ def test_a_plugin_that_was_not_there_fails_it_and_it_says_which(home, run):
 def test_a_run_with_no_fields_passes_with_dsh_patch_too(home, run):
     write_log(home, mode=FULL)
     note_load(home, {"sdk": True}, time="2001-01-01T00:00:00Z", ended="2999-01-01T00:00:00Z")
-    assert "has run there by dsh_patch" in run(*RECIPE).words
+    assert "Healthy" in run(*RECIPE).words
     run("uninstall")
     run(*RECIPE)
 

@@ -2,44 +2,26 @@
 
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 
 import click
 
 from ..._errors import UserError
-from ..._health.advice import advise
+from ..._health.advice import Advice, advise
 from ..._health.diagnose import diagnose
-from ..._health.findings import Diagnosis
 from ..._home import Home, is_home
 from ..._logs.window import Window
-from ..._policy.advice import Need
 from ..._trail.reader import TrailReader
-from ..options import (
-    homes_named,
-    homes_option,
-    json_option,
-    refuse_a_folder_of_homes,
-    since_option,
-    until_option,
-    window_of,
-)
+from .. import options
 from ..output import count_of, say
-from ..status import (
-    name_the_other_home,
-    say_advice,
-    show_absence,
-    show_diagnosis,
-    show_health,
-    what_is_gone,
-)
+from ..status import name_the_other_home, say_advice, show_diagnosis
 from . import views
 from .fail_on import WORDS, FailOn
 from .selection import KINDS, Entry, Selection, select
 from .summary import GROUPINGS, Summary, grouped
 
 _LISTED = 10
-_LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
 def _any_of(words: Sequence[str]) -> Callable[..., tuple[str, ...]]:
@@ -55,8 +37,8 @@ def _any_of(words: Sequence[str]) -> Callable[..., tuple[str, ...]]:
 
 @click.command()
 @click.argument("paths", nargs=-1, metavar="[HOME]...")
-@since_option
-@until_option
+@options.since_option
+@options.until_option
 @click.option("--session", multiple=True, metavar="ID", help="A session's id, or any part of it.")
 @click.option("--tool", multiple=True, metavar="NAME", help="Only this tool's calls.")
 @click.option(
@@ -83,8 +65,8 @@ def _any_of(words: Sequence[str]) -> Callable[..., tuple[str, ...]]:
     callback=_any_of(WORDS),
     help="Exit with 1 on such an outcome; with fault, also if retry-noop was absent or broken.",
 )
-@json_option
-@homes_option
+@options.json_option
+@options.homes_option
 def audit(
     paths: tuple[str, ...],
     named: tuple[str, ...],
@@ -106,11 +88,13 @@ def audit(
     """
     if by and calls:
         raise click.UsageError("--by counts decisions and --calls lists them; give one of the two")
-    homes = homes_named([*named, *paths])
+    homes = options.homes_named([*named, *paths])
     for home in homes:
         _refuse_a_wrong_path(home)
     readers = {home: TrailReader(home.trail) for home in homes}
-    selection = Selection(window_of(since, until), session, tuple(map(str.lower, tool)), outcome)
+    selection = Selection(
+        options.window_of(since, until), session, tuple(map(str.lower, tool)), outcome
+    )
     listed = _LISTED if last is None else last
     check = FailOn(fail_on, listed)
     entries = select(readers, selection)
@@ -120,8 +104,7 @@ def audit(
     diagnoses = {
         home: diagnose(home, selection.window, is_gate="fault" in fail_on) for home in homes
     }
-    needs: dict[Home, set[Need]] = {}
-    is_empty = False
+    advised: dict[Home, list[Advice]] = {}
     if by:
         groups = grouped(_last(entries, last), by)
         views.show_groups(by, groups, diagnoses.values(), as_json)
@@ -132,45 +115,43 @@ def audit(
         summary = Summary(entries, listed)
         views.show_summary(summary, check, len(homes) > 1, calls)
         is_empty = not summary.outcomes
-        needs = summary.needs
-    if is_empty and not as_json:
-        is_filtered = selection != Selection() or last == 0
-        views.show_nothing(readers.values(), diagnoses.values(), is_filtered)
+        advised = {home: advise(diagnoses[home], needs) for home, needs in summary.needs.items()}
+    if not as_json and is_empty:
+        say(_why_nothing(readers.values(), is_filtered=selection != Selection() or last == 0))
 
-    if not (as_json or by or is_empty):
-        say()
-    advised = {home: advise(diagnoses[home], needs[home]) for home in homes if home in needs}
     for home, diagnosis in diagnoses.items():
         # A retry has no outcome while it runs, but it has its access already.
         for start in filter(selection.admits, readers[home].running):
             check.judge(start, home)
         check.judge_health(diagnosis)
 
+        reader, advice = readers[home], advised.get(home, [])
+        # A window may leave out the present.
+        is_all_known = selection.window == Window() and not (reader.unreadable or reader.skipped)
         if by in (None, "home"):
-            show_absence(diagnosis, advised.get(home, ()))
+            views.show_state(
+                diagnosis, advice, may_say_healthy=is_all_known and not (by or as_json)
+            )
         if "fault" in fail_on and diagnosis.standing and not diagnosis.failing:
             say("The run had no fault. What follows is only about DSH's next start here.")
-        show_diagnosis(diagnosis, advised.get(home, ()))
-        if "fault" in fail_on and _has_only_ended_faults(diagnosis):
+        show_diagnosis(diagnosis, advice)
+        if "fault" in fail_on and {one.status for one in diagnosis.failing} == {"ended"}:
             say("That fault is over, but it fell within the run, and so it counts.")
-        if not (by or as_json or readers[home].skipped):
-            show_health(diagnosis)
-        _show_what_was_not_read(readers[home], home, names_home=len(homes) > 1)
+        _show_what_was_not_read(reader, f"{home.path}: " if len(homes) > 1 else "")
     _show_verdicts(check, names_home=len(homes) > 1)
     for home, advice in advised.items():
         say_advice(diagnoses[home].setup, advice, "To rescue the calls that the settings left out")
     name_the_other_home(homes[0])
 
-    if fail_on:
-        _refuse_to_pass_unread(
-            readers, diagnoses, selection.window, judges_faults="fault" in fail_on
-        )
+    for home in homes:
+        if unknown := check.cannot_judge(readers[home], diagnoses[home], selection.window.since):
+            raise UserError(f"--fail-on cannot judge what is not there to read: {unknown[0]}")
     sys.exit(1 if check.found else 0)
 
 
 def _refuse_a_wrong_path(home: Home) -> None:
     home.require()
-    refuse_a_folder_of_homes(home)
+    options.refuse_a_folder_of_homes(home)
     is_neither = home.is_named and not home.is_only_a_trail and not is_home(home.path)
     if is_neither and any(home.path.iterdir()):
         raise UserError(f"{home.path} is neither a DSH home nor an audit trail")
@@ -180,8 +161,14 @@ def _last(entries: Iterable[Entry], count: int | None) -> Iterable[Entry]:
     return entries if count is None else deque(entries, maxlen=count)
 
 
-def _show_what_was_not_read(reader: TrailReader, home: Home, names_home: bool) -> None:
-    where = f"{home.path}: " if names_home else ""
+def _why_nothing(readers: Iterable[TrailReader], is_filtered: bool) -> str:
+    if is_filtered:
+        return "No decision matches these filters."
+    has_more = any(reader.unreadable or reader.skipped or reader.running for reader in readers)
+    return "No decision can be read." if has_more else "The audit trail is empty."
+
+
+def _show_what_was_not_read(reader: TrailReader, where: str) -> None:
     if reader.running:
         calls = count_of(len(reader.running), "call")
         say(f"{where}Still running, and so not counted: {calls}.")
@@ -192,37 +179,8 @@ def _show_what_was_not_read(reader: TrailReader, home: Home, names_home: bool) -
         say(f"Skipped {path}: {why}.")
 
 
-def _has_only_ended_faults(diagnosis: Diagnosis) -> bool:
-    statuses = {finding.status for finding in diagnosis.failing}
-    return statuses == {"ended"}
-
-
 def _show_verdicts(check: FailOn, names_home: bool) -> None:
     for home, found in check.found.items():
         counts = ", ".join(f"{count:,} {word}" for word, count in found.items())
-        say(
-            f"--fail-on found {counts} in {home.path}"
-            if names_home
-            else f"--fail-on found {counts}."
-        )
-
-
-def _refuse_to_pass_unread(
-    readers: Mapping[Home, TrailReader],
-    diagnoses: Mapping[Home, Diagnosis],
-    window: Window,
-    judges_faults: bool,
-) -> None:
-    for home, reader in readers.items():
-        diagnosis = diagnoses[home]
-        unread = {str(path): why for path, why in reader.skipped.items()}
-        if reader.unreadable_until and reader.unreadable_until > (window.since or _LONG_AGO):
-            unread[str(home.trail)] = (
-                "it has a line that is no record; a later --since passes over it"
-            )
-        if judges_faults:
-            unread |= diagnosis.unread
-        for path, why in unread.items():
-            raise UserError(f"--fail-on cannot judge what it cannot read ({path}: {why})")
-        for words in what_is_gone(diagnosis, with_notes=judges_faults):
-            raise UserError(f"--fail-on cannot judge that time: {words}. Give a later --since.")
+        where = f" in {home.path}" if names_home else "."
+        say(f"--fail-on found {counts}{where}")

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import click
 import msgspec
 
+from ..._health.advice import Advice, install_command
 from ..._health.findings import Diagnosis
 from ..._home import Home
-from ..._trail.reader import TrailReader
 from ..._trail.record import OUTCOMES
 from ..output import (
     count_of,
@@ -116,23 +116,23 @@ def show_summary(summary: Summary, check: FailOn, with_home: bool, calls: bool) 
     elif summary.latest and not (calls and check.words):
         _show_list("latest", summary.latest, summary, with_home, calls)
     explain(summary.reasons)
+    say()
 
 
-def show_nothing(
-    readers: Iterable[TrailReader], diagnoses: Iterable[Diagnosis], is_filtered: bool
-) -> None:
-    if is_filtered:
-        say("No decision matches these filters.")
-        return
-    has_more = any(r.unreadable or r.skipped or r.running for r in readers)
-    say("No decision can be read." if has_more else "The audit trail is empty.")
-    for setup in (diagnosis.setup for diagnosis in diagnoses):
-        if setup.is_copy:
-            continue
-        if setup.row:
-            say(f"retry-noop is installed in {setup.home.patch}")
-        elif setup.mounted_by:
-            say(f"{setup.home.path} has no install, but retry-noop has run there by dsh_patch.")
+def show_state(diagnosis: Diagnosis, advice: Sequence[Advice], may_say_healthy: bool) -> None:
+    """For a home that has no fault to show, or no install."""
+    setup = diagnosis.setup
+    if setup.is_absent:
+        say(f"retry-noop is not installed in {setup.home.path}")
+        has_remedy = any(finding.remedy.command for finding in diagnosis.findings)
+        if not has_remedy and not any(one.command for one in advice):
+            say("To install it:")
+            say_verbatim(install_command(setup))
+    elif diagnosis.is_healthy and may_say_healthy:
+        when = local_time(setup.loads[-1].time)
+        say(f"Healthy. DSH last loaded retry-noop at {when}, in {setup.home.path}")
+    elif setup.own_row and not diagnosis.is_loaded and not diagnosis.findings:
+        say(f"retry-noop is installed in {setup.home.patch}, but no DSH has loaded it yet.")
 
 
 def _show_list(

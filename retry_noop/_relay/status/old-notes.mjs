@@ -6,8 +6,8 @@ import { join } from 'node:path'
 import { attempt } from '../attempt.mjs'
 
 // Of each kind. The new load's own note is one of the plain ones.
-const NOTES_KEPT = { faulty: 20, running: 20, plain: 19 }
-const NOTE_NAME = /^\d+-.*\.json/
+const NOTES_KEPT = { faulty: 20, running: 20, plain: 19, useless: 0 }
+const NOTE_NAME = /^\d+-.*\.json$/
 const CLOCKS_DIFFER_BY_MS = 15 * 60_000
 
 /**
@@ -16,12 +16,10 @@ const CLOCKS_DIFFER_BY_MS = 15 * 60_000
  */
 export function pruneNotes(folder) {
   const names = readdirSync(folder).filter((name) => NOTE_NAME.test(name))
-  if (names.length <= NOTES_KEPT.plain) return undefined
-
-  const notes = names.map((name) => summarize(folder, name))
-  notes.sort((one, other) => one.began - other.began)
+  const latestFirst = names.sort().reverse()
+  const notes = latestFirst.map((name) => summarize(join(folder, name), Number.parseInt(name)))
   const pruned = Object.entries(NOTES_KEPT).flatMap(([kind, count]) =>
-    notes.filter((note) => note.kind === kind).slice(0, -count),
+    notes.filter((note) => note.kind === kind).slice(count),
   )
   for (const { file } of pruned) rmSync(file, { force: true })
   const until = pruned.reduce((latest, note) => Math.max(latest, note.lastSign), 0)
@@ -29,29 +27,23 @@ export function pruneNotes(folder) {
 }
 
 /**
- * @param {string} folder
- * @param {string} name
+ * @param {string} file
+ * @param {number} began
  */
-function summarize(folder, name) {
-  const file = join(folder, name)
+function summarize(file, began) {
   const note = attempt(() => JSON.parse(readFileSync(file, 'utf8')))
-  const began = timeUnlessFuture(Number.parseInt(name))
-  const ofFaults = attempt(() => note.faults.at(-1).time)
-  const signs = [note?.ended, note?.last_turn, ofFaults].map((time) =>
-    timeUnlessFuture(Date.parse(time)),
-  )
-  return { file, began, lastSign: Math.max(began, ...signs), kind: kindOf(note) }
-}
-
-/** @param {any} note */
-function kindOf(note) {
-  if (note?.faults?.length) return 'faulty'
+  const times = [note?.ended, note?.last_turn, attempt(() => note.faults.at(-1).time)]
+  const signs = [began, ...times.map(Date.parse)].filter(isPast)
+  const lastSign = Math.max(0, ...signs)
+  // A note from before the clock was set back would pass for the latest, once it has caught up.
+  if (!note || !lastSign) return { file, lastSign, kind: 'useless' }
+  if (note.faults?.length) return { file, lastSign, kind: 'faulty' }
   // In a container, each DSH may have the same pid. So this kind has a bound too.
-  const mayBeRunning = !note?.ended && attempt(() => process.kill(note.pid, 0))
-  return mayBeRunning ? 'running' : 'plain'
+  const mayBeRunning = !note.ended && attempt(() => process.kill(note.pid, 0))
+  return { file, lastSign, kind: mayBeRunning ? 'running' : 'plain' }
 }
 
-/** @param {number} time After the clock was set back, the notes from before count as the oldest. */
-function timeUnlessFuture(time) {
-  return time < Date.now() + CLOCKS_DIFFER_BY_MS ? time : 0
+/** @param {number} time */
+function isPast(time) {
+  return time < Date.now() + CLOCKS_DIFFER_BY_MS
 }
