@@ -33,7 +33,7 @@ def demo(dsh: str | None) -> None:
     rules = sorted(ALL_RULES, key=lambda rule: rule != "narrower-mode")
     with TemporaryDirectory(prefix="retry-noop-", ignore_cleanup_errors=True) as scratch:
         row = Row.of(SHIPPED, copy_worker(Path(scratch)), Settings(rules))
-        proofs = prove(program.command, rules, row, "write", say)
+        proofs = prove(program.command, rules, row, say)
     if not (proof := next((p for p in proofs if p.without_plugin != "accepted"), None)):
         say("This DSH accepts every call that the demo knows, so there is nothing to rescue.")
         return

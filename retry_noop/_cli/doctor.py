@@ -5,18 +5,9 @@ from collections.abc import Sequence
 
 import click
 
+from .._health import doctor as checking
 from .._health.diagnose import diagnose
-from .._health.doctor import (
-    Check,
-    Trial,
-    check_install,
-    command_for_rules_off,
-    is_on,
-    needs_no_rule_that_is_on,
-    run_trial,
-    standings,
-    try_the_worker,
-)
+from .._health.doctor import Check, Trial
 from .._health.findings import Diagnosis
 from .._health.setup import read_setup
 from .._home import Home
@@ -41,11 +32,11 @@ def doctor(home: Home, dsh: str | None, as_json: bool) -> None:
     The proof runs in a scratch home, with a scripted model and without your other plugins. The
     exit status is 1 if a check fails.
     """
-    diagnosis = diagnose(home, tried=try_the_worker(read_setup(home)))
-    checks = list(check_install(diagnosis))
+    diagnosis = diagnose(home, tried=checking.try_the_worker(read_setup(home)))
+    checks = list(checking.check_install(diagnosis))
     for check in checks:
         _show_check(check)
-    trial = run_trial(diagnosis, dsh, lambda step: say(step, _INDENT))
+    trial = checking.run_trial(diagnosis, dsh, lambda step: say(step, _INDENT))
     for check in trial.checks:
         _show_check(check)
     checks += trial.checks
@@ -65,7 +56,7 @@ def doctor(home: Home, dsh: str | None, as_json: bool) -> None:
 
 def _show_check(check: Check) -> None:
     mark = "ok" if check.ok else "FAIL"
-    text = wrapped(check.in_short or check.detail, f"{mark:<5}{check.name:<10}", _INDENT)
+    text = wrapped(check.detail, f"{mark:<5}{check.name:<10}", _INDENT)
     _echo_with_colour(text, mark, "green" if check.ok else "red")
     if check.remedy:
         say(check.remedy, _INDENT)
@@ -74,14 +65,14 @@ def _show_check(check: Check) -> None:
 
 
 def _show_rules(diagnosis: Diagnosis, trial: Trial) -> None:
-    found = list(standings(diagnosis, trial))
+    found = list(checking.standings(diagnosis, trial))
     if found:
         say()
     for status, colour in _COLOURS.items():
         if rules := [standing.rule for standing in found if standing.status == status]:
             text = wrapped(", ".join(rules), f"{status}: ", "  ")
             _echo_with_colour(text, status, colour)
-    if line := command_for_rules_off(diagnosis, found):
+    if line := checking.command_for_rules_off(diagnosis, found):
         say("To turn on the rules that most people want:")
         say_verbatim(line)
 
@@ -101,7 +92,7 @@ def _verdict(diagnosis: Diagnosis, trial: Trial, checks: Sequence[Check]) -> str
         verdict = f"Not healthy. Failed: {', '.join(failed)}."
     elif any(finding.status == "mended" for finding in diagnosis.findings):
         verdict = "Mended, but not yet proved in your own home: start DSH again."
-    elif needs_no_rule_that_is_on(diagnosis, trial):
+    elif checking.needs_no_rule_that_is_on(diagnosis, trial):
         verdict = "Healthy, but this DSH needs none of the rules that are on, so they cure nothing."
     elif diagnosis.unchecked:
         verdict = "The install works, but some of what DSH has left could not be checked."
@@ -133,24 +124,23 @@ def _show_json(diagnosis: Diagnosis, trial: Trial, checks: Sequence[Check]) -> N
             "rule": proof.rule,
             "without_plugin": proof.without_plugin,
             "with_plugin": proof.with_plugin,
-            "enabled": is_on(setup, proof.rule),
+            "enabled": checking.is_on(setup, proof.rule),
             "dsh_said": proof.read_without,
         }
         for proof in trial.proofs
     ]
+    has_settings = setup.mounted_by or setup.row_settings
     say_json(
         {
             "ok": all(check.ok for check in checks),
             "home": setup.home.path,
             "installed": setup.row is not None,
             "mounted_by": setup.mounted_by,
-            "settings": as_config(setup.settings)
-            if setup.mounted_by or setup.row_settings
-            else None,
+            "settings": as_config(setup.settings) if has_settings else None,
             "dsh": trial.program._asdict() if trial.program else None,
             "checks": [_as_json(check) for check in checks],
             "proof": proofs,
-            "rules": [standing._asdict() for standing in standings(diagnosis, trial)],
+            "rules": [standing._asdict() for standing in checking.standings(diagnosis, trial)],
             "last_fault": diagnosis.findings[0].as_json() if diagnosis.findings else None,
         }
     )

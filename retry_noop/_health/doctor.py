@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from .._errors import UserError
-from .._install.modules import SHIPPED
+from .._install.modules import SHIPPED, is_intact
 from .._install.probe import WorkerError, probe_worker
 from .._install.row import Row, Worker
 from .._install.worker import copy_worker, in_data_folder
@@ -13,7 +14,7 @@ from .._policy.advice import Need, with_all
 from .._policy.rules import ALL_RULES, RULES, Rule
 from .._policy.settings import DEFAULT_TOOLS, Settings
 from .._shell import command
-from .advice import advise, install_command, remedy_for
+from .advice import advise, install_command
 from .episodes import noted_episodes
 from .findings import Diagnosis, Finding
 from .notes import Fault, exposed_paths
@@ -22,21 +23,17 @@ from .running import describe_pids, loaded_by
 from .setup import Setup, is_same
 from .trial.dsh import DshError
 from .trial.programs import Program, found_dshs, named_dsh
-from .trial.proof import PROVABLE_TOOLS, PluginError, Proof, prove
+from .trial.proof import PluginError, Proof, prove
 
 _REPORT = "Upgrade retry-noop; if that does not help, report the output of `doctor --json`."
 _CHECK_FAILED_BY = {
     "row-broken": "installed",
     "bad-settings": "settings",
     "calls-missed": "running",
-    "modules-missing": "modules",
-    "worker-missing": "worker",
-    "worker-exited": "worker",
-    "worker-hung": "worker",
-    "worker-garbled": "worker",
-    "trail-unwritable": "trail",
+    "host-changed": "host",
+    "tool-not-rescued": "host",
 }
-"""Any other fault fails the check `host`."""
+"""Any other fault fails the check that its code begins with."""
 
 
 class Check(NamedTuple):
@@ -46,8 +43,6 @@ class Check(NamedTuple):
     remedy: str | None = None
     command: str | None = None
     """The one that carries out the remedy."""
-    in_short: str | None = None
-    """The detail for a screen, where it differs from that for a bug report."""
 
 
 class Standing(NamedTuple):
@@ -66,30 +61,22 @@ class Trial(NamedTuple):
 
 
 def try_the_worker(setup: Setup) -> Iterator[Fault]:
-    if not setup.mounted_by or setup.is_copy or setup.is_outdated:
-        return
     try:
-        if why := probe_worker(_worker_to_try(setup), setup.home.trail):
+        is_here = setup.mounted_by and not setup.is_copy
+        if is_here and (why := probe_worker(_parts_to_try(setup)[1], setup.home.trail)):
             yield unwritable_trail(why)
     except WorkerError as error:
         yield fault_now(error.code, str(error))
 
 
-def _row_to_try(diagnosis: Diagnosis) -> Row:
-    """The real install if it is whole, and else this package: a relay needs its own worker."""
-    setup = diagnosis.setup
-    row, worker = setup.own_row, _worker_to_try(setup)
-    if row and row.worker == worker and not diagnosis.standing:
-        return Row.of(row.entry, worker, setup.settings)
-    return Row.of(SHIPPED, in_data_folder(setup.home, copy_worker), setup.settings)
-
-
-def _worker_to_try(setup: Setup) -> Worker:
-    """The row's, if it is there and may be run. A copied home does not choose what is run."""
-    worker = setup.own_row.worker if setup.own_row else None
-    if worker and not missing_file_of(worker) and not exposed_paths(setup.home.trail) & {*worker}:
-        return worker
-    return in_data_folder(setup.home, copy_worker)
+def _parts_to_try(setup: Setup) -> tuple[Path, Worker]:
+    """The install's relay and worker, if both are whole and safe to run. Else this package's."""
+    row = setup.own_row
+    if row and row.worker and not setup.is_outdated and is_intact(row.entry):
+        is_exposed = exposed_paths(setup.home.trail) & {*row.worker}
+        if not is_exposed and not missing_file_of(row.worker):
+            return row.entry, row.worker
+    return SHIPPED, in_data_folder(setup.home, copy_worker)
 
 
 def check_install(diagnosis: Diagnosis) -> Iterator[Check]:
@@ -108,9 +95,9 @@ def run_trial(diagnosis: Diagnosis, named: str | None, on_step: Callable[[str], 
     except UserError as error:
         return Trial([Check("dsh", False, str(error), "Name yours with --dsh PATH.")])
     rules = [rule for rule in RULES if rule in ALL_RULES or rule in setup.settings.rules]
-    row = _row_to_try(diagnosis)
+    row = Row.of(*_parts_to_try(setup), Settings(setup.settings.rules, "write"))
     try:
-        proofs = prove(dsh.command, rules, row, _tool_to_prove(setup), on_step)
+        proofs = prove(dsh.command, rules, row, on_step)
     except PluginError as error:
         detail = f"DSH fails only with retry-noop: {error}"
         return Trial([Check("proof", False, detail, f"Uninstall for now. {_REPORT}")], dsh)
@@ -118,11 +105,7 @@ def run_trial(diagnosis: Diagnosis, named: str | None, on_step: Callable[[str], 
         detail = f"it fails without retry-noop too: {error}"
         remedy = "Repair or reinstall DSH, or name another with --dsh PATH."
         return Trial([Check("dsh", False, detail, remedy)], dsh)
-    checks = [_check_dsh(setup, dsh, proofs)]
-    proof = _check_proofs(setup, proofs)
-    # A success with some other install would say nothing of this home's.
-    if not proof.ok or _is_whole(diagnosis):
-        checks.append(proof)
+    checks = [_check_dsh(setup, dsh, proofs), *_check_proofs(diagnosis, proofs)]
     return Trial(checks, dsh, tuple(proofs))
 
 
@@ -175,7 +158,7 @@ def _command_for(diagnosis: Diagnosis, needs: list[Need]) -> str | None:
 
 
 def _failed_by(finding: Finding) -> Check:
-    name = _CHECK_FAILED_BY.get(finding.code, "host")
+    name = _CHECK_FAILED_BY.get(finding.code, finding.code.split("-")[0])
     return Check(name, False, f"{finding.cause} [{finding.code}]", *finding.remedy)
 
 
@@ -185,18 +168,16 @@ def _describe_setup(diagnosis: Diagnosis) -> Iterator[Check]:
     if not setup.mounted_by:
         return
     yield _check_settings(diagnosis)
-    if row := setup.own_row:
+    if setup.own_row:
         yield _check_running(setup)
         if setup.is_outdated:
             detail = "the relay is older than this package, or of another build"
             yield _needs_install(setup, "modules", detail)
         else:
-            yield Check(
-                "modules", True, f"in {row.entry.parent}", in_short="the relay is whole and current"
-            )
+            yield Check("modules", True, "the relay is whole and current")
     if not setup.is_copy and not setup.is_outdated:
         yield Check("worker", True, "starts and answers")
-        yield Check("trail", True, f"{setup.home.trail} is writable", in_short="can be written")
+        yield Check("trail", True, "can be written")
 
 
 def _needs_install(setup: Setup, name: str, detail: str) -> Check:
@@ -219,17 +200,12 @@ def _check_row(setup: Setup) -> Check:
 
 def _check_settings(diagnosis: Diagnosis) -> Check:
     chosen = diagnosis.setup.settings
-    if _tool_to_prove(diagnosis.setup) in chosen.tools:
-        return Check("settings", True, str(chosen), in_short=_in_short(chosen))
+    tools = "default" if chosen.tools == DEFAULT_TOOLS else ", ".join(chosen.tools)
+    detail = f"rules: {', '.join(with_all(chosen.rules))}; tools: {tools}"
+    if set(chosen.tools) & set(DEFAULT_TOOLS):
+        return Check("settings", True, detail)
     line = _command_for(diagnosis, [Need(chosen.rules[0], tool=tool) for tool in DEFAULT_TOOLS])
-    detail = f"none of DSH's tools {', '.join(PROVABLE_TOOLS)} is covered; {chosen}"
-    return Check("settings", False, detail, "Add them.", line)
-
-
-def _in_short(settings: Settings) -> str:
-    rules = ", ".join(with_all(settings.rules, ()))
-    tools = "default" if settings.tools == DEFAULT_TOOLS else ", ".join(settings.tools)
-    return f"rules: {rules}; tools: {tools}"
+    return Check("settings", False, f"none of DSH's tools is covered; {detail}", "Add them.", line)
 
 
 def _check_running(setup: Setup) -> Check:
@@ -240,11 +216,6 @@ def _check_running(setup: Setup) -> Check:
     if current:
         return Check("running", True, f"loaded by {describe_pids(current)}")
     return Check("running", True, "DSH will load it at its next start")
-
-
-def _tool_to_prove(setup: Setup) -> str:
-    listed = (tool for tool in PROVABLE_TOOLS if tool in setup.settings.tools)
-    return next(listed, PROVABLE_TOOLS[0])
 
 
 def _find_dsh(setup: Setup) -> Program:
@@ -262,42 +233,28 @@ def _find_dsh(setup: Setup) -> Program:
 
 
 def _check_dsh(setup: Setup, dsh: Program, proofs: list[Proof]) -> Check:
-    in_short = f"{dsh} runs a task; it is {dsh.description}"
-    check = Check("dsh", True, f"{in_short}; {_what_it_needs(proofs)}", in_short=in_short)
-    if dsh.origin == "bundled":
-        check = check._replace(remedy="To prove your own, name it with --dsh PATH.")
+    # Any other's path is long, and lies inside some package.
+    is_users_own = dsh.origin in ("named", "path")
+    which = f"{dsh} runs a task; it is {dsh.description}" if is_users_own else dsh.description
+    needed = [proof.rule for proof in proofs if proof.without_plugin != "accepted"]
+    detail = f"{which}. It still needs: {', '.join(needed) or 'none of the rules that were tried'}"
     if setup.home.is_desktop and dsh.origin in ("path", "bundled"):
-        check = check._replace(
-            remedy="DSH Desktop has another DSH inside it, which was not proved."
-        )
-    # Its path is long, and lies inside some package.
-    if dsh.origin in ("bundled", "loaded", "home"):
-        check = check._replace(in_short=dsh.description)
-    return check
+        return Check("dsh", True, detail, "DSH Desktop has another DSH, which was not proved.")
+    if dsh.origin == "bundled":
+        return Check("dsh", True, detail, "To prove your own, name it with --dsh PATH.")
+    return Check("dsh", True, detail)
 
 
-def _what_it_needs(proofs: list[Proof]) -> str:
-    needed = ", ".join(proof.rule for proof in proofs if proof.without_plugin != "accepted")
-    return f"the rules that this DSH still needs: {needed or 'none of those tried'}"
-
-
-def _check_proofs(setup: Setup, proofs: list[Proof]) -> Check:
-    failed = [proof for proof in proofs if proof.rule in setup.settings.rules and not proof.holds]
-    if not failed:
-        in_short = "in a scratch home, every test call that your rules cover ran"
-        return Check("proof", True, _what_it_needs(proofs), in_short=in_short)
-
-    if _tool_to_prove(setup) not in setup.settings.tools:
-        return Check("proof", False, "the settings leave DSH's tools out", "Add them.")
+def _check_proofs(diagnosis: Diagnosis, proofs: list[Proof]) -> Iterator[Check]:
+    rules = diagnosis.setup.settings.rules
+    failed = [proof for proof in proofs if proof.rule in rules and not proof.holds]
     if reworded := [proof for proof in failed if proof.without_plugin == "reworded"]:
         words = json.dumps(reworded[0].read_without[:300], ensure_ascii=False)
-        return Check("proof", False, f"this DSH has changed its wording: {words}", _REPORT)
-
-    detail = f"not rescued: {', '.join(proof.rule for proof in failed)}"
-    if cause := failed[0].cause:
-        detail += f" ({cause})"
-    # The scratch home has no other plugin, so only the worker's faults have another remedy.
-    fault = failed[0].fault
-    if fault and fault.code.startswith("worker-"):
-        return Check("proof", False, detail, *remedy_for(fault.code, setup))
-    return Check("proof", False, detail, _REPORT)
+        yield Check("proof", False, f"this DSH has changed its wording: {words}", _REPORT)
+    elif failed:
+        cause = f" ({failed[0].cause})" if failed[0].cause else ""
+        detail = f"not rescued: {', '.join(proof.rule for proof in failed)}{cause}"
+        yield Check("proof", False, detail, _REPORT)
+    # A success with some other install would say nothing of this home's.
+    elif _is_whole(diagnosis):
+        yield Check("proof", True, "in a scratch home, every test call that your rules cover ran")

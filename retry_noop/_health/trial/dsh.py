@@ -17,8 +17,7 @@ from ..._home import Home
 from ..._install.row import Row
 from ..._trail.reader import TrailReader
 from ..._trail.record import Record
-from ..diagnose import diagnose
-from ..findings import Finding
+from ..notes import read_loads
 from .model import ScriptedModel, one_by_one
 from .wire import Call, Json
 
@@ -36,10 +35,10 @@ class DshError(UserError):
 class Run:
     results: dict[str, str]
     """What the model read for each call id."""
-    files: dict[str, bytes]
+    files: set[str]
     """What the workspace held afterwards."""
     decisions: list[Record]
-    fault: Finding | None
+    fault: str | None
 
 
 def bundled_dsh() -> str | None:
@@ -91,8 +90,9 @@ def run_task(
         said = _run([*command, "go"], workspace, scratch_environment(home.path, model.url, mode))
         if any(call.id not in model.results for call in calls):
             raise DshError(f"{dsh[-1]} did not run the scripted calls ({said})")
-        files = {path.name: path.read_bytes() for path in workspace.iterdir() if path.is_file()}
-        fault = next(iter(diagnose(home).findings), None)
+        files = {path.name for path in workspace.iterdir()}
+        faults = (one for load in read_loads(home.trail, {}) for one in load.faults)
+        fault = next((f"{one.cause} [{one.code}]" for one in faults), None)
         return Run(model.results, files, list(TrailReader(home.trail)), fault)
 
 

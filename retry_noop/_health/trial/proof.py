@@ -1,9 +1,7 @@
 """Sends each rule's call through a real DSH, without the plugin and with it."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import NamedTuple
 
 from ..._install.row import Row
@@ -13,7 +11,6 @@ from ..._policy.rejections import CONFINED, FULL_ACCESS
 from ..._policy.rules import MEANINGS, RULES, Rule
 from ..._policy.settings import Settings
 from ..._trail.record import Record
-from ..findings import Finding
 from .dsh import DshError, Run, run_task
 from .wire import Call, Json
 
@@ -28,10 +25,11 @@ FIELDS_BY_RULE: dict[Rule, Json] = {
     "unexplained-request": {MODE: FULL_ACCESS, REASON: ""},
     "no-sandbox": {MODE: FULL_ACCESS, REASON: _WHY},
 }
-_SHELL = "pwsh" if os.name == "nt" else "bash"
-PROVABLE_TOOLS = ("write", "edit", _SHELL)
-"""Those that every DSH offers on this system."""
-_UNEDITED = "old"
+_NO_SANDBOX_ROWS: list[Json] = [
+    {"id": "permission", "disabled": True},
+    {"id": "fs-sandbox", "disabled": True},
+    {"insert": [{"name": "@deepseek-ai/dsh-fs-local"}]},
+]
 _EVERY_RULE = Settings(RULES)
 
 
@@ -50,18 +48,12 @@ class Proof:
     read_without: str
     read_with: str
     record: Record | None
-    fault: Finding | None
+    cause: str | None
+    """Why it does not hold, as far as retry-noop has said."""
 
     @property
     def holds(self) -> bool:
         return self.with_plugin in ("rescued", "accepted")
-
-    @property
-    def cause(self) -> str | None:
-        """Why it does not hold, as far as the plugin said."""
-        if self.fault:
-            return f"{self.fault.cause} [{self.fault.code}]"
-        return MEANINGS.get(self.record.reason or "") if self.record else None
 
 
 class _Scene(NamedTuple):
@@ -74,68 +66,37 @@ _SCENES = {"unexplained-request": _Scene(CONFINED), "no-sandbox": _Scene(FULL_AC
 
 
 def prove(
-    dsh: Sequence[str],
-    rules: Sequence[Rule],
-    plugin: Row,
-    tool: str,
-    on_step: Callable[[str], object],
+    dsh: Sequence[str], rules: Sequence[Rule], plugin: Row, on_step: Callable[[str], object]
 ) -> list[Proof]:
-    by_scene: dict[_Scene, dict[Rule, list[Call]]] = {}
+    """With `write`, which every DSH has on every system, and which needs no sandbox program."""
+    by_scene: dict[_Scene, dict[Rule, Call]] = {}
     for rule in rules:
-        steps = by_scene.setdefault(_SCENES.get(rule, _Scene(FULL_ACCESS)), {})
-        steps[rule] = _steps(tool, rule, FIELDS_BY_RULE[rule])
+        calls = by_scene.setdefault(_SCENES.get(rule, _Scene(FULL_ACCESS)), {})
+        calls[rule] = _write(rule, FIELDS_BY_RULE[rule])
     proofs: list[Proof] = []
-    for scene, steps in by_scene.items():
-        calls = list(chain(*steps.values()))
-        rows = [] if scene.has_sandbox else _no_sandbox(tool)
-        stock = _run_without_plugin(dsh, scene.mode, calls, rows, tool)
+    for scene, calls in by_scene.items():
+        rows = [] if scene.has_sandbox else _NO_SANDBOX_ROWS
+        control = _write("control", {})
+        stock = run_task(dsh, scene.mode, [control, *calls.values()], None, rows)
+        if not _ran("control", stock):
+            raise DshError(f"{dsh[-1]} failed a plain call ({stock.results[control.id][:200]})")
         if not proofs:
             on_step("Sent test calls to a scratch DSH, without retry-noop.")
         try:
-            helped = run_task(dsh, scene.mode, calls, plugin, rows)
+            helped = run_task(dsh, scene.mode, list(calls.values()), plugin, rows)
         except DshError as error:
             raise PluginError(str(error)) from None
-        on_step(f"Tried {', '.join(steps)} too." if proofs else "Sent them again, with retry-noop.")
-        for rule, some in steps.items():
-            proofs.append(_proof(rule, scene.mode, some[-1], stock, helped))
+        on_step(f"Tried {', '.join(calls)} too." if proofs else "Sent them again, with retry-noop.")
+        proofs += [_proof(rule, scene.mode, call, stock, helped) for rule, call in calls.items()]
     return proofs
 
 
-def _run_without_plugin(
-    dsh: Sequence[str], mode: str, calls: list[Call], rows: list[Json], tool: str
-) -> Run:
-    control = _steps(tool, "control", {})
-    stock = run_task(dsh, mode, [*control, *calls], None, rows)
-    if not _ran("control", stock):
-        said = stock.results[control[-1].id][:200]
-        raise DshError(f"{dsh[-1]} failed a plain {tool} call ({said})")
-    return stock
-
-
-def _no_sandbox(tool: str) -> list[Json]:
-    parts = ["fs", _SHELL] if tool == _SHELL else ["fs"]
-    off = [
-        {"id": name, "disabled": True} for name in ["permission", *(f"{p}-sandbox" for p in parts)]
-    ]
-    return [*off, {"insert": [{"name": f"@deepseek-ai/dsh-{part}-local"} for part in parts]}]
-
-
-def _steps(tool: str, name: str, fields: Json) -> list[Call]:
-    """The last of them carries the fields, and leaves a file of this name."""
-    file = {"file_path": f"{name}.txt"}
-    if tool == "write":
-        return [Call(tool, {**file, "content": "hello\n", **fields})]
-    if tool == "edit":
-        change = {"old_string": _UNEDITED, "new_string": "hello"}
-        return [
-            Call("write", {**file, "content": _UNEDITED}),
-            Call(tool, {**file, **change, **fields}),
-        ]
-    return [Call(tool, {"command": f"echo hello > {name}.txt", "description": "Greet", **fields})]
+def _write(name: str, fields: Json) -> Call:
+    return Call("write", {"file_path": f"{name}.txt", "content": "hello\n", **fields})
 
 
 def _ran(name: str, run: Run) -> bool:
-    return run.files.get(f"{name}.txt") not in (None, _UNEDITED.encode())
+    return f"{name}.txt" in run.files
 
 
 def _proof(rule: Rule, mode: str, call: Call, stock: Run, helped: Run) -> Proof:
@@ -150,4 +111,5 @@ def _proof(rule: Rule, mode: str, call: Call, stock: Run, helped: Run) -> Proof:
         with_plugin = "rescued" if retried else "accepted"
     else:
         with_plugin = "failed" if retried else "rejected"
-    return Proof(rule, call, without, with_plugin, read_without, read_with, record, helped.fault)
+    cause = helped.fault or (MEANINGS.get(record.reason or "") if record else None)
+    return Proof(rule, call, without, with_plugin, read_without, read_with, record, cause)
