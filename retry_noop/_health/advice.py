@@ -14,7 +14,7 @@ from .._policy.advice import (
     spelled_out,
 )
 from .._policy.rules import ALL_RULES, DEFAULT_RULES
-from .._policy.settings import DEFAULT_TOOLS, Settings
+from .._policy.settings import Settings
 from .._shell import command
 from .._worker.protocol import REMEDIES
 from .findings import Diagnosis, Remedy
@@ -31,7 +31,6 @@ _REMEDIES = REMEDIES | {
     "not-loaded": {"text": "DSH has to start after the install, and use this very home."},
 }
 _MENDED_BY_HAND = ("row-broken", "bad-settings")
-_FOR_A_NEWCOMER = Settings(ALL_RULES)
 
 
 class Advice(NamedTuple):
@@ -83,11 +82,7 @@ def advise_on_the_row(
     diagnosis: Diagnosis, needs: Collection[Need], expects_more: bool = False
 ) -> Advice:
     setup = diagnosis.setup
-    if setup.is_copy and not setup.row_settings:
-        gap = _gap_that_refusals_show(needs)
-    else:
-        gap = _gap(setup.row_settings or _FOR_A_NEWCOMER, needs, expects_more)
-
+    gap = _gap(_settings_to_add_to(setup), needs, expects_more)
     is_first_install = setup.is_absent and (expects_more or bool(needs))
     is_called_for = gap.is_open or is_first_install or _must_renew(diagnosis)
     if not is_called_for or any(one.code in _MENDED_BY_HAND for one in diagnosis.standing):
@@ -100,13 +95,12 @@ def _gap(settings: Settings, needs: Collection[Need], expects_more: bool) -> Gap
     # Whoever has chosen other rules than the default has decided for themselves.
     if expects_more and settings.rules == DEFAULT_RULES:
         needs = [*needs, *map(Need, ALL_RULES)]
-    return gap_in(settings.rules, settings.tools, needs)
+    return gap_in(settings, needs)
 
 
-def _gap_that_refusals_show(needs: Collection[Need]) -> Gap:
-    rules_off = {need.rule for need in needs if need.refusal == "rule-off"}
-    tools_off = {need.tool.lower() for need in needs if need.tool and need.refusal == "tool-off"}
-    return gap_in(set(DEFAULT_RULES) - rules_off, set(DEFAULT_TOOLS) - tools_off, needs)
+def _settings_to_add_to(setup: Setup) -> Settings:
+    """A copy may not show its settings. A first install is advised to take `all`."""
+    return setup.row_settings or Settings(DEFAULT_RULES if setup.is_copy else ALL_RULES)
 
 
 def _must_renew(diagnosis: Diagnosis) -> bool:
@@ -114,9 +108,9 @@ def _must_renew(diagnosis: Diagnosis) -> bool:
 
 
 def _install_options(setup: Setup, gap: Gap) -> Options:
-    if setup.row or setup.is_copy:
-        return additions_to(setup.row_settings or Settings(), gap)
-    return spelled_out(setup.row_settings or _FOR_A_NEWCOMER, gap)
+    has_row_to_add_to = setup.row or setup.is_copy
+    as_options = additions_to if has_row_to_add_to else spelled_out
+    return as_options(_settings_to_add_to(setup), gap)
 
 
 def _install_with(options: Options, setup: Setup) -> str:

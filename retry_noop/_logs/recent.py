@@ -3,18 +3,16 @@
 import math
 import os
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple
 
 from .._home import Home
 from .events import as_datetime, parse_json, time_in
 from .lines import LogError, file_at, read_blocks
-from .paths import as_usual, current_log, extended
+from .paths import as_usual, logs_of
 from .session import Session
-from .tally import RejectedCall, Tally
+from .tally import IsWanted, RejectedCall, Tally
 from .window import COARSE_SECONDS, Window
 
 _MAY_BE_A_REJECTION = re.compile(
@@ -31,14 +29,12 @@ class RecentLogs:
     def __init__(self, home: Home, trusts_file_times: bool, checks_every_line: bool) -> None:
         self.unread: dict[str, str] = {}
         """The logs and folders that could not be read whole, and why."""
-        self._folder = str(extended(home.sessions))
+        self._home = home
         self._trusts_file_times = trusts_file_times
         self._checks_every_line = checks_every_line
         self._last_turns: dict[str, tuple[int, int] | None] = {}
 
-    def rejected_calls(
-        self, window: Window, is_wanted: Callable[[RejectedCall], bool]
-    ) -> list[RejectedCall]:
+    def rejected_calls(self, window: Window, is_wanted: IsWanted) -> list[RejectedCall]:
         since, _ = window.milliseconds()
         found = []
         for unchanged_since, path in self._files:
@@ -59,33 +55,18 @@ class RecentLogs:
             latest = max(filter(None, [latest, turn]), default=None)
         return Window(*map(as_datetime, latest)) if latest else None
 
-    def _follow(
-        self, path: str, window: Window, is_wanted: Callable[[RejectedCall], bool] | None = None
-    ) -> Tally:
+    def _follow(self, path: str, window: Window, is_wanted: IsWanted = None) -> Tally:
         session = Session(file_at(path))
         tally = Tally.of_session(session, window, is_wanted)
         if session.damage:
-            self.unread[as_usual(Path(path))] = session.damage
+            self.unread[as_usual(path)] = session.damage
         self._last_turns[path] = tally.last_turn
         return tally
 
     @cached_property
     def _files(self) -> list[_LogFile]:
-        files = []
-        for workspace in self._entries(self._folder):
-            for session in self._entries(workspace.path):
-                if path := current_log(self._entries(session.path)):
-                    files.append(_LogFile(self._unchanged_since(path), path))
-        return files
-
-    def _entries(self, folder: str) -> list[os.DirEntry[str]]:
-        try:
-            return list(os.scandir(folder))
-        except (FileNotFoundError, NotADirectoryError):
-            return []
-        except OSError as error:
-            self.unread[as_usual(Path(folder))] = str(error.strerror)
-            return []
+        logs = logs_of(self._home, self.unread)
+        return [_LogFile(self._unchanged_since(path), path) for _, path in logs]
 
     def _unchanged_since(self, path: str) -> float:
         if self._trusts_file_times:

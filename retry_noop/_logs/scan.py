@@ -30,18 +30,17 @@ class Scan:
         self.size = sum(log.size for log in self.logs)
 
     def read(self, home: Home, advance: Advance = None) -> Tally:
-        total = Tally()
-        for log in self.logs:
-            if self._home_of(log) != home:
-                continue
-            session = Session(log.open)
-            tally = Tally.of_session(session, self._window, advance=advance)
-            if session.damage:
-                self.damaged[str(log)] = session.damage
-            if tally.tool_calls or self._window == Window():
-                tally.sessions = 1
-            total.add(tally)
-        return total
+        logs = (log for log in self.logs if self._home_of(log) == home)
+        return Tally.of(self._read_one(log, advance) for log in logs)
+
+    def _read_one(self, log: Source, advance: Advance) -> Tally:
+        session = Session(log.open, advance)
+        tally = Tally.of_session(session, self._window)
+        if session.damage:
+            self.damaged[str(log)] = session.damage
+        if tally.tool_calls or self._window == Window():
+            tally.sessions = 1
+        return tally
 
     def _home_of(self, log: Source) -> Home:
         first, *others = self._homes

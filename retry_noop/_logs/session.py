@@ -1,26 +1,15 @@
 """The one parser of session logs. It pairs each call with its result."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
 
 from .._policy.calls import FIELDS, MODE, REASON, PossiblyUnconfinedCall, ToolCall
 from .._policy.rejections import FULL_ACCESS
-from .events import (
-    Event,
-    Header,
-    arguments_of,
-    error_in,
-    header_in,
-    is_made_up,
-    mode_told_in,
-    parse_json,
-    result_of,
-    time_in,
-    tools_without_sandbox,
-)
+from . import events
+from .events import Event, Header, time_in
 from .lines import Advance, LogError, Opener, read_blocks
 
 
@@ -56,12 +45,12 @@ Item = LoggedCall | TurnStart | EndOfInheritance
 class Session:
     """Its attributes say how things stood at the item that `read` has last given."""
 
-    def __init__(self, open_log: Opener) -> None:
+    def __init__(self, open_log: Opener, advance: Advance = None) -> None:
         self.header = Header()
         self.model = "(unknown)"
         self.damage: str | None = None
         """Why a part of the log could not be read."""
-        self._open_log = open_log
+        self._blocks = read_blocks(open_log, advance)
         self._time = 0
         self._mode: str | None = None
         # A DSH composed without its presets logs no mode, but still tells the model.
@@ -70,20 +59,17 @@ class Session:
         # Gateways repeat call ids, even within one step. Results come in the order of the calls.
         self._under_way: dict[str, deque[LoggedCall]] = {}
 
-    def read(self, advance: Advance = None) -> Iterator[Item]:
+    def read(self) -> Iterator[Item]:
         """A call comes once it has ended, or else at the end of the log."""
-        blocks = read_blocks(self._open_log, advance)
-        lines = chain.from_iterable(block.splitlines(keepends=True) for block in blocks)
+        lines = chain.from_iterable(block.splitlines(keepends=True) for block in self._blocks)
         try:
             # A DSH that was killed as the session began leaves an empty log.
             if first := next(lines, None):
-                self.header = header_in(first)
+                self.header = events.header_in(first)
                 self._time = self.header.created
             for number, line in enumerate(lines, start=2):
                 try:
-                    event = parse_json(line)
-                    if see := _READERS.get(event["type"]):
-                        yield from see(self, event) or ()
+                    yield from self._see(events.parse_json(line))
                 except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
                     # An unfinished last line is how any log looks while it is being written.
                     if line.endswith(b"\n") and line.strip():
@@ -95,7 +81,7 @@ class Session:
     def as_tool_call(self, call: LoggedCall) -> ToolCall:
         """With the fields as its only arguments."""
         tool = call.data["name"]
-        arguments = arguments_of(call.data)
+        arguments = events.arguments_of(call.data)
         fields = {name: arguments[name] for name in FIELDS if name in arguments}
         kind, mode = ToolCall, self._mode
         if tool in self._tools_without_fields and mode != FULL_ACCESS:
@@ -106,49 +92,36 @@ class Session:
                 mode = FULL_ACCESS
         return kind(tool, fields, call.id, self.header.session_id, mode)
 
-    # Each of these raises KeyError, TypeError or the like if its event is not as DSH writes it.
-
-    def _see_call(self, event: Event) -> None:
-        self._begin(event["data"]["callId"], event)
-
-    def _see_result(self, event: Event) -> list[LoggedCall]:
-        call_id, result = result_of(event["data"])
-        return [] if is_made_up(event["data"]) else self._end(call_id, result, event)
-
-    def _see_inner_call(self, event: Event) -> None:
-        self._begin(event["data"]["subCallId"], event)
-
-    def _see_inner_result(self, event: Event) -> list[LoggedCall]:
-        data = event["data"]
-        for program in self._under_way.get(data["parentCallId"], ()):
-            program.has_inner_calls = True
-        if data["subCallId"] not in self._under_way:
-            self._see_inner_call(event)
-        return self._end(data["subCallId"], data, event)
-
-    def _see_mode(self, event: Event) -> None:
-        self._mode = str(event["data"]["mode"])
-        self._logs_modes = True
-
-    def _see_message(self, event: Event) -> None:
-        if not self._logs_modes:
-            self._mode = mode_told_in(event["data"]) or self._mode
-
-    def _see_request(self, event: Event) -> None:
-        self.model = str(event["data"]["header"]["config"]["model"])
-        self._tools_without_fields = tools_without_sandbox(event["data"]["header"])
-
-    def _see_turn(self, event: Event) -> list[LoggedCall | TurnStart]:
-        if not self._is_own(event):
-            return []
-        self._time = time_in(event) or self._time
-        return [*self._abandon_calls(self._time), TurnStart(self._time)]
-
-    def _see_end_of_seed(self, event: Event) -> list[EndOfInheritance]:
-        if not event["data"].get("inherited"):
-            return []
-        self._under_way.clear()
-        return [EndOfInheritance()]
+    def _see(self, event: Event) -> Sequence[Item]:
+        """Raises KeyError, TypeError or the like if the event is not shaped as DSH writes it."""
+        match event["type"]:
+            case "tool/call":
+                self._begin(event["data"]["callId"], event)
+            case "tool/result" if not events.is_made_up(event["data"]):
+                return self._end(*events.result_of(event["data"]), event)
+            case "tool/ptc-dispatch-start" | "tool/code-dispatch-start":
+                self._begin(event["data"]["subCallId"], event)
+            case "tool/ptc-dispatch" | "tool/code-dispatch":
+                for program in self._under_way.get(event["data"]["parentCallId"], ()):
+                    program.has_inner_calls = True
+                if event["data"]["subCallId"] not in self._under_way:
+                    self._begin(event["data"]["subCallId"], event)
+                return self._end(event["data"]["subCallId"], event["data"], event)
+            case "sandbox/mode":
+                self._mode = str(event["data"]["mode"])
+                self._logs_modes = True
+            case "user/message" if not self._logs_modes:
+                self._mode = events.mode_told_in(event["data"]) or self._mode
+            case "request/header":
+                self.model = str(event["data"]["header"]["config"]["model"])
+                self._tools_without_fields = events.tools_without_sandbox(event["data"]["header"])
+            case "turn/start" if self._is_own(event):
+                self._time = time_in(event) or self._time
+                return [*self._abandon_calls(self._time), TurnStart(self._time)]
+            case "session/end-seed" if event["data"].get("inherited"):
+                self._under_way.clear()
+                return [EndOfInheritance()]
+        return ()
 
     def _is_own(self, event: Event) -> bool:
         return not self.header.seed_length or event["seq"] >= self.header.seed_length
@@ -166,7 +139,7 @@ class Session:
         # Compaction writes a result again, with no call still under way.
         if not (calls := self._under_way.get(call_id)):
             return []
-        calls[0].error = error_in(result)
+        calls[0].error = events.error_in(result)
         calls[0].ended = time_in(event)
         if len(calls) == 1:
             del self._under_way[call_id]
@@ -178,18 +151,3 @@ class Session:
         for call in abandoned:
             call.ended = time
         return abandoned
-
-
-_READERS: dict[str, Callable[[Session, Event], Sequence[Item] | None]] = {
-    "tool/call": Session._see_call,
-    "tool/result": Session._see_result,
-    "tool/ptc-dispatch-start": Session._see_inner_call,
-    "tool/ptc-dispatch": Session._see_inner_result,
-    "tool/code-dispatch-start": Session._see_inner_call,
-    "tool/code-dispatch": Session._see_inner_result,
-    "sandbox/mode": Session._see_mode,
-    "user/message": Session._see_message,
-    "request/header": Session._see_request,
-    "turn/start": Session._see_turn,
-    "session/end-seed": Session._see_end_of_seed,
-}

@@ -1,14 +1,11 @@
 """What a decision was about. The trail does not say, so it comes from DSH's own session log."""
 
-import os
 import re
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
-from pathlib import Path
 
 from .._home import Home
 from .._policy.calls import FIELDS, ToolCall
@@ -16,7 +13,7 @@ from .._trail.reader import TrailReader
 from .._trail.record import Record, as_recorded
 from .events import arguments_of
 from .lines import file_at
-from .paths import current_log, extended
+from .paths import logs_of
 from .session import LoggedCall, Session
 
 # By tool, since a model may add any other argument to a call, and the tool ignores it.
@@ -45,9 +42,9 @@ class Subjects:
 
     def __init__(self, home: Home) -> None:
         self._trail = home.trail
-        self._folders: dict[str, list[Path]] = {}
-        for folder in extended(home.sessions).glob("*/*"):
-            self._folders.setdefault(folder.name, []).append(folder)
+        self._logs: dict[str, list[str]] = {}
+        for folder, log in logs_of(home, {}):
+            self._logs.setdefault(folder, []).append(log)
         self._read: dict[str, int] = {}
         # A nameless database moves to a deleted temporary file as it grows, so memory stays flat.
         self._index = sqlite3.connect("")
@@ -84,7 +81,7 @@ class Subjects:
         return Counter(hash((r.session_id, r.call_id)) for r in TrailReader(self._trail))
 
     def _rows(self, number: int, session_id: str) -> Iterator[_Row]:
-        for log in self._logs_of(session_id):
+        for log in self._logs.get(_folder_name(session_id), []):
             session = Session(file_at(log))
             for logged in session.read():
                 if session.header.session_id != session_id:
@@ -97,12 +94,6 @@ class Subjects:
                     text = _summary(call)
                     summary = None if text is None else text.encode(errors="surrogatepass")
                     yield ascii((number, *as_recorded(call))), start, logged.ended, summary
-
-    def _logs_of(self, session_id: str) -> Iterator[str]:
-        for folder in self._folders.get(_folder_name(session_id), []):
-            with suppress(OSError):
-                if log := current_log(os.scandir(folder)):
-                    yield log
 
 
 def _summary(call: ToolCall) -> str | None:

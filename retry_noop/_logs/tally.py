@@ -12,7 +12,6 @@ from .._policy.decision import Decision, decide
 from .._policy.rejections import is_refused_escalation, is_unanswered_escalation
 from .._policy.settings import Settings
 from .events import as_datetime
-from .lines import Advance
 from .session import EndOfInheritance, LoggedCall, Session
 from .window import Window
 
@@ -38,6 +37,9 @@ class RejectedCall(NamedTuple):
         return Window(self.began, self.answered)
 
 
+IsWanted = Callable[[RejectedCall], bool] | None
+
+
 @dataclass
 class Tally:
     sessions: int = 0
@@ -55,18 +57,12 @@ class Tally:
     by_session: Counter[str] = field(default_factory=Counter)
 
     @classmethod
-    def of_session(
-        cls,
-        session: Session,
-        window: Window,
-        is_wanted: Callable[[RejectedCall], bool] | None = None,
-        advance: Advance = None,
-    ) -> "Tally":
+    def of_session(cls, session: Session, window: Window, is_wanted: IsWanted = None) -> "Tally":
         """What the session did itself. A fork's copied calls count with its parent."""
         tally = cls()
         since, until = window.milliseconds()
         has_forked = False
-        for item in session.read(advance):
+        for item in session.read():
             if isinstance(item, LoggedCall):
                 if since <= item.began < until:
                     tally._count(item, session, is_wanted)
@@ -76,9 +72,7 @@ class Tally:
                 tally.last_turn = item.time, item.time
         return cls() if session.header.is_seeded and not has_forked else tally
 
-    def _count(
-        self, call: LoggedCall, session: Session, is_wanted: Callable[[RejectedCall], bool] | None
-    ) -> None:
+    def _count(self, call: LoggedCall, session: Session, is_wanted: IsWanted) -> None:
         self.tool_calls += 1
         if not self.has_fields and call.may_carry_fields:
             self.has_fields = session.as_tool_call(call).carries_escalation
@@ -113,20 +107,17 @@ class Tally:
             if decision.rule
         }
 
-    def add(self, other: "Tally") -> None:
-        self.sessions += other.sessions
-        self.tool_calls += other.tool_calls
-        self.longest_run = max(self.longest_run, other.longest_run)
-        self.refused_escalations += other.refused_escalations
-        self.has_fields = self.has_fields or other.has_fields
-        self.rejections.update(other.rejections)
-        self.by_session.update(other.by_session)
-
     @classmethod
     def of(cls, parts: Iterable["Tally"]) -> "Tally":
         total = cls()
         for part in parts:
-            total.add(part)
+            total.sessions += part.sessions
+            total.tool_calls += part.tool_calls
+            total.longest_run = max(total.longest_run, part.longest_run)
+            total.refused_escalations += part.refused_escalations
+            total.has_fields = total.has_fields or part.has_fields
+            total.rejections.update(part.rejections)
+            total.by_session.update(part.by_session)
         return total
 
     def breakdowns(self) -> dict[str, dict[str, int]]:

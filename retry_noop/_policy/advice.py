@@ -17,8 +17,6 @@ class Need(NamedTuple):
     rule: str
     narrower: bool = False
     tool: str | None = None
-    refusal: str | None = None
-    """Why it was declined, which is all that some copies of a home show of their settings."""
 
 
 class Gap(NamedTuple):
@@ -34,11 +32,11 @@ class Gap(NamedTuple):
         return bool(self.rules or self.tools)
 
 
-def gap_in(rules: Collection[str], tools: Collection[str], needs: Collection[Need]) -> Gap:
+def gap_in(settings: Settings, needs: Collection[Need]) -> Gap:
     known = [need for need in needs if _can_be_named(need)]
-    allowed = [need for need in known if "narrower-mode" in rules or not need.narrower]
-    missing_rules = {need.rule for need in allowed}.difference(rules)
-    missing_tools = {need.tool.lower() for need in allowed if need.tool}.difference(tools)
+    allowed = [need for need in known if "narrower-mode" in settings.rules or not need.narrower]
+    missing_rules = {need.rule for need in allowed}.difference(settings.rules)
+    missing_tools = {need.tool.lower() for need in allowed if need.tool} - {*settings.tools}
     return Gap(
         tuple(rule for rule in RULES if rule in missing_rules),
         tuple(sorted(missing_tools)),

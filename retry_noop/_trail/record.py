@@ -73,7 +73,7 @@ def ended(start: Record, outcome: Outcome, reason: Reason | None) -> Record:
 def need_of(record: Record) -> Need | None:
     """What would have rescued a call that the settings left out."""
     if record.rule and record.reason in ("rule-off", "tool-off", "may-widen"):
-        return Need(record.rule, record.narrower, record.tool, record.reason)
+        return Need(record.rule, record.narrower, record.tool)
     return None
 
 

@@ -71,7 +71,7 @@ def report(request_id: int, session_id: str, start: Start) -> Reply:
 
 def _advice(needs: Counter[Need], start: Start) -> str | None:
     settings = read_settings(start.settings)
-    gap = gap_in(settings.rules, settings.tools, needs)
+    gap = gap_in(settings, needs)
     if not gap.is_open:
         return None
     if start.is_dsh_patch:

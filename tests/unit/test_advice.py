@@ -199,11 +199,11 @@ def test_a_copy_that_shows_no_settings_is_advised_from_its_records(tmp_path, run
         tmp_path,
         record("declined", reason="rule-off", rule="narrower-mode", narrower=True),
         record("declined", reason="rule-off", rule="no-request"),
-        record("declined", reason="tool-off", tool="write"),
+        record("declined", reason="tool-off", tool="mine"),
         record("declined", reason="tool-off", tool="x; reboot"),
     )
     done = run("audit", tmp_path)
-    assert suggested(done) == ["install", "--rules", "+no-request", "--tools", "+write"]
+    assert suggested(done) == ["install", "--rules", "+no-request", "--tools", "+mine"]
     assert "was written" in done.words
 
 
