@@ -94,12 +94,6 @@ def absolute(path: str | os.PathLike[str]) -> Path:
     return _absolute(os.path.expanduser(path))  # noqa: PTH111 - never raises
 
 
-def make_private_folder(path: Path) -> None:
-    # On Windows, 0o700 drops the inherited permissions, and so locks a user out of what their
-    # Administrator terminal made.
-    path.mkdir(0o777 if sys.platform == "win32" else 0o700, parents=True, exist_ok=True)
-
-
 def _names(path: Path) -> set[str]:
     try:
         return set(os.listdir(path))  # noqa: PTH208 - only the names

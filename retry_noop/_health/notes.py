@@ -11,9 +11,9 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from .._home import INSTALLS_FOLDER, LOADS_FOLDER, make_private_folder
+from .._files import make_private_folder, write_atomically
+from .._home import INSTALLS_FOLDER, LOADS_FOLDER
 from .._logs.window import Window
-from .._trail.segments import write_owner_only
 from .beacon import answers
 
 Time = Annotated[datetime, msgspec.Meta(tz=True)]
@@ -156,7 +156,7 @@ def note_install(
     # A trail that cannot be written is a fault of its own, and no reason to refuse the command.
     with suppress(OSError):
         make_private_folder(trail / INSTALLS_FOLDER)
-        write_owner_only(trail / INSTALLS_FOLDER / f"{name}.json", msgspec.json.encode(note))
+        write_atomically(trail / INSTALLS_FOLDER / f"{name}.json", msgspec.json.encode(note))
 
 
 def _read_notes(folder: Path, kind: type[_Note], unread: Unread) -> dict[Path, _Note]:

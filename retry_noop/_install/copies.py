@@ -7,8 +7,8 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+from .._files import holds, patiently, write_atomically
 from .._home import Home
-from .files import holds, patiently, write_atomically
 
 Files = Mapping[str, bytes]
 """By relative path. A copy is off while the last of them, its entry, is missing."""

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 from filelock import FileLock, Timeout
 
 from .._errors import UserError
-from .._home import INSTALLS_FOLDER, PATCH, Home, make_private_folder
+from .._files import draft_of, make_private_folder
+from .._home import INSTALLS_FOLDER, PATCH, Home
 from .._policy.settings import DEFAULT_TRAIL_MB, Settings, changed, is_signed, salvage_settings
 from .._trail.limit import store_limit, stored_limit
 from .._trail.lock import TrailLock
 from .._trail.segments import LOCK
 from .._worker.protocol import REMEDIES
-from .files import remove_drafts
 from .modules import copy_modules, is_intact, modules_folder, remove_modules
 from .patch_file import PatchFile
 from .probe import probe_worker
@@ -86,7 +86,7 @@ def _alone_in(home: Home) -> Iterator[None]:
         raise UserError(f"another install or uninstall still holds {path}") from None
     with held:
         try:
-            remove_drafts(home.patch.resolve())
+            draft_of(home.patch.resolve()).unlink(missing_ok=True)
             yield
         finally:
             # Whoever waits for this file notices. On Windows the release removes it.

@@ -3,12 +3,14 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from .._errors import UserError
-from .files import patiently, write_atomically
+from .._files import patiently, write_atomically
 from .patch_text import entry_lines, with_row, without_row
 from .patch_tree import PatchError, parse, plugins, read_row
+from .permissions import copy_permissions
 from .row import ROW_ID, Row
 
 _BOM = "\ufeff"
@@ -58,7 +60,9 @@ class PatchFile:
         if edited is None:
             patiently(self._target.unlink)
         else:
-            write_atomically(self._target, ((_BOM if whole != text else "") + edited).encode())
+            bom = _BOM if whole != text else ""
+            keep_permissions = None if whole is None else partial(copy_permissions, self._target)
+            write_atomically(self._target, (bom + edited).encode(), keep_permissions)
         return True
 
     def _text(self) -> str | None:

@@ -1,12 +1,14 @@
 """Gives a new file the owner, mode and access control list of the one that it will replace."""
 
-import ctypes
 import os
 import shutil
 import stat
 import sys
 from contextlib import suppress
 from pathlib import Path
+
+if sys.platform != "linux":
+    import ctypes
 
 _POSIX_ACL = "system.posix_acl_access"
 _COPYFILE_ACL = 1

@@ -6,6 +6,7 @@ import warnings
 from functools import cache, partial
 from pathlib import Path
 
+from .._files import write_atomically
 from .._home import Home
 from .._policy.rules import DEFAULT_RULES
 from .._policy.settings import (
@@ -15,7 +16,6 @@ from .._policy.settings import (
     SettingsError,
     as_settings,
 )
-from .files import write_atomically
 from .modules import copy_modules, node_can_load
 from .probe import WorkerError, probe_worker
 from .row import Row, Worker

@@ -18,7 +18,8 @@ from typing import TypeVar
 from filelock import FileLock
 
 from .._errors import UserError
-from .._home import Home, make_private_folder
+from .._files import make_private_folder
+from .._home import Home
 from .copies import Files, data_folders, digest_of, files_under, is_whole, lay_down
 from .row import Worker
 

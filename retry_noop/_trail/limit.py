@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from .._files import write_atomically
 from .._home import INSTALLS_FOLDER, LOADS_FOLDER
 from .._policy.settings import DEFAULT_TRAIL_MB, Settings
-from .segments import FILES_IN_A_TRAIL, MEGABYTE, segments, write_owner_only
+from .segments import FILES_IN_A_TRAIL, MEGABYTE, segments
 
 _FILE = "max-trail-mb"
 
@@ -26,7 +27,7 @@ def stored_limit(directory: Path) -> float | None:
 
 def store_limit(directory: Path, megabytes: float) -> None:
     """Call it with the trail locked."""
-    write_owner_only(directory / _FILE, f"{megabytes}\n".encode())
+    write_atomically(directory / _FILE, f"{megabytes}\n".encode())
 
 
 def _limit_that_drops_nothing(directory: Path) -> float:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from .._home import make_private_folder
+from .._files import make_private_folder
 
 # Shorter than the relay's patience, so that a stuck lock is reported as what it is.
 _SECONDS = 3

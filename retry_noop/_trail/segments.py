@@ -2,9 +2,10 @@
 
 import os
 import re
-import sys
+from contextlib import suppress
 from pathlib import Path
-from typing import IO
+
+from .._files import owner_only
 
 LOCK = "audit.lock"
 MEGABYTE = 1_000_000
@@ -29,34 +30,15 @@ def segment_after(directory: Path, newest: str | None) -> str:
     return f"{directory}{os.sep}audit-{number:06}.jsonl"
 
 
-def write_owner_only(path: Path, content: bytes) -> None:
-    """It replaces a link, and does not follow it."""
-    draft = path.with_suffix(".tmp")
-    draft.unlink(missing_ok=True)
-    with open(draft, "xb", opener=owner_only) as file:
-        file.write(content)
-    draft.replace(path)
-
-
-def owner_only(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
-
-
 def probe_room(directory: Path) -> None:
     """Raise the OSError that a new file would. Only real bytes show that the disk is full."""
+    # Not by tempfile, which on Windows takes a refusal for a clash of names, and tries on and on.
+    probe = directory / f"{os.urandom(8).hex()}.tmp"
     try:
-        with _nameless_file(directory) as file:
+        with open(probe, "xb", buffering=0, opener=owner_only) as file:
             file.write(b"\n")
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(directory)) from None
-
-
-def _nameless_file(directory: Path) -> IO[bytes]:
-    if sys.platform == "win32":
-        # There, tempfile takes a refusal for a clash of names, and tries two billion others.
-        path = directory / f"{os.urandom(8).hex()}.tmp"
-        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_TEMPORARY
-        return os.fdopen(os.open(path, flags), "wb", buffering=0)
-    import tempfile  # Slow, and a reader of copies does without it.
-
-    return tempfile.TemporaryFile(dir=directory, buffering=0)
+    finally:
+        with suppress(OSError):
+            probe.unlink()

@@ -14,20 +14,13 @@ from pathlib import Path
 
 import msgspec
 
+from .._files import owner_only
 from .._home import absolute
 from .._policy.settings import DEFAULT_TRAIL_MB, Settings, as_settings
 from .limit import limit_of, store_limit, stored_limit
 from .lock import TrailLock
 from .record import Record
-from .segments import (
-    FILES_IN_A_TRAIL,
-    LOCK,
-    MEGABYTE,
-    owner_only,
-    probe_room,
-    segment_after,
-    segments,
-)
+from .segments import FILES_IN_A_TRAIL, LOCK, MEGABYTE, probe_room, segment_after, segments
 from .writers import vouch_for
 
 if sys.platform == "darwin":

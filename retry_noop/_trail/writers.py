@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 
-from .._home import make_private_folder
+from .._files import make_private_folder
 
 _MARK_LENGTH = 8
 _FOLDER = "writers"

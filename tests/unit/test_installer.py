@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from retry_noop._files import make_private_folder
 from retry_noop._health.setup import read_setup
-from retry_noop._home import Home, make_private_folder
+from retry_noop._home import Home
 from retry_noop._install.modules import is_intact
 
 from ..processes import cli, suggested

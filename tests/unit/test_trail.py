@@ -209,7 +209,7 @@ def test_no_link_in_the_trail_leads_a_write_or_a_removal_out_of_it(tmp_path):
     (outside / ".bashrc").write_text("mine")
     (trail := tmp_path / "trail").mkdir()
     (trail / "writers").symlink_to(outside)
-    for name in ("audit-000001.jsonl", "max-trail-mb", "max-trail-mb.tmp", "audit.lock"):
+    for name in ("audit-000001.jsonl", "max-trail-mb", ".max-trail-mb.tmp", "audit.lock"):
         (trail / name).symlink_to(outside / ".bashrc")
     for cause in ("link", r"jsonl is a link"):
         with pytest.raises(OSError, match=cause):

@@ -1,0 +1,63 @@
+"""Writes files that only their owner can read, and that nobody ever sees half done."""
+
+import os
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+_T = TypeVar("_T")
+_PATIENCE_SECONDS = 3
+
+
+def make_private_folder(path: Path) -> None:
+    # On Windows, 0o700 drops the inherited permissions, and so locks a user out of what their
+    # Administrator terminal made.
+    path.mkdir(0o777 if sys.platform == "win32" else 0o700, parents=True, exist_ok=True)
+
+
+def owner_only(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def holds(path: Path, content: bytes) -> bool:
+    try:
+        return path.is_file() and path.read_bytes() == content
+    except FileNotFoundError:
+        return False  # Another command has just removed it.
+
+
+def patiently(action: Callable[[], _T]) -> _T:
+    """On Windows, an editor or a virus scanner that has a file open keeps others from it."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(PermissionError):
+            return action()
+        time.sleep(0.05)
+    return action()
+
+
+def draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.tmp")
+
+
+def write_atomically(
+    path: Path, content: bytes, prepare: Callable[[Path], None] | None = None
+) -> None:
+    """Call it under a lock. `prepare` gets the new file while that is still empty."""
+    draft = draft_of(path)
+    draft.unlink(missing_ok=True)  # A killed command may have left it.
+    if patiently(lambda: holds(path, content)):
+        return
+    try:
+        with open(draft, "xb", opener=owner_only) as file:
+            if prepare:
+                prepare(draft)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        patiently(lambda: draft.replace(path))
+    finally:
+        draft.unlink(missing_ok=True)
