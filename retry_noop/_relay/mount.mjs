@@ -72,7 +72,7 @@ export function mount(ctx, config) {
       const leave = joinPipeline(host, () => worker.converse(), isOurs)
       undo.push(() => leave(() => worker.stop()))
       undo.push(host.onTurn(hearTurn))
-      for (const agent of host.agentsAtWork()) noteSession(agent.session)
+      for (const agent of host.agents()) noteSession(agent.session)
       worker.checkFiles()
       load.amend({})
     }

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 
-import { describeRequest } from '../../retry_noop/_relay/host/services.mjs'
+import { servicesOf } from '../../retry_noop/_relay/host/services.mjs'
 
 const SANDBOXED = { sandboxMode: 'workspace-write' }
 const OPEN = {}
@@ -18,7 +18,7 @@ function described(exec, services) {
   }
   const changes = []
   const root = { get: (name) => all[name] }
-  const request = describeRequest(root, exec, {}, (change) => changes.push(change))
+  const request = servicesOf(root, (change) => changes.push(change)).describeRequest(exec, {})
   return [request.mode, request.mayBeUnconfined, ...changes]
 }
 

@@ -1,6 +1,6 @@
 // All that the relay asks of Cordis and of DSH's services. Nothing outside this folder holds a context.
 
-/** @import { Arguments, Commands, Context, Dispose, Execution, Result, Session } from './dsh.js' */
+/** @import { Commands, Context, Dispose, Execution, Result, Session } from './dsh.js' */
 /** @import { Faults } from '../status/faults.mjs' */
 /** @import { Hearers } from './line.mjs' */
 /** @typedef {ReturnType<typeof hostAt>} Host */
@@ -9,14 +9,7 @@ import { attempt } from '../attempt.mjs'
 import { threwIn, watchForUnheard } from './checks.mjs'
 import { atEnd, hearLast, listenLightly, listenersInLine } from './line.mjs'
 import { rehearse } from './rehearsal.mjs'
-import {
-  agentsAtWork,
-  describeRequest,
-  isUnderAutoReview,
-  modeOf,
-  offersFields,
-  writableFolders,
-} from './services.mjs'
+import { servicesOf } from './services.mjs'
 
 /**
  * @param {Context} ctx
@@ -53,15 +46,14 @@ function hostAt(root, faults) {
     standAside(threwIn('following a call', error))
   }
 
+  const services = servicesOf(root, standAside)
   return {
     faults,
     onError,
     atEnd: atEnd.bind(undefined, root),
     gatesInLine: listenersInLine.bind(undefined, root, 'tools/pre-execute'),
-    offersFields: offersFields.bind(undefined, root),
-    isUnderAutoReview: isUnderAutoReview.bind(undefined, root),
-    agentsAtWork: agentsAtWork.bind(undefined, root),
-    ...watchForUnheard(new WeakSet(agentsAtWork(root)), standAside),
+    ...services,
+    ...watchForUnheard(new WeakSet(services.agents()), standAside),
 
     passesRehearsal() {
       const change = rehearse(root)
@@ -87,24 +79,6 @@ function hostAt(root, faults) {
       return listenLightly(root, 'session/event', (session, event) => {
         if (event?.type === 'turn/start') hear(session)
       })
-    },
-
-    /** @param {Session | undefined} session */
-    writableFolders(session) {
-      return writableFolders(root, session, standAside)
-    },
-
-    /** @param {Execution} exec */
-    modeOf(exec) {
-      return modeOf(root, exec, standAside)
-    },
-
-    /**
-     * @param {Execution} exec
-     * @param {Arguments} fields
-     */
-    describeRequest(exec, fields) {
-      return describeRequest(root, exec, fields, standAside)
     },
   }
 }
