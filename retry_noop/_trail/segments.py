@@ -2,10 +2,10 @@
 
 import os
 import re
-from contextlib import suppress
+import sys
+import tempfile
 from pathlib import Path
-
-from .._files import owner_only
+from typing import IO
 
 LOCK = "audit.lock"
 MEGABYTE = 1_000_000
@@ -32,13 +32,17 @@ def segment_after(directory: Path, newest: str | None) -> str:
 
 def probe_room(directory: Path) -> None:
     """Raise the OSError that a new file would. Only real bytes show that the disk is full."""
-    # Not by tempfile, which on Windows takes a refusal for a clash of names, and tries on and on.
-    probe = directory / f"{os.urandom(8).hex()}.tmp"
     try:
-        with open(probe, "xb", buffering=0, opener=owner_only) as file:
+        with _nameless_file(directory) as file:
             file.write(b"\n")
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(directory)) from None
-    finally:
-        with suppress(OSError):
-            probe.unlink()
+
+
+def _nameless_file(directory: Path) -> IO[bytes]:
+    if sys.platform == "win32":
+        # There, tempfile takes a refusal for a clash of names, and tries two billion others.
+        path = directory / f"{os.urandom(8).hex()}.tmp"
+        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_TEMPORARY
+        return os.fdopen(os.open(path, flags), "wb", buffering=0)
+    return tempfile.TemporaryFile(dir=directory, buffering=0)
