@@ -107,8 +107,8 @@ def audit(
     advised: dict[Home, list[Advice]] = {}
     if by:
         groups = grouped(_last(entries, last), by)
-        views.show_groups(by, groups, diagnoses.values(), as_json)
         is_empty = not groups
+        views.show_groups(by, groups, diagnoses.values(), as_json)
     elif as_json:
         views.show_decisions_as_json(_last(entries, last), homes, calls)
     else:

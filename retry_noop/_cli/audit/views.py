@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import cache
 from itertools import pairwise
-from typing import NamedTuple
 
 import click
 import msgspec
@@ -15,21 +14,15 @@ from ..._health.advice import Advice, install_command
 from ..._health.findings import Diagnosis
 from ..._home import Home
 from ..._trail.record import OUTCOMES
-from ..output import (
-    count_of,
-    cut,
-    local_time,
-    say,
-    say_json,
-    say_record,
-    say_table,
-    say_verbatim,
-    table,
-)
+from .. import output
+from ..output import count_of, cut, local_time, say, say_json, say_verbatim
 from ..status import explain
 from .fail_on import FailOn
 from .selection import Entry
 from .summary import Groups, Summary
+
+_Health = dict[str | None, tuple[str | None, datetime | None]]
+"""By home: its fault, and when it was last loaded."""
 
 _MIN_SESSION_ID = 8
 _MAX_SUMMARY = 1000
@@ -47,7 +40,7 @@ def show_decisions_as_json(entries: Iterable[Entry], homes: Sequence[Home], call
     summary_of = _summaries() if calls else None
     for entry in entries:
         if len(homes) == 1 and not calls:
-            say_record(entry[0])
+            output.say_record(entry[0])
             continue
         values = msgspec.structs.asdict(entry[0])
         if len(homes) > 1:
@@ -58,37 +51,25 @@ def show_decisions_as_json(entries: Iterable[Entry], homes: Sequence[Home], call
 
 
 def show_groups(by: str, groups: Groups, diagnoses: Iterable[Diagnosis], as_json: bool) -> None:
-    health: dict[str | None, _Health] = {}
-    if by == "home":
-        health = {str(one.setup.home.path): _health_of(one) for one in diagnoses}
+    health: _Health = {}
+    for diagnosis in diagnoses if by == "home" else ():
+        name, loads = str(diagnosis.setup.home.path), diagnosis.setup.loads
+        health[name] = diagnosis.fault_code, loads[-1].time if loads else None
         # A home with no decision may be the very one that is broken.
-        groups = groups | {home: Counter() for home in health if home not in groups}
-    if as_json:
-        _show_groups_as_json(by, groups, health)
-    elif groups:
+        groups.setdefault(name, Counter())
+    if not as_json:
         _show_groups_as_table(by, groups, health)
-
-
-class _Health(NamedTuple):
-    fault: str | None
-    last_loaded: datetime | None
-
-
-def _health_of(diagnosis: Diagnosis) -> _Health:
-    loads = diagnosis.setup.loads
-    return _Health(diagnosis.fault_code, loads[-1].time if loads else None)
-
-
-def _show_groups_as_json(by: str, groups: Groups, health: Mapping[str | None, _Health]) -> None:
-    for name, counts in groups.items():
-        line: dict[str, object] = {by: name}
-        line |= {outcome: counts[outcome] for outcome in OUTCOMES}
+        return
+    for group, counts in groups.items():
+        line: dict[str, object] = {by: group, **{outcome: counts[outcome] for outcome in OUTCOMES}}
         if health:
-            line |= health[name]._asdict()
+            line["fault"], line["last_loaded"] = health[group]
         say_json(line)
 
 
-def _show_groups_as_table(by: str, groups: Groups, health: Mapping[str | None, _Health]) -> None:
+def _show_groups_as_table(by: str, groups: Groups, health: _Health) -> None:
+    if not groups:
+        return
     head, *lines = _group_table(by, groups, health)
     if sys.stdout.isatty() and not health:
         largest = max(counts.total() for counts in groups.values())
@@ -154,9 +135,9 @@ def _show_list(
         for record, _, home in entries
     )
     if not calls:
-        say_table(headings, rows)
+        output.say_table(headings, rows)
         return
-    head, *lines = table(headings, rows)
+    head, *lines = output.table(headings, rows)
     click.echo(f"\n{head}")
     for line, text in zip(lines, map(_summaries(), entries), strict=True):
         click.echo(line)
@@ -171,7 +152,7 @@ def _summaries() -> Callable[[Entry], str | None]:
     return lambda entry: subjects_in(entry[2]).summary(entry[0], entry[1])
 
 
-def _group_table(by: str, groups: Groups, health: Mapping[str | None, _Health]) -> list[str]:
+def _group_table(by: str, groups: Groups, health: _Health) -> list[str]:
     outcomes = _shown(groups.values())
     labels = _labels(by, groups)
     rows = []
@@ -182,7 +163,7 @@ def _group_table(by: str, groups: Groups, health: Mapping[str | None, _Health]) 
             row += [cut(fault or "-"), local_time(last_loaded) if last_loaded else "never"]
         rows.append(row)
     more_headings = ["fault", "last loaded"] if health else []
-    return table([by, *outcomes, *more_headings], rows)
+    return output.table([by, *outcomes, *more_headings], rows)
 
 
 def _labels(by: str, groups: Groups) -> dict[str | None, str]:
