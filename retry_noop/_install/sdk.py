@@ -9,13 +9,7 @@ from pathlib import Path
 from .._files import write_atomically
 from .._home import Home
 from .._policy.rules import DEFAULT_RULES
-from .._policy.settings import (
-    DEFAULT_TOOLS,
-    Names,
-    Settings,
-    SettingsError,
-    as_settings,
-)
+from .._policy.settings import DEFAULT_TOOLS, Names, Settings, SettingsError
 from .modules import copy_modules, node_can_load
 from .probe import WorkerError, probe_worker
 from .row import Row, Worker
@@ -26,21 +20,19 @@ def dsh_patch(
     rules: Names | Settings = DEFAULT_RULES,
     tools: Names = DEFAULT_TOOLS,
     max_trail_mb: float | None = None,
-    *,
-    settings: Settings | Names | None = None,
 ) -> str:
     """Return the path of a patch file for `DeepSeekHarness(..., patches=(dsh_patch(),))`.
 
     It takes the arguments of `Settings`, or one `Settings`.
     """
-    if isinstance(rules, Settings) and settings is None:
-        settings, rules = rules, DEFAULT_RULES
-    spelled_out = None if isinstance(rules, Settings) else Settings(rules, tools, max_trail_mb)
-    if spelled_out is None or (settings is not None and spelled_out != Settings()):
+    if not isinstance(rules, Settings):
+        settings = Settings(rules, tools, max_trail_mb)
+    elif tools == DEFAULT_TOOLS and max_trail_mb is None:
+        settings = rules
+    else:
         raise SettingsError("give dsh_patch either one Settings or single settings, not both")
-    chosen = spelled_out if settings is None else as_settings(settings)
 
-    path, entry, worker = in_data_folder(Home.find(), partial(_write_patch, chosen))
+    path, entry, worker = in_data_folder(Home.find(), partial(_write_patch, settings))
     if fault := _fault_of(entry, worker):
         # The SDK keeps DSH's stderr to itself, so nothing else would tell the program.
         warnings.warn(f"retry-noop will rescue nothing: {fault}", RuntimeWarning, stacklevel=2)

@@ -27,7 +27,7 @@ def test_a_list_that_starts_with_a_sign_starts_from_the_defaults():
 
 def test_dsh_patch_takes_a_settings_or_its_arguments_but_not_both():
     settings = Settings("all", "bash", 7)
-    assert dsh_patch(settings) == dsh_patch(settings=settings) == dsh_patch("all", "bash", 7)
+    assert dsh_patch(settings) == dsh_patch("all", "bash", 7)
     assert dsh_patch(settings) != dsh_patch()
     with pytest.raises(SettingsError, match="not both"):
         dsh_patch(settings, tools="write")
