@@ -101,14 +101,8 @@ class Cancel(Struct, tag="cancel"):
     """The turn was cancelled before the reissued call could end, or that call never began."""
 
     id: int
-    mode_changed: bool = False
-    host_changed: bool = False
-
-    @property
-    def bar(self) -> Bar | None:
-        if self.host_changed:
-            return "host-changed"
-        return "mode-mismatch" if self.mode_changed else None
+    bar: Bar | None = None
+    """Why it never began, if not for a cancelled turn."""
 
 
 class Report(Struct, tag="report"):

@@ -539,8 +539,8 @@ for (const { name, script, why, result = REJECTION, toolCalls = [SENT], mayHaveR
     )
     assert.deepEqual(toolCallsOf(world), toolCalls)
     assert.deepEqual([world.changes, world.toolsLeftAlone], [[], mayHaveRun ? ['bash'] : []])
-    const { bar, host_changed: hostChanged, type } = world.requests.at(-1)
-    assert.ok(bar === 'host-changed' || hostChanged || type === 'result', 'it has a record')
+    const { bar, type } = world.requests.at(-1)
+    assert.ok(bar === 'host-changed' || type === 'result', 'it has a record')
   })
 }
 

@@ -114,8 +114,8 @@ async def test_the_end_of_a_retry_is_written_once_there_is_room(relay, disk, kin
     ("changes", "outcome"),
     [
         ({}, ("interrupted", "cancelled")),
-        ({"mode_changed": True}, ("declined", "mode-mismatch")),
-        ({"host_changed": True}, ("declined", "host-changed")),
+        ({"bar": "mode-mismatch"}, ("declined", "mode-mismatch")),
+        ({"bar": "host-changed"}, ("declined", "host-changed")),
     ],
 )
 async def test_a_retry_that_is_called_off(relay, changes, outcome):

@@ -36,10 +36,7 @@ function rootOf(ctx) {
  * @param {Faults} faults
  */
 function hostAt(root, faults) {
-  /** @param {string} change */
-  function standAside(change) {
-    faults.standAside(change)
-  }
+  const standAside = faults.standAside.bind(faults)
 
   /** @param {unknown} error */
   function onError(error) {

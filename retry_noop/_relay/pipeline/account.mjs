@@ -1,7 +1,6 @@
 // Hears what happens to one call, and tells the worker what to record. It has no say in what runs.
 
 /** @import { Outcome } from '../host/arguments.mjs' */
-/** @import { FailedCheck } from '../host/checks.mjs' */
 /** @import { Host } from '../host/connect.mjs' */
 /** @import { Arguments, Execution, Result } from '../host/dsh.js' */
 /** @import { Request } from '../worker/pipe.mjs' */
@@ -72,11 +71,6 @@ export class Account {
     this.#declineReason = reason
   }
 
-  /** @param {FailedCheck} failedCheck */
-  checkFailed(failedCheck) {
-    this.#host.faults.reportTool(this.#exec.name, failedCheck.what)
-  }
-
   wrappersBegan() {
     this.#stage = 'wrappers'
   }
@@ -117,11 +111,8 @@ export class Account {
 
   /** @param {'cancelled' | 'mode-mismatch' | 'host-changed'} reason */
   retryCalledOff(reason) {
-    const written = this.#judgement?.({
-      type: 'cancel',
-      mode_changed: reason === 'mode-mismatch',
-      host_changed: reason === 'host-changed',
-    })
+    const bar = reason === 'cancelled' ? null : reason
+    const written = this.#judgement?.({ type: 'cancel', bar })
     this.#lastRecordWritten = written && briefly(written)
   }
 

@@ -192,11 +192,11 @@ async function retry(call, corrected, rejection) {
  * @param {Call} call
  * @param {FailedCheck} failedCheck
  */
-function heedFailedCheck({ host, exec, account }, failedCheck) {
+function heedFailedCheck({ host, exec }, failedCheck) {
   // Invariant 3, for later calls: a tool that may have run outside our control is left alone, until
   // DSH loads the relay again.
   if (failedCheck.toolMayHaveRun) host.faults.leaveToolAlone(exec.name)
-  account.checkFailed(failedCheck)
+  host.faults.reportTool(exec.name, failedCheck.what)
 }
 
 /**
