@@ -14,7 +14,6 @@ class Ledger:
     def __init__(self, trail: AuditTrail) -> None:
         self._trail = trail
         self._owed: deque[Record] = deque(maxlen=_MAX_OWED)
-        self.was_tried = False
         self.fault: str | None = None
         """Why the last attempt to write failed."""
 
@@ -40,7 +39,7 @@ class Ledger:
 
     @contextmanager
     def _trying(self) -> Iterator[None]:
-        self.was_tried, self.fault = True, None
+        self.fault = None
         try:
             while self._owed:
                 self._trail.write(self._owed[0])

@@ -8,41 +8,32 @@ from .._policy.rules import MEANINGS, TOOL_FAULTS
 from .._policy.settings import read_settings
 from .._trail.record import Record
 from .._trail.trail import AuditTrail
+from . import protocol
 from .conversation import Conversation
 from .endings import records_of
 from .ledger import Ledger
-from .protocol import (
-    Cancel,
-    Ending,
-    Forecast,
-    Judge,
-    Reply,
-    Report,
-    Request,
-    Result,
-    Start,
-    ToolFault,
-)
+from .protocol import Reply, ToolFault
 from .report import report_later
 
 
 class Server:
-    def __init__(self, start: Start, send: Callable[[Reply], None]) -> None:
+    def __init__(self, start: protocol.Start, send: Callable[[Reply], None]) -> None:
         self._start = start
         self._send = send
         self._settings = read_settings(start.settings)
         self._ledger = Ledger(AuditTrail(start.trail, self._settings))
+        self._ledger.check()
         self._retrying: dict[int, Conversation] = {}
 
-    async def hear(self, request: Request) -> None:
+    async def hear(self, request: protocol.Request) -> None:
         match request:
-            case Forecast():
+            case protocol.Forecast():
                 self._reply(self._forecast(request))
-            case Judge() | Result() | Cancel():
+            case protocol.Judge() | protocol.Result() | protocol.Cancel():
                 self._reply(await self._converse(request))
-            case Ending():
+            case protocol.Ending():
                 self._reply(self._note(request))
-            case Report():
+            case protocol.Report():
                 self._report(request)
 
     def close(self) -> None:
@@ -50,12 +41,10 @@ class Server:
 
     def _reply(self, reply: Reply) -> None:
         """Each reply tells how the trail stands."""
-        if not self._ledger.was_tried:
-            self._ledger.check()
         reply.fault = self._ledger.fault
         self._send(reply)
 
-    def _forecast(self, request: Forecast) -> Reply:
+    def _forecast(self, request: protocol.Forecast) -> Reply:
         decision = forecast(request.call, self._settings)
         if decision or self._ledger.fault:
             self._ledger.check()
@@ -64,8 +53,8 @@ class Server:
         rejection = forecast_rejection(request.call, decision)
         return Reply(request.id, "correct", decision.unexplained, decision.narrower, rejection)
 
-    async def _converse(self, request: Judge | Result | Cancel) -> Reply:
-        if isinstance(request, Judge):
+    async def _converse(self, request: protocol.Judge | protocol.Result | protocol.Cancel) -> Reply:
+        if isinstance(request, protocol.Judge):
             conversation = Conversation(request, self._settings, self._ledger)
         else:
             conversation = self._retrying.pop(request.id)
@@ -74,11 +63,11 @@ class Server:
         if action == "reissue":
             self._retrying[request.id] = conversation
         reply = Reply(request.id, action)
-        if isinstance(request, Judge) and conversation.first_record:
+        if isinstance(request, protocol.Judge) and conversation.first_record:
             reply.tool_fault = self._tool_fault(conversation.first_record)
         return reply
 
-    def _note(self, ending: Ending) -> Reply:
+    def _note(self, ending: protocol.Ending) -> Reply:
         reply = Reply(ending.id, "noted")
         for record in map(ending.dated, records_of(ending, self._settings)):
             if record.outcome != "declined":
@@ -95,7 +84,7 @@ class Server:
         # DSH may have reworded one rejection and kept the others, so no rescue proves it gone.
         return ToolFault(MEANINGS[record.reason], lasts=record.reason == "unknown-wording")
 
-    def _report(self, request: Report) -> None:
+    def _report(self, request: protocol.Report) -> None:
         if self._ledger.check() and request.session_id is not None:
             report_later(request.id, request.session_id, self._start, self._send)
         else:
