@@ -6,13 +6,12 @@ Each id starts with its process's mark, and the process holds a lock of that nam
 import os
 from collections.abc import Collection
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 
 from .._files import make_private_folder
 
 _MARK_LENGTH = 8
-_FOLDER = "writers"
 _held: dict[Path, object] = {}
 
 
@@ -22,7 +21,7 @@ def new_id() -> str:
 
 def vouch_for(directory: Path, record_id: str) -> None:
     """Call it with the trail locked, so that no other writer clears up a lock as it is taken."""
-    path = _lock_path(directory, record_id[:_MARK_LENGTH])
+    path = _lock_path(directory, record_id)
     if not record_id.startswith(_mark(os.getpid())) or (path in _held and path.exists()):
         return
     from filelock import FileLock
@@ -39,12 +38,10 @@ def vouch_for(directory: Path, record_id: str) -> None:
 
 
 def still_running(directory: Path, record_ids: Collection[str]) -> set[str]:
-    paths = {
-        name: _lock_path(directory, name[:_MARK_LENGTH]) for name in record_ids if name.isalnum()
-    }
+    marks = {name[:_MARK_LENGTH] for name in record_ids if name.isalnum()}
     # Another reader holds the lock for a moment as it asks the same.
-    held = {path for path in set(paths.values()) if _is_held(path, 0.2)}
-    return {name for name, path in paths.items() if path in held}
+    held = {mark for mark in marks if _is_held(_lock_path(directory, mark), 0.2)}
+    return {name for name in record_ids if name[:_MARK_LENGTH] in held}
 
 
 @cache
@@ -53,9 +50,8 @@ def _mark(pid: int) -> str:
     return os.urandom(_MARK_LENGTH // 2).hex()
 
 
-@lru_cache(maxsize=8)
-def _lock_path(directory: Path, mark: str) -> Path:
-    return directory / _FOLDER / f"{mark}.lock"
+def _lock_path(directory: Path, record_id: str) -> Path:
+    return directory / "writers" / f"{record_id[:_MARK_LENGTH]}.lock"
 
 
 def _is_held(path: Path, seconds: float) -> bool:
