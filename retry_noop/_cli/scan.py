@@ -65,8 +65,13 @@ def scan(
         options.refuse_a_folder_of_homes(home)
     window = options.window_of(since, until)
     found = Scan(homes, paths, window)
+    results = []
     with _progress(found.size) as advance:
-        results = [_read(found, diagnose(home, window), advance) for home in homes]
+        for home in homes:
+            diagnosis = diagnose(home, window)
+            tally = found.read(home, advance)
+            advice = advise(diagnosis, tally.needs(), expects_more=tally.has_fields)
+            results.append(_Result(diagnosis, tally, advice))
     total = Tally.of(result.tally for result in results)
 
     if as_json:
@@ -89,13 +94,6 @@ class _Result(NamedTuple):
     diagnosis: Diagnosis
     tally: Tally
     advice: list[Advice]
-
-
-def _read(found: Scan, diagnosis: Diagnosis, advance: Advance) -> _Result:
-    tally = found.read(diagnosis.setup.home, advance)
-    return _Result(
-        diagnosis, tally, advise(diagnosis, tally.needs(), expects_more=tally.has_fields)
-    )
 
 
 def _conclude(result: _Result, has_read: bool) -> None:

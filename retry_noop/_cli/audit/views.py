@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import cache
 from itertools import pairwise
+from os.path import commonprefix
 
 import click
 import msgspec
@@ -190,11 +191,6 @@ def _short_ids(sessions: Collection[str | None]) -> dict[str | None, str]:
     bare = {name: name.removeprefix("session-") for name in sessions if name}
     if len(set(bare.values())) < len(bare):
         bare = {name: name for name in bare}
-    shared = (_shared_length(*pair) for pair in pairwise(sorted(bare.values())))
+    shared = (len(commonprefix(pair)) for pair in pairwise(sorted(bare.values())))  # noqa: RUF071 - no paths
     length = max(_MIN_SESSION_ID, max(shared, default=0) + 1)
     return {name: bare[name][:length] if name else "-" for name in sessions}
-
-
-def _shared_length(one: str, other: str) -> int:
-    differences = (n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(differences, min(len(one), len(other)))
