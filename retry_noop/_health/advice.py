@@ -3,16 +3,8 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from .._policy.advice import (
-    Gap,
-    Need,
-    Options,
-    additions_to,
-    dsh_patch_call,
-    gap_in,
-    install_words,
-    spelled_out,
-)
+from .._policy import advice as policy
+from .._policy.advice import Gap, Need, Options
 from .._policy.rules import ALL_RULES, DEFAULT_RULES
 from .._policy.settings import Settings
 from .._shell import command
@@ -73,7 +65,7 @@ def advise(
         advice.append(advise_on_the_row(diagnosis, needs, expects_more))
     if settings := setup.dsh_patch_settings:
         gap = _gap(settings, needs, expects_more)
-        call = dsh_patch_call(spelled_out(settings, gap)) if gap.is_open else None
+        call = policy.dsh_patch_call(policy.spelled_out(settings, gap)) if gap.is_open else None
         advice.append(Advice(True, gap, call))
     return advice
 
@@ -95,7 +87,7 @@ def _gap(settings: Settings, needs: Collection[Need], expects_more: bool) -> Gap
     # Whoever has chosen other rules than the default has decided for themselves.
     if expects_more and settings.rules == DEFAULT_RULES:
         needs = [*needs, *map(Need, ALL_RULES)]
-    return gap_in(settings, needs)
+    return policy.gap_in(settings, needs)
 
 
 def _settings_to_add_to(setup: Setup) -> Settings:
@@ -109,10 +101,10 @@ def _must_renew(diagnosis: Diagnosis) -> bool:
 
 def _install_options(setup: Setup, gap: Gap) -> Options:
     has_row_to_add_to = setup.row or setup.is_copy
-    as_options = additions_to if has_row_to_add_to else spelled_out
+    as_options = policy.additions_to if has_row_to_add_to else policy.spelled_out
     return as_options(_settings_to_add_to(setup), gap)
 
 
 def _install_with(options: Options, setup: Setup) -> str:
     # The command for a copy is to be run on that home's own machine.
-    return command(*install_words(options), home=None if setup.is_copy else setup.home)
+    return command(*policy.install_words(options), home=None if setup.is_copy else setup.home)

@@ -3,15 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from .._policy import decision as policy
 from .._policy.calls import ToolCall
-from .._policy.decision import (
-    Decision,
-    case_of,
-    decide,
-    decide_accepted,
-    decide_reworded,
-    decide_unseen,
-)
+from .._policy.decision import Decision
 from .._policy.settings import Settings
 from .._trail.record import Record, ended, opened
 from .protocol import Ending
@@ -19,14 +13,14 @@ from .protocol import Ending
 
 def records_of(ending: Ending, settings: Settings) -> Iterator[Record]:
     call, first = ending.call, ending.first
-    rejection = decide(call, first.error, settings) if first else None
+    rejection = policy.decide(call, first.error, settings) if first else None
     if first and not rejection:
         yield from _not_rejected(ending, first.error)
     elif not ending.corrected:
         # Another fix may have run the call after its rejection, or in place of the tool.
         accepted = _let_through(call, None, corrected=False) if ending.error is None else None
         yield from [accepted] if accepted else _declined(ending, rejection)
-    elif decision := rejection or case_of(call):
+    elif decision := rejection or policy.case_of(call):
         yield from _declined(ending, decision)
         if ending.overruled and not decision.refusal:
             yield _ended_by_a_wrapper(ending, decision)
@@ -48,15 +42,15 @@ def _not_rejected(ending: Ending, error: str | None) -> Iterator[Record]:
     # After a failed check, only a success tells us what the tool did.
     has_failed_a_check = ending.bar == "host-changed"
     if has_failed_a_check and (error is not None or not record):
-        yield from _declined(ending, case_of(ending.call))
+        yield from _declined(ending, policy.case_of(ending.call))
     elif record:
         yield record
 
 
 def _let_through(call: ToolCall, error: str | None, corrected: bool) -> Record | None:
-    decision = decide_reworded(call, error) or decide_accepted(call, error)
+    decision = policy.decide_reworded(call, error) or policy.decide_accepted(call, error)
     if corrected:
-        decision = decision or decide_unseen(call, error)
+        decision = decision or policy.decide_unseen(call, error)
     if not decision:
         return None
     record = opened(call, decision)
