@@ -32,8 +32,8 @@ def report_later(
         try:
             send(replies.get(timeout=_SECONDS))
         except Empty:
-            advice = f"There is too much to read. Run: {_audit_command(session_id, start)}"
-            send(Reply(request_id, "show", text="not counted", advice=advice))
+            text = f"too much to read. To count it, run: {_audit_command(session_id, start)}"
+            send(Reply(request_id, "show", text=text))
 
     threading.Thread(target=count, daemon=True).start()
     threading.Thread(target=wait).start()
@@ -55,18 +55,19 @@ def report(request_id: int, session_id: str, start: Start) -> Reply:
         if need := need_of(decision):
             needs[need] += 1
 
-    lines = []
-    unexplained = outcomes.total() - outcomes["rescued"]
-    if advice := _advice(needs, start):
-        lines.append(advice)
-        unexplained -= needs.total()
-    if unexplained:
-        lines.append(f"To see why, run: {_audit_command(session_id, start)}")
-    lines += [f"Not counted: {path.name} ({why})." for path, why in reader.skipped.items()]
-
     shown = [outcome for outcome in OUTCOMES if outcomes[outcome] or outcome == "rescued"]
     counts = ", ".join(f"{outcomes[outcome]} {outcome}" for outcome in shown)
-    return Reply(request_id, "show", text=counts, advice="\n".join(lines))
+    lines = [f"{counts}."]
+    advice = _advice(needs, start)
+    explained = outcomes["rescued"] + (needs.total() if advice else 0)
+    # A command is shown ahead of the counts, for the web UI's row. An SDK program has no such row.
+    if advice and start.is_dsh_patch:
+        lines.append(advice)
+        advice = None
+    if outcomes.total() > explained:
+        lines.append(f"To see why, run: {_audit_command(session_id, start)}")
+    lines += [f"Not counted: {path.name} ({why})." for path, why in reader.skipped.items()]
+    return Reply(request_id, "show", text="\n".join(lines), advice=advice)
 
 
 def _advice(needs: Counter[Need], start: Start) -> str | None:
@@ -76,9 +77,9 @@ def _advice(needs: Counter[Need], start: Start) -> str | None:
         return None
     if start.is_dsh_patch:
         call = dsh_patch_call(spelled_out(settings, gap))
-        return f"To rescue such calls, give this to DSH's SDK: {call}"
+        return f"To rescue more, give this to DSH's SDK: {call}"
     words = install_words(additions_to(settings, gap))
-    return f"To rescue such calls, run: {command(*words, home=Home.holding(Path(start.trail)))}"
+    return f"To rescue more, run: {command(*words, home=Home.holding(Path(start.trail)))}"
 
 
 def _audit_command(session_id: str, start: Start) -> str:

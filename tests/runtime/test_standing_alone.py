@@ -67,7 +67,7 @@ def assert_refused(dsh, folder):
     for said in (dsh.slash(), dsh.cli("audit").words):
         assert f"a confined model may write to {folder}" in said
         assert "[worker-missing]" in said
-        assert "that lie outside the workspace" in said
+        assert "Keep it outside the workspace" in said
     assert "Mended" not in dsh.cli("audit").words
 
 

@@ -250,7 +250,7 @@ def test_a_home_with_both_mounts_gets_the_advice_for_each(used_both_ways, run):
     assert (done.words.endswith(by_patch), suggested(done)[-1]) == (True, "+no-sandbox")
 
     trail = str(used_both_ways / "retry-noop")
-    assert by_patch in report(1, "s", Start(trail, {"rules": "all"}, True)).advice
+    assert by_patch in report(1, "s", Start(trail, {"rules": "all"}, True)).text
     assert "retry-noop install --rules" in report(1, "s", Start(trail, {})).advice
 
 

@@ -206,7 +206,7 @@ async def test_no_call_waits_for_a_report(relay, monkeypatch):
     await relay.tell("report")
     assert (await relay.ask("forecast")).action == "correct"
     may_read.set()
-    assert (await asyncio.to_thread(relay.replies.get, timeout=20)).text == "1 rescued"
+    assert (await asyncio.to_thread(relay.replies.get, timeout=20)).text == "1 rescued."
 
 
 async def test_a_trail_too_long_to_count_does_not_look_like_a_hang(relay, monkeypatch):
@@ -216,5 +216,5 @@ async def test_a_trail_too_long_to_count_does_not_look_like_a_hang(relay, monkey
     monkeypatch.setattr(report, "_SECONDS", 0.1)
     reply = await relay.ask("report")
     may_read.set()
-    assert "too much to read" in reply.advice
-    assert (reply.text[:11], "audit --session s" in reply.advice) == ("not counted", True)
+    assert reply.text.startswith("too much to read")
+    assert "audit --session s" in reply.text

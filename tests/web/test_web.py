@@ -12,6 +12,7 @@ import pytest
 
 from retry_noop._health.trial.dsh import scratch_environment
 from retry_noop._health.trial.model import ScriptedModel
+from retry_noop._worker.protocol import REMEDIES
 
 from ..calls import FULL, asking, bash, not_wider
 from ..processes import cli
@@ -20,6 +21,14 @@ pytestmark = pytest.mark.web
 
 DSH = Path(__file__).parent / "node_modules" / ".bin" / "dsh"
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+# Whether these words end before the row is cut off.
+SHOWS = """(row, words) => {
+  const range = document.createRange(), text = row.firstChild
+  const start = text.data.indexOf(words)
+  range.setStart(text, start)
+  range.setEnd(text, start + words.length)
+  return range.getBoundingClientRect().right <= row.getBoundingClientRect().right
+}"""
 
 
 @pytest.fixture
@@ -70,8 +79,8 @@ def send(page, text):
 
 
 def test_an_open_session_is_rescued_once_the_plugin_is_installed(tmp_path, model, page):
-    def ask(prompt, answer):
-        call = bash("echo All tests pass.", description="Run the tests", **asking(FULL))
+    def ask(prompt, answer, **changes):
+        call = bash("echo All tests pass.", description="Run the tests", **asking(FULL) | changes)
         steps = iter([[call], answer])
         model.script = lambda request: next(steps) if request.get("tools") else "Run the tests"
         send(page, prompt)
@@ -89,27 +98,34 @@ def test_an_open_session_is_rescued_once_the_plugin_is_installed(tmp_path, model
     page.get_by_text("Healthy. This session: 1 rescued.").wait_for()
     page.screenshot(path=os.environ.get("SCREENSHOT", tmp_path / "web.png"))
 
-    # A single line would be cut before its remedy, with no way to open it.
+    ask("Once more.", "It was declined.", justification="")
+    send(page, "/retry-noop")
+    row = page.get_by_text("1 rescued, 1 declined").last
+    assert row.evaluate(SHOWS, "retry-noop install --rules +blank-justification")
+
     trail = (tmp_path / "home" / "retry-noop").rename(tmp_path / "trail")
     (obstacle := tmp_path / "home" / "retry-noop").touch()
     send(page, "/retry-noop")
-    page.get_by_text("Not working: the audit trail").last.click()
+    row = page.get_by_text("Not working: the audit trail").last
+    row.wait_for()
+    assert row.evaluate(SHOWS, REMEDIES["trail-unwritable"]["text"])
+    row.click()
     opened = page.get_by_text("Calls end as they would without retry-noop.").last
-    assert "Make room on the disk" in opened.inner_text()
+    assert "[trail-unwritable]" in opened.inner_text()
     assert opened.evaluate("e => e.checkVisibility() && e.scrollWidth <= e.clientWidth")
     obstacle.unlink()
     trail.rename(obstacle)
 
     assert "Restart" not in cli("uninstall", *home).words
     assert "not strictly wider" in ask("And now?", "Rejected again.")
-    decision = json.loads(cli("audit", "--json", "--calls", *home).stdout)
+    decision = json.loads(cli("audit", "--json", "--calls", "--outcome", "rescued", *home).stdout)
     assert (decision["rule"], decision["summary"]) == ("same-mode", "echo All tests pass.")
 
     with page.expect_download() as export:
         send(page, "/export")
     export.value.save_as(tmp_path / "export.zip")
     report = json.loads(cli("scan", "--json", tmp_path / "export.zip").stdout)
-    assert (report["tool_calls"], report["by_session"]) == (3, {decision["session_id"]: 2})
+    assert (report["tool_calls"], report["by_session"]) == (4, {decision["session_id"]: 3})
 
 
 def test_doctor_finds_the_dsh_that_loaded_the_plugin_as_after_npx_and_proves_it(tmp_path, url):

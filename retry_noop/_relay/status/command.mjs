@@ -1,4 +1,5 @@
-// `/retry-noop`: this load's health, and what it did in this session.
+// `/retry-noop`: this load's health, and what it did in this session. The web UI shows only about
+// 85 characters until the row is opened, so what the user has to do comes before any detail.
 
 /** @import { Context, Session } from '../host/dsh.js' */
 /** @import { Mount } from '../registry.mjs' */
@@ -46,7 +47,7 @@ async function describe(worker, faults, sessionId) {
   if (!reply?.text)
     return notWorking(faults, faults.open, 'Calls end as they would without retry-noop.')
 
-  const ofThisSession = [`This session: ${reply.text}.`, reply.advice].filter(Boolean).join('\n')
+  const ofThisSession = [reply.advice, `This session: ${reply.text}`].filter(Boolean).join('\n')
   // The worker has just answered, so its own faults have lost their cause. A tool's may not have.
   const ofTools = faults.open.filter((fault) => fault.tool)
   if (ofTools.length > 0) return notWorking(faults, ofTools, ofThisSession)
@@ -59,8 +60,6 @@ async function describe(worker, faults, sessionId) {
 }
 
 /**
- * The web UI shows only the start of the first line until the row is opened. So that line leaves
- * the details of the cause for later, and gets to the remedy.
  * @param {Faults} faults
  * @param {Fault[]} standing
  * @param {string} lastLine
@@ -70,5 +69,5 @@ function notWorking(faults, standing, lastLine) {
   if (!fault) return 'Not working: retry-noop is being unloaded.'
   const [inShort] = fault.cause.split(/: | \(/)
   const firstLine = `Not working: ${inShort}. ${faults.remedyFor(fault)}`
-  return [firstLine, ...standing.map((one) => faults.inWords(one)), lastLine].join('\n')
+  return [firstLine, ...standing.map((one) => `Fault: ${faults.inWords(one)}`), lastLine].join('\n')
 }

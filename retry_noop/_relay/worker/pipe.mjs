@@ -135,7 +135,7 @@ export class Pipe {
     if (garbage === undefined) return
     this.#fail(
       'worker-garbled',
-      `the worker printed ${JSON.stringify(garbage.slice(0, 80))} in place of a reply`,
+      `the worker is garbled: it printed ${JSON.stringify(garbage.slice(0, 80))} in place of a reply`,
     )
   }
 
