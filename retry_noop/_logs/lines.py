@@ -20,6 +20,7 @@ _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 # DSH's frames are small, and what is left of a read is copied at the end of each.
 _READ_BYTES = 4096
 _MAX_PIECE_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 16  # To take turns at unpacking and parsing after each frame slows both.
 _DAMAGED = "its compressed data is damaged"
 
 
@@ -33,20 +34,21 @@ def file_at(path: str) -> Opener:
 
 def read_blocks(open_log: Opener, advance: Advance = None) -> Generator[bytes, None, None]:
     """Each is of whole lines. Only the last can lack its line end."""
-    unfinished = bytearray()
-    for piece in _pieces(open_log, advance):
-        if not unfinished and piece.endswith(b"\n"):
-            yield piece
-            continue
-        whole, line_end, rest = piece.rpartition(b"\n")
-        if line_end:
-            yield b"".join([unfinished, whole, line_end])
-            unfinished.clear()
-        unfinished += rest
-        if len(unfinished) >= _MAX_LINE_MB << 20:
-            raise LogError(f"it has a line of over {_MAX_LINE_MB} MB")
-    if unfinished:
-        yield bytes(unfinished)
+    block = bytearray()
+    try:
+        for piece in _pieces(open_log, advance):
+            block += piece
+            if len(block) >= _BLOCK_BYTES and b"\n" in piece:
+                whole = bytes(block[: block.rfind(b"\n") + 1])
+                del block[: len(whole)]
+                yield whole
+            if len(block) >= _MAX_LINE_MB << 20:
+                raise LogError(f"it has a line of over {_MAX_LINE_MB} MB")
+    except LogError:
+        if b"\n" in block:
+            yield bytes(block[: block.rfind(b"\n") + 1])
+        raise
+    yield bytes(block)
 
 
 def _pieces(open_log: Opener, advance: Advance) -> Iterator[bytes]:

@@ -34,7 +34,7 @@ class Scan:
         return Tally.of(self._read_one(log, advance) for log in logs)
 
     def _read_one(self, log: Source, advance: Advance) -> Tally:
-        session = Session(log.open, advance)
+        session = Session(log.open, advance, skims=log.path.suffix == ".zstd")
         tally = Tally.of_session(session, self._window)
         if session.damage:
             self.damaged[str(log)] = session.damage

@@ -12,6 +12,8 @@ from . import events
 from .events import Event, Header, time_in
 from .lines import Advance, LogError, Opener, read_blocks
 
+_IDLE_STARTS = (b'{"type":"step/', b'{"type":"assistant/', b'{"type":"session-', b'{"type":"job/')
+
 
 @dataclass(slots=True)
 class LoggedCall:
@@ -45,7 +47,9 @@ Item = LoggedCall | TurnStart | EndOfInheritance
 class Session:
     """Its attributes say how things stood at the item that `read` has last given."""
 
-    def __init__(self, open_log: Opener, advance: Advance = None) -> None:
+    def __init__(self, open_log: Opener, advance: Advance = None, skims: bool = False) -> None:
+        """To skim is to pass over most lines unchecked, as is safe in a log with checksums."""
+        self._idle_starts = _IDLE_STARTS if skims else ()
         self.header = Header()
         self.model = "(unknown)"
         self.damage: str | None = None
@@ -68,6 +72,8 @@ class Session:
                 self.header = events.header_in(first)
                 self._time = self.header.created
             for number, line in enumerate(lines, start=2):
+                if line.startswith(self._idle_starts):
+                    continue
                 try:
                     yield from self._see(events.parse_json(line))
                 except (ValueError, LookupError, TypeError, AttributeError, RecursionError):

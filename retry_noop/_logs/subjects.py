@@ -82,7 +82,7 @@ class Subjects:
 
     def _rows(self, number: int, session_id: str) -> Iterator[_Row]:
         for log in self._logs.get(_folder_name(session_id), []):
-            session = Session(file_at(log))
+            session = Session(file_at(log), skims=True)
             for logged in session.read():
                 if session.header.session_id != session_id:
                     break
