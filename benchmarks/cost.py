@@ -1,5 +1,6 @@
-"""What the plugin costs, beside stock DSH. Run: python -m benchmarks.cost
+"""What the plugin costs, beside stock DSH. Run: python -m benchmarks.cost [PYTHON]
 
+Name a Python that has another release of retry-noop, to compare the two in the same run.
 With RETRY_NOOP_TEST_LATER_CORDIS set, it measures what depends on Cordis, on that one.
 """
 
@@ -18,15 +19,14 @@ from pathlib import Path
 from statistics import median, quantiles
 from uuid import uuid4
 
-from retry_noop import dsh_patch
+import psutil
+
 from retry_noop._health.trial.wire import WIRES, Call, Json, Wire
 from retry_noop._worker.protocol import RELAY
 from tests.calls import NARROWER, write
-from tests.environment import Environment
 from tests.harness import IS_0_2, LATER_CORDIS, Dsh
 
-SETS = 5
-LAST_RELEASE = "0.3.0"
+SETS = 3
 NOOP = "globalThis.bootedAt = performance.now(); tool('noop', (args) => rejectEscalation(args))"
 # The least that a fix can be: no Python, no record, no rule.
 BARE_RETRY = """
@@ -193,7 +193,7 @@ def idle_costs(stock: Dsh, helped: Dsh) -> Iterator[tuple[str, float]]:
         lambda: in_pipeline(helped, "noop", "{}", 300),
     )
     yield "the same for a tool that does nothing", with_plugin / without
-    yield "Python processes after those calls", len(helped.workers())
+    yield "Python processes after those calls", len(workers(helped))
 
     yield "a piece of a streamed reply, with / without", streamed(helped)
 
@@ -206,29 +206,56 @@ def first_wait(patch: str) -> float:
     return first - clean
 
 
-def against_the_last_release(patch: str, old_patch: str) -> Iterator[tuple[str, float]]:
-    new, old = interleaved(3, partial(first_wait, patch), partial(first_wait, old_patch))
-    yield "first rescue's extra wait / the imports", new / interleaved(3, importing)[0]
-    yield f"first rescue's extra wait / that with release {LAST_RELEASE}", new / old
+def syncing() -> float:
+    """The seconds that it takes to sync one more line of a file, where the homes are."""
+    samples = []
+    with tempfile.TemporaryFile(buffering=0) as file:
+        for _ in range(50):
+            time.sleep(0.04)  # As long as a step, in which the disk goes idle.
+            file.write(b"x" * 350)
+            start = time.perf_counter()
+            os.fsync(file.fileno())
+            samples.append(time.perf_counter() - start)
+    return median(samples)
 
-    with running(patch) as new_dsh, running(old_patch) as old_dsh:
-        new, old = interleaved(
-            40, lambda: median(steps(new_dsh, [{}] * 10)), lambda: median(steps(old_dsh, [{}] * 10))
-        )
-    yield f"clean step / that with release {LAST_RELEASE}", new / old
 
-
-def step_costs(patch: str, old_patch: str) -> Iterator[tuple[str, float]]:
+def step_costs(patch: str) -> Iterator[tuple[str, float]]:
     with running(patch) as dsh:
-        mark = "await sleep(50); globalThis[Symbol.for('retry-noop')].mounts[1].isOld = true"
-        dsh.js(f"{mounting(old_patch)}; {mark}; {TAKING_TURNS}")
-        forms = [{}, {}, NARROWER, {**NARROWER, "content": "past"}]
-        clean, control, rescued, old = shuffled_steps(dsh, *forms)
-        assert len(dsh.workers()) == 2
+        clean, control, rescued = shuffled_steps(dsh, {}, {}, NARROWER)
     yield "rescued write step / clean step", rescued / clean
-    yield f"rescued step / that with release {LAST_RELEASE}", rescued / old
     yield "clean step / clean step, as a control", control / clean
     yield "a clean step, in ms", clean * 1000
+    yield "a sync / clean step", syncing() / clean
+    wait, imports = interleaved(3, partial(first_wait, patch), importing)
+    yield "first rescue's extra wait / the imports", wait / imports
+
+
+def against_another_release(patch: str, other_patch: str) -> Iterator[tuple[str, float]]:
+    ours, other = interleaved(5, partial(first_wait, patch), partial(first_wait, other_patch))
+    yield "first rescue's extra wait / the other release's", ours / other
+
+    with running(patch) as dsh, running(other_patch) as other_dsh:
+        ours, other = interleaved(
+            40, lambda: median(steps(dsh, [{}] * 10)), lambda: median(steps(other_dsh, [{}] * 10))
+        )
+        yield "clean step / the other release's", ours / other
+        ours, other = (worker_megabytes(one, 1000) for one in (dsh, other_dsh))
+        yield "worker's memory / the other release's", ours / other
+
+    with running(patch) as dsh:
+        mark = "await sleep(50); globalThis[Symbol.for('retry-noop')].mounts[1].isOld = true"
+        dsh.js(f"{mounting(other_patch)}; {mark}; {TAKING_TURNS}")
+        ours, other = shuffled_steps(dsh, NARROWER, {**NARROWER, "content": "past"})
+        assert len(workers(dsh)) == 2
+    yield "rescued step / the other release's", ours / other
+    yield "rescued step less the other release's / a sync", (ours - other) / syncing()
+
+
+def workers(dsh: Dsh) -> list[psutil.Process]:
+    """Of any release. Each has its trail in its last argument."""
+    trail = json.dumps(str(dsh.home / "retry-noop"))
+    commands = psutil.process_iter(["cmdline"])
+    return [one for one in commands if trail in "".join((one.info["cmdline"] or [])[-1:])]
 
 
 def load_costs(helped: Dsh, bare: Dsh) -> Iterator[tuple[str, float]]:
@@ -255,28 +282,33 @@ def requests(dsh: Dsh, fields: Json) -> int:
 
 def worker_megabytes(dsh: Dsh, rescues: int) -> float:
     in_pipeline(dsh, "noop", json.dumps(NARROWER), rescues)
-    return dsh.workers()[0].memory_info().rss / 1e6
+    return workers(dsh)[0].memory_info().rss / 1e6
 
 
-def one_set(patch: str, old_patch: str) -> Iterator[tuple[str, float]]:
+def one_set(patch: str, other_patch: str | None) -> Iterator[tuple[str, float]]:
     with running() as stock, running(patch) as helped:
         yield from idle_costs(stock, helped)
         if not LATER_CORDIS:
             with running(setup=BARE_RETRY) as bare:
                 yield from load_costs(helped, bare)
-    yield from step_costs(patch, old_patch)
-    yield from against_the_last_release(patch, old_patch)
+    yield from step_costs(patch)
+    if other_patch:
+        yield from against_another_release(patch, other_patch)
+
+
+def patch_of(python: str) -> str:
+    code = "import retry_noop; print(retry_noop.dsh_patch(tools='default,noop'))"
+    return subprocess.check_output([python, "-P", "-c", code], text=True).strip()
 
 
 def main() -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
-    patch = dsh_patch(tools="default,noop")
+    patch = patch_of(sys.executable)
+    other_patch = patch_of(sys.argv[1]) if sys.argv[1:] else None
     samples: dict[str, list[float]] = {}
-    with tempfile.TemporaryDirectory() as folder:
-        old_patch = Environment(Path(folder)).hold_release(LAST_RELEASE).dsh_patch()
-        for _ in range(SETS):
-            for name, value in one_set(patch, old_patch):
-                samples.setdefault(name, []).append(value)
+    for _ in range(SETS):
+        for name, value in one_set(patch, other_patch):
+            samples.setdefault(name, []).append(value)
     print(f"Median of {SETS} sets of DSH processes, and the quartiles:")
     for name, values in samples.items():
         low, middle, high = quantiles(values, method="inclusive")

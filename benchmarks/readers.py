@@ -1,8 +1,13 @@
-"""`audit` and `scan` beside a plain parse of the same files. Run: python -m benchmarks.readers"""
+"""`audit` and `scan` beside a plain parse of the same files.
+
+Run: python -m benchmarks.readers [PYTHON]
+Name a Python that has another release of retry-noop, to compare the two in the same run.
+"""
 
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,6 +21,8 @@ from statistics import median
 import msgspec
 
 from retry_noop import Record, dsh_patch
+from retry_noop._health.setup import read_setup
+from retry_noop._home import Home
 from retry_noop._worker.protocol import WORKER_ARGUMENTS, Report, Start
 from tests import zstd
 from tests.calls import NARROWER, bash, write
@@ -24,16 +31,17 @@ from tests.logs import note_load
 from tests.processes import cli, json_lines
 from tests.records import store
 
-SIZES = (20_000, 200_000)
-SECONDS = 10
+SIZES = (10_000, 100_000)
+SECONDS = 5
+OTHER_PYTHON = sys.argv[1] if sys.argv[1:] else None
 
 PLAIN = """
-import io, json, pathlib, sys
+import importlib, json, pathlib, sys
 for path in (path for root in sys.argv[1:] for path in pathlib.Path(root).rglob("*.jsonl*")):
     file = path.open("rb")
     if path.suffix == ".zstd":
-        import zstandard
-        file = io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(file))
+        package = "compression" if sys.version_info >= (3, 14) else "backports"
+        file = importlib.import_module(f"{package}.zstd").open(file)
     for line in file:
         json.loads(line)
 """
@@ -67,10 +75,15 @@ def later(line: bytes, minutes: int) -> bytes:
     return re.sub(rb'(?<="time":)\d+', lambda ms: b"%d" % (int(ms[0]) + minutes * 60_000), line)
 
 
-def write_home(home: Path, real: Path, log: list[bytes], records: int, sessions: int) -> None:
-    """The real trail and its log, played again in each past minute, with the same call ids."""
-    lines = next(real.rglob("audit-*.jsonl")).read_bytes()
-    played = msgspec.json.Decoder(Record).decode_lines(lines)
+def with_one_id(lines: list[bytes]) -> list[bytes]:
+    return [re.sub(rb"call_[0-9a-f]{12}", b"call_0", line) for line in lines]
+
+
+def write_home(
+    home: Path, trail: list[bytes], log: list[bytes], records: int, sessions: int
+) -> None:
+    """The real trail and a log, played again in each past minute, with the same call ids."""
+    played = msgspec.json.Decoder(Record).decode_lines(b"".join(trail))
     plays = records // len(played) // sessions
     for number in range(sessions):
         session = f"session-{number}"
@@ -81,9 +94,9 @@ def write_home(home: Path, real: Path, log: list[bytes], records: int, sessions:
         store(home, *(replayed(one, session, minute) for minute in minutes for one in played))
 
 
-def install(home: Path, logs_are_new: bool) -> None:
+def install(home: Path, logs_are_new: bool, python: str = sys.executable) -> None:
     """The diagnosis looks through the logs that have changed since the latest load began."""
-    cli("install", "--rules", "all", "--dsh-home", home)
+    cli("install", "--rules", "all", "--dsh-home", home, python=python)
     note_load(home, time="2020-01-01T00:00:00Z")
     if logs_are_new:
         return
@@ -102,9 +115,9 @@ def replayed(record: Record, session: str, minutes: int) -> Record:
     )
 
 
-def timed(code: str, *arguments: str | Path) -> tuple[float, str]:
+def timed(code: str, *arguments: str | Path, python: str = sys.executable) -> tuple[float, str]:
     start = time.perf_counter()
-    command = [sys.executable, "-c", code, *arguments]
+    command = [python, "-P", "-c", code, *arguments]
     done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
     return time.perf_counter() - start, done.stderr.decode()
 
@@ -121,10 +134,28 @@ def compare(command: str, home: Path, folders: list[str]) -> tuple[float, float,
     return median(seconds), median(ratios), max(peaks)
 
 
+def twin_of(home: Path) -> Path:
+    """It has the same logs and records, and the other release's install."""
+    return home.with_name(f"{home.name}, for the other release")
+
+
+def against_the_other_release(command: str, home: Path) -> float:
+    ratios: list[float] = []
+    end = time.monotonic() + SECONDS
+    while len(ratios) < 3 or time.monotonic() < end:
+        other, _ = timed(
+            COMMAND, *command.split(), "--dsh-home", twin_of(home), python=OTHER_PYTHON
+        )
+        ours, _ = timed(COMMAND, *command.split(), "--dsh-home", home)
+        ratios.append(ours / other)
+    return median(ratios)
+
+
 def slash_seconds(home: Path) -> float:
     """From a new worker's start to its answer to `/retry-noop`."""
     start = Start(str(home / TRAIL), {})
-    command = [sys.executable, *WORKER_ARGUMENTS, msgspec.json.encode(start).decode()]
+    python, folder = read_setup(Home(home)).row.worker
+    command = [python, *WORKER_ARGUMENTS, folder, msgspec.json.encode(start).decode()]
     request = msgspec.json.encode(Report(1, "session-0")) + b"\n"
     began = time.perf_counter()
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as worker:
@@ -170,6 +201,8 @@ READERS = [
     ("audit --calls --json", "one new session", [TRAIL, "sessions"]),
     ("audit", "one new session", [TRAIL, "sessions"]),
     ("scan", "rejections", ["sessions"]),
+    ("audit --calls --json", "one id", [TRAIL, "sessions"]),
+    ("audit", "one id, rejected", [TRAIL, "sessions"]),
 ]
 
 
@@ -180,6 +213,7 @@ def main() -> None:
         root = Path(name)
         stock = real_session(root / "stock")
         helped = real_session(root / "helped", dsh_patch())
+        trail = next(root.glob("helped/**/audit-*.jsonl")).read_bytes().splitlines(keepends=True)
         print(f"Logs are of format {json.loads(stock[0])['version']}.")
         old_sessions(root, stock)
 
@@ -188,11 +222,16 @@ def main() -> None:
             write_log(
                 homes / "rejections", "real", islice(chain(stock[:1], cycle(stock[1:])), size)
             )
-            write_home(homes / "many sessions", root / "helped", helped, size, size // 100)
-            write_home(homes / "one new session", root / "helped", helped, size, 1)
-            for home in homes.iterdir():
-                install(home, logs_are_new=home.name == "one new session")
-        for home in ("many sessions", "one new session"):
+            write_home(homes / "many sessions", trail, helped, size, size // 100)
+            write_home(homes / "one new session", trail, helped, size, 1)
+            write_home(homes / "one id", with_one_id(trail), with_one_id(helped), size, 1)
+            write_home(homes / "one id, rejected", with_one_id(trail), with_one_id(stock), size, 1)
+            for home in list(homes.iterdir()):
+                logs_are_new = home.name.startswith("one ")
+                if OTHER_PYTHON:
+                    install(shutil.copytree(home, twin_of(home)), logs_are_new, OTHER_PYTHON)
+                install(home, logs_are_new)
+        for home in ("many sessions", "one new session", "one id"):
             done = cli("audit", "--calls", "--json", "--dsh-home", root / str(SIZES[0]) / home)
             assert all(decision["summary"] for decision in json_lines(done))
 
@@ -202,6 +241,10 @@ def main() -> None:
                 f"{command} ({home}): {few[1]:.2f} and {many[1]:.2f} x plain; ten times the input "
                 f"takes {many[0] / few[0]:.1f} x the time; peak {max(few[2], many[2]):.0f} MB"
             )
+            # With one id, releases before 0.5 take quadratic time.
+            if OTHER_PYTHON and not home.startswith("one id"):
+                ratios = (against_the_other_release(command, root / str(n) / home) for n in SIZES)
+                print("    {:.2f} and {:.2f} x the other release".format(*ratios))
 
 
 if __name__ == "__main__":
