@@ -55,14 +55,18 @@ def tell_the_story(dsh, user):
     dsh.home, told = user / ".dsh", []
     bin_folder = program(user / "bin" / "dsh", f'exec "{bundled_dsh()}" "$@"').parent
     env = {"HOME": str(user), "DSH_HOME": "", "PATH": f"{bin_folder}:{os.environ['PATH']}"}
+    data = os.environ["XDG_DATA_HOME"]
 
     start = ""
+
+    def as_for_me(text):
+        return text.replace(str(user), "/home/me").replace(data, "/home/me/.local/share")
 
     def types(line):
         homes = shlex.join(sorted(map(str, user.glob("homes/*"))))
         words = shlex.split(line.replace("homes/*", homes).replace("$start", start))[1:]
         done = cli(*words, check=False, **env)
-        told.append((line, done.stdout.replace(str(user), "/home/me")))
+        told.append((line, as_for_me(done.stdout)))
 
     def works():
         dsh.start(logs=True, model="gpt-5", env={"HOME": str(user)})
@@ -83,12 +87,16 @@ def tell_the_story(dsh, user):
     shutil.copytree(dsh.home / "retry-noop", user / "homes" / "alpha" / "retry-noop")
 
     types("retry-noop install --rules all")
+    works()
+    told.append(("/retry-noop", dsh.slash()))
+    dsh.stop()
+    types("retry-noop audit")
     types("retry-noop doctor")
     types("retry-noop demo")
 
     patch = dsh.home / "cordis.patch.yml"
     patch.write_text(
-        re.sub(r'python: ".*"', f'python: "{user}/venv/bin/python"', patch.read_text())
+        re.sub(r'python: ".*"', f'python: "{user}/conda/bin/python"', patch.read_text())
     )
     shutil.rmtree(dsh.home / "retry-noop")
     works()

@@ -1,4 +1,4 @@
-"""What DSH sends to a gateway, with and without the setting that docs/provider.md describes."""
+"""What DSH sends to a gateway, with and without the setting that docs/rules.md describes."""
 
 import pytest
 
