@@ -80,14 +80,14 @@ def test_edits_made_in_between_survive_even_with_new_line_ends(patch, before, ke
         patch.path.write_text(before)
     patch.add(ROW)
     above, below = "# above\n- id: x\n", "- id: y # below\n"
-    patch.path.write_text(above + patch.path.read_text() + below, newline="\r\n")
+    patch.path.write_text(above + patch.path.read_text("utf-8") + below, "utf-8", newline="\r\n")
     patch.remove()
     assert patch.path.read_text() == above + kept + below
 
 
 def test_a_row_that_the_user_put_beside_ours_survives(patch):
     patch.add(ROW)
-    patch.path.write_text(patch.path.read_text() + "    - id: mine\n      name: mine\n")
+    patch.path.write_bytes(patch.path.read_bytes() + b"    - id: mine\n      name: mine\n")
     patch.add(CHANGED)
     patch.remove()
     assert patch.path.read_text() == "- insert:\n    - id: mine\n      name: mine\n"
@@ -95,7 +95,7 @@ def test_a_row_that_the_user_put_beside_ours_survives(patch):
 
 def test_a_row_pasted_twice_is_mended(patch):
     patch.add(ROW)
-    patch.path.write_text(patch.path.read_text() * 2)
+    patch.path.write_bytes(patch.path.read_bytes() * 2)
     patch.add(CHANGED)
     assert len(entries(patch.path)) == 1
     assert patch.row() == CHANGED
