@@ -1,6 +1,7 @@
 """Copies of code, which work on when the environment that made them has changed or gone."""
 
 import hashlib
+import os
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -51,5 +52,6 @@ def lay_down(folder: Path, files: Files) -> None:
 
 
 def _strays(folder: Path, files: Files) -> list[Path]:
-    found = (path for path in folder.rglob("*") if not path.is_dir())
+    # Not `rglob`, which fails if another command removes a folder meanwhile.
+    found = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
     return [path for path in found if path.relative_to(folder).as_posix() not in files]

@@ -1,5 +1,7 @@
 """`install` and `uninstall`, in a home where no DSH runs."""
 
+import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -134,6 +136,21 @@ def test_commands_at_once_leave_a_whole_install_or_none(home):
     cli("uninstall")
     assert names(home) == ["cordis.patch.yml"]
     assert (home / "cordis.patch.yml").read_bytes() == b"[] # mine\n"
+
+
+def test_a_copy_that_an_uninstall_removes_while_it_is_checked_is_not_whole(home, run, monkeypatch):
+    run("install")
+    entry = read_setup(Home(home)).row.entry
+    scandir = os.scandir
+
+    def removing_first(folder):
+        if str(folder).endswith("worker"):
+            monkeypatch.setattr(os, "scandir", scandir)
+            shutil.rmtree(folder)
+        return scandir(folder)
+
+    monkeypatch.setattr(os, "scandir", removing_first)
+    assert not is_intact(entry)
 
 
 DIES = """
