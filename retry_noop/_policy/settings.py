@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from .._errors import UserError
@@ -20,13 +20,15 @@ class SettingsError(UserError, ValueError):
     """A setting is not valid. The message names the value and the remedy."""
 
 
+class _Unnamed(int):
+    """The default limit, where nobody has named one. It stays so through `dataclasses.replace`."""
+
+
 @dataclass(frozen=True, init=False)
 class Settings:
     rules: tuple[Rule, ...]
     tools: tuple[str, ...]
     max_trail_mb: float
-    names_a_limit: bool = field(init=False, repr=False, compare=False)
-    """If not, a trail keeps the limit that it has."""
 
     def __init__(
         self,
@@ -34,11 +36,14 @@ class Settings:
         tools: Names = DEFAULT_TOOLS,
         max_trail_mb: float | None = None,
     ) -> None:
-        limit = DEFAULT_TRAIL_MB if max_trail_mb is None else _megabytes(max_trail_mb)
         object.__setattr__(self, "rules", _rules(rules, DEFAULT_RULES))
         object.__setattr__(self, "tools", _tools(tools, DEFAULT_TOOLS))
-        object.__setattr__(self, "max_trail_mb", limit)
-        object.__setattr__(self, "names_a_limit", max_trail_mb is not None)
+        object.__setattr__(self, "max_trail_mb", _megabytes(max_trail_mb))
+
+    @property
+    def names_a_limit(self) -> bool:
+        """If not, a trail keeps the limit that it has."""
+        return not isinstance(self.max_trail_mb, _Unnamed)
 
     def __str__(self) -> str:
         rules, tools = ", ".join(self.rules), ", ".join(self.tools)
@@ -156,6 +161,8 @@ def _items(setting: str, given: object) -> list[str]:
 
 
 def _megabytes(given: object) -> float:
+    if given is None or isinstance(given, _Unnamed):
+        return _Unnamed(DEFAULT_TRAIL_MB)
     if isinstance(given, bool) or not isinstance(given, int | float) or not 0.1 <= given < math.inf:
         raise SettingsError(f"the trail's size must be a number of MB from 0.1 up, not {given!r}")
     return int(given) if given == int(given) else given

@@ -1,6 +1,7 @@
 """The limit belongs to the trail: only someone who names one changes it."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -25,7 +26,7 @@ def megabytes(trail):
     return round(sum(path.stat().st_size for path in trail.glob("*.jsonl")) / 1e6)
 
 
-@pytest.mark.parametrize("settings", [None, Settings(), Settings("all"), "all"])
+@pytest.mark.parametrize("settings", [None, Settings(), "all", replace(Settings(), rules="all")])
 def test_a_writer_that_names_none_keeps_to_the_one_that_is_there(home, run, settings):
     run("install", "--max-trail-mb=500")
     fill(trail := home / "retry-noop", *[60] * 8)
