@@ -1,8 +1,7 @@
 """`scan`."""
 
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +14,6 @@ from .._health.diagnose import diagnose
 from .._health.findings import Diagnosis
 from .._health.running import describe_pids, loaded_by
 from .._home import TRAIL_FOLDER
-from .._logs.lines import Advance
 from .._logs.scan import Scan
 from .._logs.tally import Tally
 from . import options
@@ -66,10 +64,16 @@ def scan(
     window = options.window_of(since, until)
     found = Scan(homes, paths, window)
     results = []
-    with _progress(found.size) as advance:
+    with click.progressbar(
+        length=found.size,
+        label="Reading logs",
+        file=sys.stderr,
+        hidden=not sys.stderr.isatty(),
+        update_min_steps=max(found.size // 100, 1),  # To redraw for each read would be slow.
+    ) as bar:
         for home in homes:
             diagnosis = diagnose(home, window)
-            tally = found.read(home, advance)
+            tally = found.read(home, bar.update)
             advice = advise(diagnosis, tally.needs(), expects_more=tally.has_fields)
             results.append(_Result(diagnosis, tally, advice))
     total = Tally.of(result.tally for result in results)
@@ -132,19 +136,6 @@ def _fix(results: Sequence[_Result]) -> None:
     if unfinished:
         homes = ", ".join(unfinished)
         raise UserError(f"--fix cannot do all that is needed for {homes}; see above")
-
-
-@contextmanager
-def _progress(size: int) -> Iterator[Advance]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    # To redraw the bar for every read would take longer than the reading.
-    steps = max(size // 100, 1)
-    with click.progressbar(
-        length=size, label="Reading logs", file=sys.stderr, update_min_steps=steps
-    ) as bar:
-        yield bar.update
 
 
 def _show_json(found: Scan, tally: Tally, results: Sequence[_Result]) -> None:
