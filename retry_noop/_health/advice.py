@@ -55,16 +55,13 @@ def install_command(setup: Setup) -> str:
 def advise(
     diagnosis: Diagnosis, needs: Collection[Need], expects_more: bool = False
 ) -> list[Advice]:
-    """A home that has both a row and `dsh_patch` loads gets advice for both.
-
-    `expects_more` says that a model has sent the fields, and so may go on to other forms of them.
-    """
+    """A home that has both a row and `dsh_patch` loads gets advice for both."""
     setup = diagnosis.setup
     advice = []
     if setup.mounted_by != "dsh_patch" or _must_renew(diagnosis):
         advice.append(advise_on_the_row(diagnosis, needs, expects_more))
     if settings := setup.dsh_patch_settings:
-        gap = _gap(settings, needs, expects_more)
+        gap = policy.gap_in(settings, needs, expects_more)
         call = policy.dsh_patch_call(policy.spelled_out(settings, gap)) if gap.is_open else None
         advice.append(Advice(True, gap, call))
     return advice
@@ -74,20 +71,13 @@ def advise_on_the_row(
     diagnosis: Diagnosis, needs: Collection[Need], expects_more: bool = False
 ) -> Advice:
     setup = diagnosis.setup
-    gap = _gap(_settings_to_add_to(setup), needs, expects_more)
+    gap = policy.gap_in(_settings_to_add_to(setup), needs, expects_more)
     is_first_install = setup.is_absent and (expects_more or bool(needs))
     is_called_for = gap.is_open or is_first_install or _must_renew(diagnosis)
     if not is_called_for or any(one.code in _MENDED_BY_HAND for one in diagnosis.standing):
         return Advice(False, gap)
     options = _install_options(setup, gap)
     return Advice(False, gap, _install_with(options, setup), None if setup.is_copy else options)
-
-
-def _gap(settings: Settings, needs: Collection[Need], expects_more: bool) -> Gap:
-    # Whoever has chosen other rules than the default has decided for themselves.
-    if expects_more and settings.rules == DEFAULT_RULES:
-        needs = [*needs, *map(Need, ALL_RULES)]
-    return policy.gap_in(settings, needs)
 
 
 def _settings_to_add_to(setup: Setup) -> Settings:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from .rules import ALL_RULES, RULES, Rule
+from .rules import ALL_RULES, DEFAULT_RULES, RULES, Rule
 from .settings import Settings, changed, is_tool_name
 
 Options = dict[str, str | float]
@@ -32,7 +32,11 @@ class Gap(NamedTuple):
         return bool(self.rules or self.tools)
 
 
-def gap_in(settings: Settings, needs: Collection[Need]) -> Gap:
+def gap_in(settings: Settings, needs: Collection[Need], expects_more: bool = False) -> Gap:
+    """`expects_more` says that the model may go on to other forms of the fields."""
+    # Whoever has chosen other rules than the default has decided for themselves.
+    if expects_more and settings.rules == DEFAULT_RULES:
+        needs = [*needs, *map(Need, ALL_RULES)]
     known = [need for need in needs if _can_be_named(need)]
     allowed = [need for need in known if "narrower-mode" in settings.rules or not need.narrower]
     missing_rules = {need.rule for need in allowed}.difference(settings.rules)

@@ -72,7 +72,8 @@ def report(request_id: int, session_id: str, start: Start) -> Reply:
 
 def _advice(needs: Counter[Need], start: Start) -> str | None:
     settings = read_settings(start.settings)
-    gap = gap_in(settings, needs)
+    # The names of two rules would not fit in the web UI's row.
+    gap = gap_in(settings, needs, expects_more=len(gap_in(settings, needs).rules) > 1)
     if not gap.is_open:
         return None
     if start.is_dsh_patch:

@@ -1,6 +1,7 @@
 """Advice works when it is followed."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -344,3 +345,16 @@ def test_scan_gives_its_reason_to_advise_where_nothing_was_rejected(home, run):
     write_log(home, ("bash", NARROWER, None), mode=FULL, at=1)
     said = run("scan").words
     assert ("none was left rejected" in said, "often goes on to forms" in said) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("rules", "advised"),
+    [("default", "+all"), ("same-mode", "+blank-justification,+lone-justification")],
+)
+def test_for_two_rules_the_slash_command_advises_all_unless_some_were_chosen(home, rules, advised):
+    for rule in ("blank-justification", "lone-justification"):
+        store(
+            home, record("declined", reason="rule-off", rule=rule, narrower=False, session_id="s")
+        )
+    advice = report(1, "s", Start(str(home / "retry-noop"), {"rules": rules})).advice
+    assert advised in re.split(r"[ ']", advice)
