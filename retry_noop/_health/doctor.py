@@ -26,6 +26,7 @@ from .trial.programs import Program, found_dshs, named_dsh
 from .trial.proof import PluginError, Proof, prove
 
 _REPORT = "Upgrade retry-noop; if that does not help, report the output of `doctor --json`."
+_NO_DSH = "Name yours with --dsh PATH, or start it once so that it can be found."
 _CHECK_FAILED_BY = {
     "row-broken": "installed",
     "bad-settings": "settings",
@@ -93,7 +94,7 @@ def run_trial(diagnosis: Diagnosis, named: str | None, on_step: Callable[[str], 
     try:
         dsh = named_dsh(named) if named else _find_dsh(setup)
     except UserError as error:
-        return Trial([Check("dsh", False, str(error), "Name yours with --dsh PATH.")])
+        return Trial([Check("dsh", False, str(error), _NO_DSH)])
     rules = [rule for rule in RULES if rule in ALL_RULES or rule in setup.settings.rules]
     row = Row.of(*_parts_to_try(setup), Settings(setup.settings.rules, "write"))
     try:
