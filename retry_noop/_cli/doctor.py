@@ -12,6 +12,7 @@ from .._health.findings import Diagnosis
 from .._health.setup import read_setup
 from .._home import Home
 from .._policy.settings import as_config
+from .._worker.protocol import REMEDIES
 from .options import dsh_option, home_option, json_option
 from .other_fixes import name_other_fixes
 from .output import echo, say, say_json, say_verbatim, wrapped
@@ -86,12 +87,16 @@ def _show_faults_that_fail_no_check(diagnosis: Diagnosis) -> None:
 
 def _verdict(diagnosis: Diagnosis, trial: Trial, checks: Sequence[Check]) -> str:
     failed = list(dict.fromkeys(check.name for check in checks if not check.ok))
+    row = diagnosis.setup.own_row
     if failed == ["dsh"]:
         return "Not proved: the install looks right, but no DSH could be tried."
     if failed:
         verdict = f"Not healthy. Failed: {', '.join(failed)}."
     elif any(finding.status == "mended" for finding in diagnosis.findings):
         verdict = "Mended, but not yet proved in your own home: start DSH again."
+    elif row and row.worker and row.worker.is_in_tmp:
+        remedy = REMEDIES["worker-exposed"]["text"]
+        verdict = f"It works at full access only, as the worker is in a temporary folder. {remedy}"
     elif checking.needs_no_rule_that_is_on(diagnosis, trial):
         verdict = "Healthy, but this DSH needs none of the rules that are on, so they cure nothing."
     elif diagnosis.unchecked:

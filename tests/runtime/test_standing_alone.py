@@ -136,6 +136,8 @@ def test_the_home_takes_the_copy_if_the_data_folder_cannot_but_not_under_tmp(dsh
     with TemporaryDirectory(dir="/tmp") as home:
         dsh.home = Path(home)
         dsh.cli("install", "--rules=all")
+        said = dsh.cli("doctor").words
+        assert ("at full access only" in said, "Healthy" in said) == (True, False)
         assert dsh.start().rescues()
         dsh.switch_to(CONFINED)
         assert_refused(dsh, "/tmp")
