@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import cache
-from itertools import pairwise
-from os.path import commonprefix
 
 import click
 import msgspec
@@ -191,6 +189,7 @@ def _short_ids(sessions: Collection[str | None]) -> dict[str | None, str]:
     bare = {name: name.removeprefix("session-") for name in sessions if name}
     if len(set(bare.values())) < len(bare):
         bare = {name: name for name in bare}
-    shared = (len(commonprefix(pair)) for pair in pairwise(sorted(bare.values())))  # noqa: RUF071 - no paths
-    length = max(_MIN_SESSION_ID, max(shared, default=0) + 1)
+    length = _MIN_SESSION_ID
+    while len({name[:length] for name in bare.values()}) < len(bare):
+        length += 1
     return {name: bare[name][:length] if name else "-" for name in sessions}
