@@ -42,8 +42,8 @@ for (const [name, script, code] of [
   ['exits', 'exit 3', 'worker-exited'],
   ['prints a banner', 'echo hello; read a; read b', 'worker-garbled'],
   [
-    'answers another kind of request',
-    `read a; echo '{"id":1,"action":"reissue"}'; read b`,
+    'answers a request that was never sent',
+    `read a; echo '{"id":2,"action":"reissue"}'; read b`,
     'worker-garbled',
   ],
   ['prints JSON that is no reply', 'echo null; read a; read b', 'worker-garbled'],

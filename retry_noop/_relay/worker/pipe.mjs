@@ -9,10 +9,8 @@ import { spawn } from 'node:child_process'
 import contract from '../contract.json' with { type: 'json' }
 import { tellStderr } from '../status/stderr.mjs'
 
-/**
- * @typedef {{ type: keyof typeof ANSWERS, [fact: string]: unknown }} Request
- * @typedef {{ type: Request['type'], settle: (reply?: Reply) => void }} Waiting
- */
+/** @typedef {'forecast' | 'judge' | 'result' | 'cancel' | 'ending' | 'report'} Question */
+/** @typedef {{ type: Question, [fact: string]: unknown }} Request */
 
 /**
  * @typedef {object} Reply the keys are those of `Reply` in protocol.py
@@ -27,20 +25,12 @@ import { tellStderr } from '../status/stderr.mjs'
  * @property {{ why: string, lasts: boolean }} [tool_fault]
  */
 
-const ANSWERS = {
-  forecast: ['correct', 'leave'],
-  judge: ['reissue', 'keep-first', 'no-rejection'],
-  result: ['keep-retry'],
-  cancel: ['keep-retry'],
-  ending: ['noted'],
-  report: ['show'],
-}
 const MAX_LINE = 65_536
 
 export class Pipe {
   #child
   #onFault
-  /** @type {Map<number, Waiting>} */
+  /** @type {Map<number, (reply?: Reply) => void>} */
   #waiting = new Map()
   #partLine = ''
   #stderr = ''
@@ -95,7 +85,7 @@ export class Pipe {
         if (this.#waiting.size === 0) clearInterval(this.#clock)
         resolve(reply)
       }
-      this.#waiting.set(id, { type: request.type, settle })
+      this.#waiting.set(id, settle)
       this.#child.stdin.write(`${JSON.stringify({ id, ...request })}\n`)
     })
   }
@@ -115,7 +105,7 @@ export class Pipe {
     process.off('exit', this.#close)
     this.#child.kill('SIGKILL')
     for (const stream of this.#child.stdio ?? []) stream?.destroy()
-    for (const { settle } of this.#waiting.values()) settle()
+    for (const settle of this.#waiting.values()) settle()
   }
 
   /** Counts ticks of silence, so that neither a queue of requests nor a suspended DSH looks like a hang. */
@@ -143,10 +133,10 @@ export class Pipe {
   #deliver(line) {
     try {
       const reply = /** @type {Reply} */ (JSON.parse(line))
-      const waiting = this.#waiting.get(reply.id)
-      if (!waiting || !ANSWERS[waiting.type].includes(reply.action)) return false
+      const settle = this.#waiting.get(reply.id)
+      if (!settle) return false
       process.off('exit', this.#close)
-      waiting.settle(reply)
+      settle(reply)
       return true
     } catch {
       return false
