@@ -26,7 +26,7 @@ from retry_noop._worker.protocol import RELAY
 from tests.calls import NARROWER, write
 from tests.harness import IS_0_2, LATER_CORDIS, Dsh
 
-SETS = 3
+SETS = 5
 NOOP = "globalThis.bootedAt = performance.now(); tool('noop', (args) => rejectEscalation(args))"
 # The least that a fix can be: no Python, no record, no rule.
 BARE_RETRY = """
