@@ -1,33 +1,41 @@
 """The lock that writers share. Appending is not atomic on Windows, nor is making room anywhere."""
 
+import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import lock_descriptor, unlock_descriptor
 
 from .._files import make_private_folder
 
 # Shorter than the relay's patience, so that a stuck lock is reported as what it is.
 _SECONDS = 3
 _SECONDS_ONCE_STUCK = 0.02
+_FLAGS = os.O_RDWR | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0)
 
 
 class TrailLock:
+    """It takes the same lock as `FileLock`, which would cost a rescue more than its sync does."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._lock = FileLock(path, mode=0o600)
         self._patience: float = _SECONDS
 
     @contextmanager
     def held(self) -> Iterator[None]:
         make_private_folder(self._path.parent)
-        try:
-            holding = self._lock.acquire(self._patience, poll_interval=0.002)
-        except Timeout:
-            # Only the first call waits for a lock that may never be released.
-            self._patience = _SECONDS_ONCE_STUCK
-            raise TimeoutError(f"another process keeps {self._path} locked") from None
-        self._patience = _SECONDS
-        with holding:
+        with ExitStack() as holding:
+            descriptor = os.open(self._path, _FLAGS, 0o600)
+            holding.callback(os.close, descriptor)
+            deadline = time.monotonic() + self._patience
+            while not lock_descriptor(descriptor, blocking=False):
+                if time.monotonic() > deadline:
+                    # Only the first call waits for a lock that may never be released.
+                    self._patience = _SECONDS_ONCE_STUCK
+                    raise TimeoutError(f"another process keeps {self._path} locked")
+                time.sleep(0.002)
+            holding.callback(unlock_descriptor, descriptor)
+            self._patience = _SECONDS
             yield

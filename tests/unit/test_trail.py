@@ -6,12 +6,14 @@ import sys
 import threading
 import tracemalloc
 from datetime import datetime
+from types import SimpleNamespace
 
 import psutil
 import pytest
 from filelock import FileLock
 
 from retry_noop import AuditTrail, Settings, read_trail
+from retry_noop._trail import lock
 from retry_noop._trail.reader import TrailReader
 from retry_noop._trail.writers import new_id
 
@@ -171,21 +173,19 @@ def test_read_trail_warns_of_a_file_that_it_cannot_open_and_goes_on(tmp_path):
 
 
 def test_only_the_first_write_waits_for_a_lock_that_is_never_released(tmp_path, monkeypatch):
-    waits, acquire, trail = [], FileLock.acquire, AuditTrail(tmp_path)
+    trail, naps = AuditTrail(tmp_path), []
+    clock = SimpleNamespace(monotonic=lambda: sum(naps), sleep=naps.append)
+    monkeypatch.setattr(lock, "time", clock)
 
-    def without_waiting(lock, seconds=None, **_):
-        waits.append(seconds)
-        return acquire(lock, 0)
+    def seconds_waited():
+        naps.clear()
+        with FileLock(tmp_path / "audit.lock"), pytest.raises(OSError, match=r"audit\.lock locked"):
+            trail.write(record())
+        return round(sum(naps), 2)
 
-    with (holder := FileLock(tmp_path / "audit.lock")):
-        monkeypatch.setattr(FileLock, "acquire", without_waiting)
-        for _ in range(3):
-            with pytest.raises(OSError, match=r"keeps .*audit\.lock locked"):
-                trail.write(record())
+    assert [seconds_waited() for _ in range(3)] == [3, 0.02, 0.02]
     trail.write(record())
-    with holder, pytest.raises(OSError, match="locked"):
-        trail.write(record())
-    assert (waits[:3], waits[-2:]) == ([3, 0.02, 0.02], [None, 3])
+    assert seconds_waited() == 3
 
 
 def test_only_the_record_before_a_retry_is_synced_and_with_it_a_new_files_name(
