@@ -69,7 +69,7 @@ def scan(
         label="Reading logs",
         file=sys.stderr,
         hidden=not sys.stderr.isatty(),
-        update_min_steps=max(found.size // 100, 1),  # To redraw for each read would be slow.
+        update_min_steps=max(found.size // 100, 1),  # To redraw for each log would be slow.
     ) as bar:
         for home in homes:
             diagnosis = diagnose(home, window)

@@ -12,8 +12,6 @@ else:
     from backports import zstd
 
 Opener = Callable[[], IO[bytes]]
-Advance = Callable[[int], object] | None
-"""Hears how many more of a log's bytes have been read."""
 
 _MAX_LINE_MB = 64
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -32,11 +30,11 @@ def file_at(path: str) -> Opener:
     return lambda: Path(path).open("rb")
 
 
-def read_blocks(open_log: Opener, advance: Advance = None) -> Generator[bytes, None, None]:
+def read_blocks(open_log: Opener) -> Generator[bytes, None, None]:
     """Each is of whole lines. Only the last can lack its line end."""
     block = bytearray()
     try:
-        for piece in _pieces(open_log, advance):
+        for piece in _pieces(open_log):
             block += piece
             if len(block) >= _BLOCK_BYTES and b"\n" in piece:
                 whole = bytes(block[: block.rfind(b"\n") + 1])
@@ -51,10 +49,10 @@ def read_blocks(open_log: Opener, advance: Advance = None) -> Generator[bytes, N
     yield bytes(block)
 
 
-def _pieces(open_log: Opener, advance: Advance) -> Iterator[bytes]:
+def _pieces(open_log: Opener) -> Iterator[bytes]:
     try:
         with open_log() as file:
-            reads = _reads(file, advance)
+            reads = iter(partial(file.read, _READ_BYTES), b"")
             first = next(reads, b"")
             if first.startswith(_ZSTD_MAGIC):
                 yield from _unpacked(first, reads)
@@ -69,13 +67,6 @@ def _pieces(open_log: Opener, advance: Advance) -> Iterator[bytes]:
         raise LogError(_DAMAGED) from None
     except Exception as error:  # A damaged ZIP fails in many ways.
         raise LogError(f"it cannot be unpacked ({error})") from None
-
-
-def _reads(file: IO[bytes], advance: Advance) -> Iterator[bytes]:
-    for read in iter(partial(file.read, _READ_BYTES), b""):
-        if advance:
-            advance(len(read))
-        yield read
 
 
 def _unpacked(packed: bytes, reads: Iterator[bytes]) -> Iterator[bytes]:

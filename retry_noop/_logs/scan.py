@@ -2,13 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from .._home import PATCH, Home
 from .find import DATABASE_NAME, IN_SQLITE, Source, find_logs
-from .lines import Advance
 from .paths import extended
 from .session import Session
 from .tally import Tally
@@ -29,17 +28,19 @@ class Scan:
         self.logs = find_logs(roots, self._skip)
         self.size = sum(log.size for log in self.logs)
 
-    def read(self, home: Home, advance: Advance = None) -> Tally:
+    def read(self, home: Home, advance: Callable[[int], object]) -> Tally:
+        """`advance` hears the size of each log that has been read."""
         logs = (log for log in self.logs if self._home_of(log) == home)
         return Tally.of(self._read_one(log, advance) for log in logs)
 
-    def _read_one(self, log: Source, advance: Advance) -> Tally:
-        session = Session(log.open, advance, skims=log.path.suffix == ".zstd")
+    def _read_one(self, log: Source, advance: Callable[[int], object]) -> Tally:
+        session = Session(log.open, skims=log.path.suffix == ".zstd")
         tally = Tally.of_session(session, self._window)
         if session.damage:
             self.damaged[str(log)] = session.damage
         if tally.tool_calls or self._window == Window():
             tally.sessions = 1
+        advance(log.size)
         return tally
 
     def _home_of(self, log: Source) -> Home:

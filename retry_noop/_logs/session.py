@@ -10,7 +10,7 @@ from .._policy.calls import FIELDS, MODE, REASON, PossiblyUnconfinedCall, ToolCa
 from .._policy.rejections import FULL_ACCESS
 from . import events
 from .events import Event, Header, time_in
-from .lines import Advance, LogError, Opener, read_blocks
+from .lines import LogError, Opener, read_blocks
 
 _IDLE_STARTS = (b'{"type":"step/', b'{"type":"assistant/', b'{"type":"session-', b'{"type":"job/')
 
@@ -47,14 +47,14 @@ Item = LoggedCall | TurnStart | EndOfInheritance
 class Session:
     """Its attributes say how things stood at the item that `read` has last given."""
 
-    def __init__(self, open_log: Opener, advance: Advance = None, skims: bool = False) -> None:
+    def __init__(self, open_log: Opener, skims: bool = False) -> None:
         """To skim is to pass over most lines unchecked, as is safe in a log with checksums."""
         self._idle_starts = _IDLE_STARTS if skims else ()
         self.header = Header()
         self.model = "(unknown)"
         self.damage: str | None = None
         """Why a part of the log could not be read."""
-        self._blocks = read_blocks(open_log, advance)
+        self._blocks = read_blocks(open_log)
         self._time = 0
         self._mode: str | None = None
         # A DSH composed without its presets logs no mode, but still tells the model.
