@@ -48,6 +48,8 @@ version = "%d.%d" % sys.version_info[:2]
 if version != "{version}":
     sys.exit("its copy is for Python {version}, but %s is Python %s" % (sys.executable, version))
 
+sys.modules["ssl"] = None  # asyncio would load it, and the worker opens no connection.
+
 from retry_noop._worker.main import main
 
 main()
