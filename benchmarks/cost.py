@@ -7,6 +7,7 @@ With RETRY_NOOP_TEST_LATER_CORDIS set, it measures what depends on Cordis, on th
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -35,13 +36,12 @@ BARE_RETRY = """
       const { sandbox_permissions, justification, ...rest } = exec.arguments
       return sandbox_permissions ? ctx.tools.execute({ ...exec, arguments: rest }) : result
     }, { prepend: true })"""
-# With two releases mounted, each call's content says which of them acts.
+# With several mounted, each call's content gives the number of the one that acts.
 TAKING_TURNS = """
+    const { mounts } = globalThis[Symbol.for('retry-noop')]
     ctx.on('internal/dispatch', (_type, event, [exec]) => {
       if (event !== 'tools/pre-execute') return
-      const { mounts } = globalThis[Symbol.for('retry-noop')]
-      const isForTheOld = exec.arguments.content === 'past'
-      for (const mount of mounts) mount.sdk = 'isOld' in mount === isForTheOld
+      for (const [number, mount] of mounts.entries()) mount.sdk = number == exec.arguments.content
     }, { global: true, prepend: true })"""
 
 
@@ -206,17 +206,30 @@ def first_wait(patch: str) -> float:
     return first - clean
 
 
-def syncing() -> float:
-    """The seconds that it takes to sync one more line of a file, where the homes are."""
-    samples = []
-    with tempfile.TemporaryFile(buffering=0) as file:
-        for _ in range(50):
-            time.sleep(0.04)  # As long as a step, in which the disk goes idle.
-            file.write(b"x" * 350)
-            start = time.perf_counter()
-            os.fsync(file.fileno())
-            samples.append(time.perf_counter() - start)
-    return median(samples)
+@contextmanager
+def without_sync(patch: str) -> Iterator[str]:
+    """A patch whose worker skips the sync. On an idle disk a sync takes less than in a step."""
+    entries = json.loads(Path(patch).read_bytes())
+    config = entries[0]["insert"][0]["config"]
+    with tempfile.TemporaryDirectory() as root:
+        config["worker"] = shutil.copytree(config["worker"], f"{root}/worker")
+        entry = Path(config["worker"], "__main__.py")
+        entry.write_text(f"import os\nos.fsync = int\n{entry.read_text()}")
+        (changed := Path(root, "patch.json")).write_text(json.dumps(entries))
+        yield str(changed)
+
+
+def rescued_steps(*patches: str) -> list[float]:
+    """Each patch's median, in one DSH that has them all."""
+    first, *others = order = random.sample(patches, len(patches))
+    with running(first) as dsh:
+        for patch in others:
+            dsh.js(f"{mounting(patch)}; await sleep(50)")
+        dsh.js(TAKING_TURNS)
+        forms = ({**NARROWER, "content": str(order.index(patch))} for patch in patches)
+        seconds = shuffled_steps(dsh, *forms)
+        assert len(workers(dsh)) == len(patches)
+    return seconds
 
 
 def step_costs(patch: str) -> Iterator[tuple[str, float]]:
@@ -225,7 +238,6 @@ def step_costs(patch: str) -> Iterator[tuple[str, float]]:
     yield "rescued write step / clean step", rescued / clean
     yield "clean step / clean step, as a control", control / clean
     yield "a clean step, in ms", clean * 1000
-    yield "a sync / clean step", syncing() / clean
     wait, imports = interleaved(3, partial(first_wait, patch), importing)
     yield "first rescue's extra wait / the imports", wait / imports
 
@@ -242,13 +254,10 @@ def against_another_release(patch: str, other_patch: str) -> Iterator[tuple[str,
         ours, other = (worker_megabytes(one, 1000) for one in (dsh, other_dsh))
         yield "worker's memory / the other release's", ours / other
 
-    with running(patch) as dsh:
-        mark = "await sleep(50); globalThis[Symbol.for('retry-noop')].mounts[1].isOld = true"
-        dsh.js(f"{mounting(other_patch)}; {mark}; {TAKING_TURNS}")
-        ours, other = shuffled_steps(dsh, NARROWER, {**NARROWER, "content": "past"})
-        assert len(workers(dsh)) == 2
+    with without_sync(patch) as unsynced_patch:
+        ours, unsynced, other = rescued_steps(patch, unsynced_patch, other_patch)
     yield "rescued step / the other release's", ours / other
-    yield "rescued step less the other release's / a sync", (ours - other) / syncing()
+    yield "the same, with no sync", unsynced / other
 
 
 def workers(dsh: Dsh) -> list[psutil.Process]:
