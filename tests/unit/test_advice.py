@@ -1,7 +1,6 @@
 """Advice works when it is followed."""
 
 import json
-import re
 import shutil
 
 import pytest
@@ -357,4 +356,4 @@ def test_for_two_rules_the_slash_command_advises_all_unless_some_were_chosen(hom
             home, record("declined", reason="rule-off", rule=rule, narrower=False, session_id="s")
         )
     advice = report(1, "s", Start(str(home / "retry-noop"), {"rules": rules})).advice
-    assert advised in re.split(r"[ ']", advice)
+    assert advised in arguments_of(advice.partition("run: ")[2])
