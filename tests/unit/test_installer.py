@@ -160,8 +160,9 @@ def hook(event, arguments):
     global left
     if event in ("os.rename", "os.remove", "os.rmdir") and ".pyc" not in str(arguments):
         name = os.path.basename(arguments[event == "os.rename"])
-        # One of the relay's files is like another, except for the entry.
-        is_alike = event == "os.rmdir" or bool(re.match("(?!.?index).*[.](mjs|json)", name))
+        # One file of a copy is like another, except for the entry.
+        is_code = re.match("(?!.?(index|__main__)).*[.](mjs|json|py|so)", name)
+        is_alike = event == "os.rmdir" or bool(is_code)
         if is_alike and event in seen:
             return
         seen.update([event] * is_alike)
