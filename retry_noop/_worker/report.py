@@ -72,10 +72,12 @@ def report(request_id: int, session_id: str, start: Start) -> Reply:
 
 def _advice(needs: Counter[Need], start: Start) -> str | None:
     settings = read_settings(start.settings)
-    # The names of two rules would not fit in the web UI's row.
-    gap = gap_in(settings, needs, expects_more=len(gap_in(settings, needs).rules) > 1)
+    gap = gap_in(settings, needs)
     if not gap.is_open:
         return None
+    # The names of two rules would not fit in the web UI's row.
+    if len(gap.rules) > 1:
+        gap = gap_in(settings, needs, expects_more=True)
     if start.is_dsh_patch:
         call = dsh_patch_call(spelled_out(settings, gap))
         return f"To rescue more, give this to DSH's SDK: {call}"
