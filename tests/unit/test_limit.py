@@ -26,7 +26,9 @@ def megabytes(trail):
     return round(sum(path.stat().st_size for path in trail.glob("*.jsonl")) / 1e6)
 
 
-@pytest.mark.parametrize("settings", [None, Settings(), "all", replace(Settings(), rules="all")])
+@pytest.mark.parametrize(
+    "settings", [None, Settings(), Settings("all"), "all", replace(Settings(), rules="all")]
+)
 def test_a_writer_that_names_none_keeps_to_the_one_that_is_there(home, run, settings):
     run("install", "--max-trail-mb=500")
     fill(trail := home / "retry-noop", *[60] * 8)

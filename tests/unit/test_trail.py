@@ -179,7 +179,8 @@ def test_only_the_first_write_waits_for_a_lock_that_is_never_released(tmp_path, 
 
     def seconds_waited():
         naps.clear()
-        with FileLock(tmp_path / "audit.lock"), pytest.raises(OSError, match=r"audit\.lock locked"):
+        refusal = pytest.raises(OSError, match=r"keeps .*audit\.lock locked")
+        with FileLock(tmp_path / "audit.lock"), refusal:
             trail.write(record())
         return round(sum(naps), 2)
 
