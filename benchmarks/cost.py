@@ -208,7 +208,7 @@ def first_wait(patch: str) -> float:
 
 @contextmanager
 def without_sync(patch: str) -> Iterator[str]:
-    """A patch whose worker skips the sync. On an idle disk a sync takes less than in a step."""
+    """A patch whose worker skips the sync."""
     entries = json.loads(Path(patch).read_bytes())
     config = entries[0]["insert"][0]["config"]
     with tempfile.TemporaryDirectory() as root:
