@@ -151,7 +151,7 @@ def mounting(patch: str) -> str:
 
 
 def rehearsal_in_a_boot(dsh: Dsh) -> float:
-    """The first in its process, over the time from that process's start to the probe's load."""
+    """The first in its process, over the time from that process's start to the js tool's load."""
     return float(
         dsh.js(f"""
             const {{ connect }} = await import('{(RELAY / "host" / "connect.mjs").as_uri()}')

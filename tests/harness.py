@@ -32,7 +32,7 @@ DSH_VERSION = (0, 1, 0) if LATER_CORDIS else _SDK_VERSION
 IS_0_2 = DSH_VERSION >= (0, 2)
 
 ALLOWED = '{"risk":"low","decision":"allow"}'
-PROBE = Path(__file__).with_name("probe.mjs")
+JS_TOOL = Path(__file__).with_name("js_tool.mjs")
 
 AUTO_REVIEW_ROWS = [
     {"insert": [{"id": "auto", "name": "@deepseek-ai/dsh-experimental-auto-review"}]}
@@ -133,7 +133,7 @@ class Dsh:
         logs=False,
         **options,
     ):
-        """`setup` is JavaScript for probe.mjs, whose row comes after the plugin's.
+        """`setup` is JavaScript for js_tool.mjs, whose row comes after the plugin's.
 
         What costs time and has no part in a call is left out, unless `lean` is false: some
         plugins, and the session logs. `logs` keeps those, uncompressed.
@@ -143,7 +143,7 @@ class Dsh:
             kept = [{"id": "session-persistence-jsonl", "config": plain}]
             rows = [*LEAN_ROWS, *(kept if logs else NO_LOGS_ROWS), *rows]
         config = {"notes": str(self._notes), "setup": setup}
-        rows = [*rows, {"insert": [{"id": "probe", "name": PROBE.as_uri(), "config": config}]}]
+        rows = [*rows, {"insert": [{"id": "js-tool", "name": JS_TOOL.as_uri(), "config": config}]}]
         if live:
             rows += self._reload_live()
         self._reloads_live = live

@@ -8,7 +8,7 @@ import click
 import msgspec
 
 from .._errors import UserError
-from .._health.trial.programs import Program, found_dshs, named_dsh
+from .._health.trial.programs import FoundDsh, found_dshs, named_dsh
 from .._health.trial.proof import prove
 from .._home import Home
 from .._install.modules import SHIPPED
@@ -48,7 +48,7 @@ def demo(dsh: str | None) -> None:
         raise UserError(f"the call was not rescued: {proof.cause or 'run `retry-noop doctor`'}")
 
 
-def _any_dsh() -> Program:
+def _any_dsh() -> FoundDsh:
     """The bundled one first, since it is known to show the fault."""
     for program in sorted(found_dshs(Home.find()), key=lambda dsh: dsh.origin != "bundled"):
         return program

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from .._errors import UserError
+from .._install.dry_run import WorkerError, dry_run
 from .._install.modules import SHIPPED, is_intact
-from .._install.probe import WorkerError, probe_worker
 from .._install.row import Row, Worker
 from .._install.worker import copy_worker, in_data_folder
 from .._policy.advice import Need, with_all
@@ -22,7 +22,7 @@ from .probes import fault_now, missing_file_of, unwritable_trail
 from .running import describe_pids, loaded_by
 from .setup import Setup, is_same
 from .trial.dsh import DshError
-from .trial.programs import Program, found_dshs, named_dsh
+from .trial.programs import FoundDsh, found_dshs, named_dsh
 from .trial.proof import PluginError, Proof, prove
 
 _REPORT = "Upgrade retry-noop; if that does not help, report the output of `doctor --json`."
@@ -57,14 +57,14 @@ class Standing(NamedTuple):
 
 class Trial(NamedTuple):
     checks: list[Check]
-    program: Program | None = None
+    program: FoundDsh | None = None
     proofs: tuple[Proof, ...] = ()
 
 
 def try_the_worker(setup: Setup) -> Iterator[Fault]:
     try:
         is_here = setup.mounted_by and not setup.is_copy
-        if is_here and (why := probe_worker(_parts_to_try(setup)[1], setup.home.trail)):
+        if is_here and (why := dry_run(_parts_to_try(setup)[1], setup.home.trail)):
             yield unwritable_trail(why)
     except WorkerError as error:
         yield fault_now(error.code, str(error))
@@ -219,7 +219,7 @@ def _check_running(setup: Setup) -> Check:
     return Check("running", True, "DSH will load it at its next start")
 
 
-def _find_dsh(setup: Setup) -> Program:
+def _find_dsh(setup: Setup) -> FoundDsh:
     faulty = [one.load for one in noted_episodes(setup.loads) if one.load and not one.ended]
     likeliest_first = reversed([*setup.loads, *faulty])
     # A note names a program to run, so it counts only where it was written.
@@ -233,7 +233,7 @@ def _find_dsh(setup: Setup) -> Program:
     raise UserError("there is no dsh on the PATH, and none has loaded retry-noop in this home")
 
 
-def _check_dsh(setup: Setup, dsh: Program, proofs: list[Proof]) -> Check:
+def _check_dsh(setup: Setup, dsh: FoundDsh, proofs: list[Proof]) -> Check:
     # Any other's path is long, and lies inside some package.
     is_users_own = dsh.origin in ("named", "path")
     which = f"{dsh} runs a task; it is {dsh.description}" if is_users_own else dsh.description

@@ -36,7 +36,7 @@ class Fault(msgspec.Struct, frozen=True):
     """The name of its remedy, if that is not its code."""
 
 
-class Program(msgspec.Struct, frozen=True):
+class NotedDsh(msgspec.Struct, frozen=True):
     command: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
     version: str | None
     runs: bool
@@ -63,7 +63,7 @@ class Load(msgspec.Struct, frozen=True):
     address: str | None = None
     """A local socket that answers while the relay is loaded."""
     trail: str | None = None
-    program: Program | None = None
+    program: NotedDsh | None = None
     faults: tuple[Fault, ...] = ()
     last_turn: Time | None = None
     ended: Time | None = None

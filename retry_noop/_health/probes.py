@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from .._install.modules import build_id, is_intact
 from .._install.row import Row, Worker
 from .._policy.settings import salvage_settings
-from .._trail.segments import probe_room
+from .._trail.segments import try_new_file
 from .notes import Fault
 from .setup import Setup
 
@@ -24,7 +24,7 @@ def probe(setup: Setup) -> Iterator[Fault]:
         yield from _faults_of(setup.row, setup)
     if setup.mounted_by:
         try:
-            probe_room(home.trail if os.path.lexists(home.trail) else home.path)
+            try_new_file(home.trail if os.path.lexists(home.trail) else home.path)
         except OSError as error:
             yield unwritable_trail(str(error))
 

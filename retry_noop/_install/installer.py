@@ -18,9 +18,9 @@ from .._trail.limit import store_limit, stored_limit
 from .._trail.lock import TrailLock
 from .._trail.segments import LOCK
 from .._worker.protocol import REMEDIES
+from .dry_run import dry_run
 from .modules import copy_modules, is_intact, modules_folder, remove_modules
 from .patch_file import PatchFile
-from .probe import probe_worker
 from .row import ROW_ID, Row
 from .worker import copy_worker, in_data_folder
 
@@ -51,7 +51,7 @@ def install(home: Home, given: Mapping[str, Any]) -> Installed:
         _refuse_profile_rows(home)
         was_whole = old_row is not None and is_intact(old_row.entry)
         worker = in_data_folder(home, copy_worker)
-        trail_fault = probe_worker(worker, home.trail)
+        trail_fault = dry_run(worker, home.trail)
         module = copy_modules(folder)
         row = Row.of(module, worker, Settings(settings.rules, settings.tools))
         began = datetime.now(UTC)

@@ -10,8 +10,8 @@ from .._files import write_atomically
 from .._home import Home
 from .._policy.rules import DEFAULT_RULES
 from .._policy.settings import DEFAULT_TOOLS, Names, Settings, SettingsError
+from .dry_run import WorkerError, dry_run
 from .modules import copy_modules, node_can_load
-from .probe import WorkerError, probe_worker
 from .row import Row, Worker
 from .worker import copy_worker, in_data_folder
 
@@ -54,7 +54,7 @@ def _fault_of(entry: Path, worker: Worker) -> str | None:
         return f"DSH cannot load {entry}, as that path has a backslash"
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            probe_worker(worker, Path(scratch))
+            dry_run(worker, Path(scratch))
         except WorkerError as error:
             return str(error)
     return None

@@ -30,7 +30,7 @@ def segment_after(directory: Path, newest: str | None) -> str:
     return f"{directory}{os.sep}audit-{number:06}.jsonl"
 
 
-def probe_room(directory: Path) -> None:
+def try_new_file(directory: Path) -> None:
     """Raise the OSError that a new file would. Only real bytes show that the disk is full."""
     try:
         with _nameless_file(directory) as file:

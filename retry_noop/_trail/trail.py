@@ -20,7 +20,7 @@ from .._policy.settings import DEFAULT_TRAIL_MB, Settings, as_settings
 from .limit import limit_of, store_limit, stored_limit
 from .lock import TrailLock
 from .record import Record
-from .segments import FILES_IN_A_TRAIL, LOCK, MEGABYTE, probe_room, segment_after, segments
+from .segments import FILES_IN_A_TRAIL, LOCK, MEGABYTE, segment_after, segments, try_new_file
 from .writers import vouch_for
 
 if sys.platform == "darwin":
@@ -58,10 +58,10 @@ class AuditTrail:
                 if record.outcome == "started":
                     self._sync(file, target)
 
-    def _probe(self) -> None:
+    def _try_writing(self) -> None:
         """Raise the OSError that a write would, but add no record and drop none."""
         with self._lock.held():
-            probe_room(self._directory)
+            try_new_file(self._directory)
             for newest in list(self._sizes())[-1:]:
                 with open(newest, "a+b", buffering=0) as file:
                     file.write(b"")

@@ -34,7 +34,7 @@ class Ledger:
 
     def check(self) -> bool:
         with suppress(OSError), self._trying():
-            self._trail._probe()
+            self._trail._try_writing()
         return self.fault is None
 
     @contextmanager

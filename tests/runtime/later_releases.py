@@ -4,7 +4,7 @@ import json
 
 from retry_noop._health.trial.dsh import bundled_dsh
 
-from ..harness import LEAN_ROWS, NO_LOGS_ROWS, PROBE
+from ..harness import JS_TOOL, LEAN_ROWS, NO_LOGS_ROWS
 from ..processes import program
 
 NO_NESTED_CALLS = """patch(ctx.tools.constructor.prototype, 'execute',
@@ -42,6 +42,6 @@ FILLS_IN_A_REASON = (
 
 
 def dsh_changed_by(code, folder):
-    rows = [{"insert": [{"id": "change", "name": PROBE.as_uri(), "config": {"setup": code}}]}]
+    rows = [{"insert": [{"id": "change", "name": JS_TOOL.as_uri(), "config": {"setup": code}}]}]
     (folder / "change.json").write_text(json.dumps([*LEAN_ROWS, *NO_LOGS_ROWS, *rows]))
     return program(folder / "dsh", f'exec "{bundled_dsh()}" --patch "{folder}/change.json" "$@"')

@@ -1,4 +1,4 @@
-"""Stand-ins for other plugins, as JavaScript for probe.mjs."""
+"""Stand-ins for other plugins, as JavaScript for js_tool.mjs."""
 
 from ..calls import FULL, bash
 from ..harness import LATER_CORDIS

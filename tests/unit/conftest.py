@@ -17,14 +17,14 @@ def home(tmp_path, monkeypatch):
 def run(monkeypatch, capsys):
     """Runs a command in this process, which is many times quicker than starting one."""
 
-    def probe_in_this_process(_worker, trail):
+    def dry_run_in_this_process(_worker, trail):
         try:
-            AuditTrail(trail)._probe()
+            AuditTrail(trail)._try_writing()
         except OSError as error:
             return str(error)
 
     for module in ("_install.installer", "_health.doctor"):
-        monkeypatch.setattr(f"retry_noop.{module}.probe_worker", probe_in_this_process)
+        monkeypatch.setattr(f"retry_noop.{module}.dry_run", dry_run_in_this_process)
 
     def run(*arguments, code=0):
         monkeypatch.setenv("COLUMNS", "80")

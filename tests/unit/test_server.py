@@ -65,7 +65,7 @@ def disk(monkeypatch):
         return attempt
 
     disk = type("Disk", (), {"is_full": False})
-    for name in ("write", "_probe"):
+    for name in ("write", "_try_writing"):
         monkeypatch.setattr(AuditTrail, name, unless_full(getattr(AuditTrail, name)))
     return disk
 

@@ -10,7 +10,7 @@ import pytest
 
 from retry_noop import dsh_patch
 from retry_noop._install import worker
-from retry_noop._install.probe import WorkerError
+from retry_noop._install.dry_run import WorkerError
 
 
 def test_it_holds_the_worker_its_libraries_and_their_licences_and_no_more(data):
@@ -63,6 +63,6 @@ def test_dsh_patch_warns_of_a_worker_that_does_not_start(data, monkeypatch):
     def fail(*_):
         raise WorkerError("worker-exited", "python", "it broke")
 
-    monkeypatch.setattr("retry_noop._install.sdk.probe_worker", fail)
+    monkeypatch.setattr("retry_noop._install.sdk.dry_run", fail)
     with pytest.warns(RuntimeWarning, match="will rescue nothing: .* it broke"):
         dsh_patch()

@@ -23,7 +23,7 @@ _ORIGINS: dict[Origin, str] = {
 }
 
 
-class Program(NamedTuple):
+class FoundDsh(NamedTuple):
     command: tuple[str, ...]
     origin: Origin
 
@@ -35,17 +35,17 @@ class Program(NamedTuple):
         return _ORIGINS[self.origin]
 
 
-def named_dsh(name: str) -> Program:
+def named_dsh(name: str) -> FoundDsh:
     path = os.path.expanduser(name)  # noqa: PTH111 - Path would drop a leading ./
     if not (command := _in_node(Path(path)) if path.endswith(".js") else _runnable(path)):
         or_node = ", or node is missing" if path.endswith(".js") else ""
         raise UserError(f"{name} is not a program{or_node}")
-    return Program(command, "named")
+    return FoundDsh(command, "named")
 
 
-def found_dshs(home: Home, noted: Iterable[notes.Program] = ()) -> Iterator[Program]:
+def found_dshs(home: Home, noted: Iterable[notes.NotedDsh] = ()) -> Iterator[FoundDsh]:
     """The likeliest first."""
-    yield from (Program(dsh.command, "loaded") for dsh in noted if dsh.runs and dsh.exists())
+    yield from (FoundDsh(dsh.command, "loaded") for dsh in noted if dsh.runs and dsh.exists())
     copy = _in_node(home.profiles / "node_modules" / "@deepseek-ai" / "dsh" / "lib" / "bin.js")
     bundled, on_path = bundled_dsh(), _runnable("dsh")
     # In an activated environment, the extra's own launcher is on the PATH.
@@ -55,9 +55,9 @@ def found_dshs(home: Home, noted: Iterable[notes.Program] = ()) -> Iterator[Prog
     # The desktop app has its own DSH, whatever is on the PATH.
     for command, origin in reversed(own) if home.is_desktop else own:
         if command:
-            yield Program(command, origin)
+            yield FoundDsh(command, origin)
     if bundled:
-        yield Program((bundled,), "bundled")
+        yield FoundDsh((bundled,), "bundled")
 
 
 def _runnable(name: str) -> tuple[str, ...] | None:

@@ -9,7 +9,7 @@ import { join } from 'node:path'
 import { attempt } from '../attempt.mjs'
 import { thisProgram } from '../host/program.mjs'
 import { overwriteJson, writeJson } from './files.mjs'
-import { pruneNotes } from './old-notes.mjs'
+import { pruneNotes } from './prune.mjs'
 
 // Names that the system frees with the process. Elsewhere it takes a file.
 /** @type {Record<string, string>} */

@@ -3,7 +3,7 @@
 import { appendFileSync, existsSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 
-export const name = 'probe'
+export const name = 'js-tool'
 export const inject = ['tools']
 
 const AsyncFunction = (async () => {}).constructor

@@ -19,7 +19,7 @@ class WorkerError(UserError):
         self.code = code
 
 
-def probe_worker(worker: Worker, trail: Path) -> str | None:
+def dry_run(worker: Worker, trail: Path) -> str | None:
     """Return why the trail cannot be written, if it cannot. Raise if the worker does not answer."""
     python = worker.python
     start = msgspec.json.encode(Start(str(trail), {})).decode()
