@@ -1,11 +1,22 @@
 import assert from 'node:assert/strict'
-import { mkdirSync, mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { execFileSync } from 'node:child_process'
+import { randomUUID } from 'node:crypto'
+import {
+  symlinkSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  readdirSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { test } from 'node:test'
 
 import { mount } from '../../retry_noop/_relay/mount.mjs'
 import { Faults } from '../../retry_noop/_relay/status/faults.mjs'
+import { overwriteJson, writeJson } from '../../retry_noop/_relay/status/files.mjs'
 import { noteLoad } from '../../retry_noop/_relay/status/load.mjs'
 import { BUILDS, LATEST, newRoot } from './cordis.mjs'
 
@@ -21,6 +32,8 @@ function scratchTrail(t) {
   return { trail, notes }
 }
 
+const noteName = (time) => `${time}-1-${randomUUID()}.json`
+
 test('the latest notes of each kind are kept, and a load notes up to when it has pruned', (t) => {
   const { trail, notes } = scratchTrail(t)
   const start = Date.now() - 60_000
@@ -32,14 +45,14 @@ test('the latest notes of each kind are kept, and a load notes up to when it has
   }
   for (const [config, note] of Object.entries(kinds)) {
     for (let number = 0; number < 100; number += 1) {
-      const file = join(trail, 'loads', `${start + number}-${config}.json`)
+      const file = join(trail, 'loads', noteName(start + number))
       writeFileSync(file, JSON.stringify({ config, ...note }))
     }
   }
-  const future = `${Date.now() + 5 * 3_600_000}-future.json`
+  const future = noteName(Date.now() + 5 * 3_600_000)
   writeFileSync(join(trail, 'loads', future), JSON.stringify({ config: 'future', faults: [{}] }))
-  writeFileSync(join(trail, 'loads', `${start}-damaged.json`), '')
-  writeFileSync(join(trail, 'loads', 'mine.json'), '{"config": "no note"}')
+  writeFileSync(join(trail, 'loads', noteName(start)), '')
+  writeFileSync(join(trail, 'loads', '2026-mine.json'), '{"config": "no note"}')
 
   const load = noteLoad(trail, 'new')
   load.amend({})
@@ -53,6 +66,44 @@ test('the latest notes of each kind are kept, and a load notes up to when it has
     'no note': 1,
   })
   assert.equal(notes().find((note) => note.config === 'new').pruned_until, ended)
+})
+
+test('a link in place of the folder of notes leads neither a write nor a removal out', (t) => {
+  const { trail, notes } = scratchTrail(t)
+  const documents = join(trail, '..', 'documents')
+  mkdirSync(documents)
+  const name = noteName(1)
+  writeFileSync(join(documents, name), 'mine')
+  rmSync(join(trail, 'loads'), { recursive: true })
+  symlinkSync(documents, join(trail, 'loads'))
+
+  const load = noteLoad(trail, 'new')
+  load.amend({})
+  load.end()
+  assert.deepEqual([readdirSync(documents), notes().length], [[name], 1])
+})
+
+test('nor does a link in place of a note or of its draft', (t) => {
+  const { trail } = scratchTrail(t)
+  const mine = join(trail, '..', 'mine')
+  const note = join(trail, 'note.json')
+  writeFileSync(mine, 'mine')
+  for (const link of [note, `${note}.${process.pid}.tmp`]) symlinkSync(mine, link)
+  overwriteJson(note, {}, 100)
+  writeJson(note, {})
+  writeJson(note, { is: 'written' })
+  const texts = [mine, note].map((file) => readFileSync(file, 'utf8'))
+  assert.deepEqual(texts, ['mine', '{"is":"written"}'])
+})
+
+test('what is no note neither holds up a load nor keeps it from pruning', (t) => {
+  const loads = join(scratchTrail(t).trail, 'loads')
+  execFileSync('mkfifo', [join(loads, noteName(1))])
+  mkdirSync(join(loads, noteName(2)))
+  writeFileSync(join(loads, noteName(3)), '['.repeat(100_000))
+  writeFileSync(join(loads, noteName(4)), '{"ended": {"toString": 1}}')
+  noteLoad(join(loads, '..'), 'new').end()
+  assert.deepEqual(readdirSync(loads).map(parseFloat), [1, 2, 4])
 })
 
 /** `open` gives the faults that the note shows as not ended. */

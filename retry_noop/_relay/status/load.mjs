@@ -8,8 +8,11 @@ import { join } from 'node:path'
 
 import { attempt } from '../attempt.mjs'
 import { thisProgram } from '../host/program.mjs'
-import { overwriteJson, writeJson } from './files.mjs'
+import { makeOwnFolder, overwriteJson, writeJson } from './files.mjs'
 import { pruneNotes } from './prune.mjs'
+
+// A full disk takes no new file, so a note keeps this much room to grow in place.
+const SPARE_BYTES = 3000
 
 // Names that the system frees with the process. Elsewhere it takes a file.
 /** @type {Record<string, string>} */
@@ -45,11 +48,16 @@ export function noteLoad(trail, config) {
     program: thisProgram(),
   }
 
+  function writeAnew() {
+    makeOwnFolder(folder)
+    return writeJson(file, note, SPARE_BYTES)
+  }
+
   /** @param {object} changes */
   function amend(changes) {
     Object.assign(note, changes)
     // After its end, a load does not bring back a trail that the user has removed.
-    const newSize = hasEnded ? undefined : writeJson(file, note)
+    const newSize = hasEnded ? undefined : attempt(writeAnew)
     if (newSize) size = newSize
     else overwriteJson(file, note, size)
   }

@@ -1,13 +1,15 @@
 // Keeps the folder of load notes small.
 
-import { readFileSync, readdirSync, rmSync } from 'node:fs'
+import { lstatSync, readdirSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 
 import { attempt } from '../attempt.mjs'
+import { readJson } from './files.mjs'
 
 // Of each kind. The new load's own note is one of the plain ones.
 const NOTES_KEPT = { faulty: 20, running: 20, plain: 19, useless: 0 }
-const NOTE_NAME = /^\d+-.*\.json$/
+// No file of the user's has such a name, even if the folder is swapped for a link meanwhile.
+const NOTE_NAME = /^\d+-\d+-[\da-f-]{36}\.json$/
 const CLOCKS_DIFFER_BY_MS = 15 * 60_000
 
 /**
@@ -15,7 +17,9 @@ const CLOCKS_DIFFER_BY_MS = 15 * 60_000
  * @returns {Date | undefined} up to when the notes that it has removed told of anything
  */
 export function pruneNotes(folder) {
-  const names = readdirSync(folder).filter((name) => NOTE_NAME.test(name))
+  if (!lstatSync(folder).isDirectory()) return undefined
+  const files = readdirSync(folder, { withFileTypes: true }).filter((entry) => entry.isFile())
+  const names = files.map((file) => file.name).filter((name) => NOTE_NAME.test(name))
   const latestFirst = names.sort().reverse()
   const notes = latestFirst.map((name) => summarize(join(folder, name), Number.parseInt(name)))
   const pruned = Object.entries(NOTES_KEPT).flatMap(([kind, count]) =>
@@ -31,9 +35,9 @@ export function pruneNotes(folder) {
  * @param {number} began
  */
 function summarize(file, began) {
-  const note = attempt(() => JSON.parse(readFileSync(file, 'utf8')))
+  const note = readJson(file)
   const times = [note?.ended, note?.last_turn, attempt(() => note.faults.at(-1).time)]
-  const signs = [began, ...times.map(Date.parse)].filter(isPast)
+  const signs = [began, ...times.map((time) => attempt(() => Date.parse(time)) ?? 0)].filter(isPast)
   const lastSign = Math.max(0, ...signs)
   // A note from before the clock was set back would pass for the latest, once it has caught up.
   if (!note || !lastSign) return { file, lastSign, kind: 'useless' }
