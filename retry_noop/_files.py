@@ -1,6 +1,10 @@
-"""Writes files that only their owner can read, and that nobody ever sees half done."""
+"""Writes files that only their owner can read, and that nobody ever sees half done.
+
+A model, or a worker that it has changed, may have left links in our folders. None is followed.
+"""
 
 import os
+import stat
 import sys
 import time
 from collections.abc import Callable
@@ -10,6 +14,8 @@ from typing import TypeVar
 
 _T = TypeVar("_T")
 _PATIENCE_SECONDS = 3
+_JUNCTION = 0xA0000003  # Windows's other kind of link to a folder.
+_PLAIN_FILE = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 
 
 def make_private_folder(path: Path) -> None:
@@ -18,8 +24,27 @@ def make_private_folder(path: Path) -> None:
     path.mkdir(0o777 if sys.platform == "win32" else 0o700, parents=True, exist_ok=True)
 
 
-def owner_only(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
+def is_real_folder(path: Path) -> bool:
+    try:
+        found = path.lstat()
+    except OSError:
+        return False
+    return stat.S_ISDIR(found.st_mode) and getattr(found, "st_reparse_tag", 0) != _JUNCTION
+
+
+def make_own_folder(path: Path) -> None:
+    """Whatever else has that name, such as a link, is removed."""
+    if os.path.lexists(path) and not is_real_folder(path):
+        path.unlink(missing_ok=True)
+    make_private_folder(path)
+
+
+def open_own_file(path: str | Path, flags: int) -> int:
+    """An `opener`. The flags hold even if the file is swapped after the look at it."""
+    with suppress(FileNotFoundError):
+        if not stat.S_ISREG(os.lstat(path).st_mode):
+            raise OSError(f"{path} is a link, or no regular file")
+    return os.open(path, flags | _PLAIN_FILE, 0o600)
 
 
 def holds(path: Path, content: bytes) -> bool:
@@ -52,7 +77,7 @@ def write_atomically(
     if patiently(lambda: holds(path, content)):
         return
     try:
-        with open(draft, "xb", opener=owner_only) as file:
+        with open(draft, "xb", opener=open_own_file) as file:
             if prepare:
                 prepare(draft)
             file.write(content)

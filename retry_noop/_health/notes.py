@@ -11,7 +11,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from .._files import make_private_folder, write_atomically
+from .._files import make_own_folder, make_private_folder, write_atomically
 from .._home import INSTALLS_FOLDER, LOADS_FOLDER
 from .._logs.window import Window
 from .beacon import answers
@@ -155,7 +155,8 @@ def note_install(
     note = Install(time, config, str(trail), is_change)
     # A trail that cannot be written is a fault of its own, and no reason to refuse the command.
     with suppress(OSError):
-        make_private_folder(trail / INSTALLS_FOLDER)
+        make_private_folder(trail)
+        make_own_folder(trail / INSTALLS_FOLDER)
         write_atomically(trail / INSTALLS_FOLDER / f"{name}.json", msgspec.json.encode(note))
 
 

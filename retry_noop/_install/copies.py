@@ -8,7 +8,7 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from .._files import holds, patiently, write_atomically
+from .._files import holds, is_real_folder, make_own_folder, patiently, write_atomically
 from .._home import Home
 
 Files = Mapping[str, bytes]
@@ -37,6 +37,8 @@ def digest_of(files: Files) -> str:
 
 
 def is_whole(folder: Path, files: Files) -> bool:
+    if not is_real_folder(folder):
+        return False
     if any(_BYTECODE not in stray.parts for stray in _strays(folder, files)):
         return False
     return all(holds(folder / name, content) for name, content in files.items())
@@ -44,6 +46,7 @@ def is_whole(folder: Path, files: Files) -> bool:
 
 def lay_down(folder: Path, files: Files) -> None:
     """Make the folder hold these files and no others, not even bytecode."""
+    make_own_folder(folder)
     for stray in _strays(folder, files):
         patiently(partial(stray.unlink, missing_ok=True))
     for name, content in files.items():
@@ -51,7 +54,12 @@ def lay_down(folder: Path, files: Files) -> None:
         write_atomically(folder / name, content)
 
 
-def _strays(folder: Path, files: Files) -> list[Path]:
+def _strays(folder: Path, files: Files) -> Iterator[Path]:
+    """Every other file, and every link."""
     # Not `rglob`, which fails if another command removes a folder meanwhile.
-    found = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
-    return [path for path in found if path.relative_to(folder).as_posix() not in files]
+    for parent, folders, names in os.walk(folder):
+        links = [name for name in folders if not is_real_folder(Path(parent, name))]
+        folders[:] = set(folders).difference(links)
+        for path in (Path(parent, name) for name in [*links, *names]):
+            if path.is_symlink() or path.relative_to(folder).as_posix() not in files:
+                yield path

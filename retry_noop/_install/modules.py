@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from .._errors import UserError
+from .._files import is_real_folder, make_own_folder
 from .._home import Home
 from .._worker.protocol import RELAY
 from .copies import Files, data_folders, digest_of, files_under, is_whole, lay_down
@@ -50,6 +51,7 @@ def node_can_load(path: Path) -> bool:
 
 def copy_modules(parent: Path) -> Path:
     """Return the copy's entry module."""
+    make_own_folder(parent)
     directory = parent / build_id()
     lay_down(directory, relay_files())
     return directory / SHIPPED.name
@@ -61,9 +63,14 @@ def is_intact(entry: Path) -> bool:
 
 def remove_modules(parent: Path, keep: Path | None = None) -> None:
     """Whole copies, and what a killed command left of one."""
+    if not is_real_folder(parent):
+        parent.unlink(missing_ok=True)
+        return
     for directory in parent.glob(_BUILD):
-        if directory / SHIPPED.name != keep:
+        if not is_real_folder(directory):
+            directory.unlink()
+        elif directory / SHIPPED.name != keep:
             # Windows keeps a file that is open. No row names it now, and the next command tries.
             shutil.rmtree(directory, ignore_errors=True)
-    if parent.is_dir() and not any(parent.iterdir()):
+    if not any(parent.iterdir()):
         parent.rmdir()

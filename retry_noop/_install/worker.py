@@ -18,7 +18,7 @@ from typing import TypeVar
 from filelock import FileLock
 
 from .._errors import UserError
-from .._files import make_private_folder
+from .._files import make_own_folder, make_private_folder
 from .._home import Home
 from .copies import Files, data_folders, digest_of, files_under, is_whole, lay_down
 from .row import Worker
@@ -61,7 +61,9 @@ def in_data_folder(home: Home, write: Callable[[Path], _T]) -> _T:
     errors = []
     for folder in data_folders(home):
         try:
-            make_private_folder(folder)
+            # The user may have linked their own data folder elsewhere. One in the home is ours.
+            make_folder = make_own_folder if folder.parent == home.path else make_private_folder
+            make_folder(folder)
             with FileLock(folder / ".lock", timeout=_LOCK_SECONDS):
                 # Python from the Microsoft Store keeps its files elsewhere than it says.
                 return write(Path(os.path.realpath(folder)))

@@ -8,12 +8,11 @@ from pathlib import Path
 
 from filelock import lock_descriptor, unlock_descriptor
 
-from .._files import make_private_folder
+from .._files import make_private_folder, open_own_file
 
 # Shorter than the relay's patience, so that a stuck lock is reported as what it is.
 _SECONDS = 3
 _SECONDS_ONCE_STUCK = 0.02
-_FLAGS = os.O_RDWR | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0)
 
 
 class TrailLock:
@@ -27,7 +26,7 @@ class TrailLock:
     def held(self) -> Iterator[None]:
         make_private_folder(self._path.parent)
         with ExitStack() as holding:
-            descriptor = os.open(self._path, _FLAGS, 0o600)
+            descriptor = open_own_file(self._path, os.O_RDWR | os.O_CREAT)
             holding.callback(os.close, descriptor)
             deadline = time.monotonic() + self._patience
             while not lock_descriptor(descriptor, blocking=False):

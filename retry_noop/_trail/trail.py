@@ -1,11 +1,10 @@
 """Appends records to numbered files of bounded total size, which many processes share."""
 
 # A call waits for this code, and pathlib takes as long as the system calls.
-# ruff: noqa: PTH108, PTH116, PTH123
+# ruff: noqa: PTH108, PTH116
 
 import json
 import os
-import stat
 import sys
 from contextlib import suppress
 from datetime import UTC
@@ -14,7 +13,7 @@ from pathlib import Path
 
 import msgspec
 
-from .._files import owner_only
+from .._files import open_own_file
 from .._home import absolute
 from .._policy.settings import DEFAULT_TRAIL_MB, Settings, as_settings
 from .limit import limit_of, store_limit, stored_limit
@@ -52,8 +51,7 @@ class AuditTrail:
             if record.outcome == "started":
                 vouch_for(self._directory, record.id)
             target = self._make_room(len(line) + 1)
-            with open(target, "a+b", buffering=0, opener=owner_only) as file:
-                _refuse_a_link(file, target)
+            with open(target, "a+b", buffering=0, opener=open_own_file) as file:
                 _append(file, line)
                 if record.outcome == "started":
                     self._sync(file, target)
@@ -63,7 +61,7 @@ class AuditTrail:
         with self._lock.held():
             try_new_file(self._directory)
             for newest in list(self._sizes())[-1:]:
-                with open(newest, "a+b", buffering=0) as file:
+                with open(newest, "a+b", buffering=0, opener=open_own_file) as file:
                     file.write(b"")
 
     def _sync(self, file: FileIO, path: str) -> None:
@@ -117,13 +115,6 @@ def _append(file: FileIO, line: bytes) -> None:
         line = line if file.read(1) == b"\n" else b"\n" + line
     while line:  # After a short write, the next one says why.
         line = line[file.write(line) :]
-
-
-def _refuse_a_link(file: FileIO, path: str) -> None:
-    """In a home under /tmp, a confined model could aim one at a file beyond its sandbox."""
-    opened = os.fstat(file.fileno())
-    if stat.S_ISREG(opened.st_mode) and not os.path.samestat(opened, os.lstat(path)):
-        raise OSError(f"{path} is a link")
 
 
 def _sync_names_in(directory: Path) -> None:

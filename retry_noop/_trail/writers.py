@@ -4,14 +4,17 @@ Each id starts with its process's mark, and the process holds a lock of that nam
 """
 
 import os
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from .._files import make_private_folder
+from .._files import is_real_folder, make_own_folder
 
+_FOLDER = "writers"
 _MARK_LENGTH = 8
+_MARK = "[0-9a-f]" * _MARK_LENGTH
 _held: dict[Path, object] = {}
 
 
@@ -28,8 +31,8 @@ def vouch_for(directory: Path, record_id: str) -> None:
 
     # Without it a running retry reads as interrupted, which is no reason to refuse one.
     with suppress(OSError):
-        make_private_folder(path.parent)
-        for other in path.parent.glob(f"{'[0-9a-f]' * _MARK_LENGTH}.lock"):
+        make_own_folder(path.parent)
+        for other in path.parent.glob(f"{_MARK}.lock"):
             if not _is_held(other, 0):
                 other.unlink(missing_ok=True)
         _held.pop(path, None)
@@ -38,7 +41,10 @@ def vouch_for(directory: Path, record_id: str) -> None:
 
 
 def still_running(directory: Path, record_ids: Collection[str]) -> set[str]:
-    marks = {name[:_MARK_LENGTH] for name in record_ids if name.isalnum()}
+    # To try a lock empties its file, so that has to be one of ours.
+    if not is_real_folder(directory / _FOLDER):
+        return set()
+    marks = {name[:_MARK_LENGTH] for name in record_ids if re.match(_MARK, name)}
     # Another reader holds the lock for a moment as it asks the same.
     held = {mark for mark in marks if _is_held(_lock_path(directory, mark), 0.2)}
     return {name for name in record_ids if name[:_MARK_LENGTH] in held}
@@ -51,7 +57,7 @@ def _mark(pid: int) -> str:
 
 
 def _lock_path(directory: Path, record_id: str) -> Path:
-    return directory / "writers" / f"{record_id[:_MARK_LENGTH]}.lock"
+    return directory / _FOLDER / f"{record_id[:_MARK_LENGTH]}.lock"
 
 
 def _is_held(path: Path, seconds: float) -> bool:

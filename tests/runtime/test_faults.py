@@ -1,6 +1,7 @@
 """Promise 7: its faults cost nothing. The `dsh` fixture checks that no worker is left behind."""
 
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -174,12 +175,12 @@ def test_a_worker_that_keeps_failing_brings_no_restart_storm(guest, data):
     "cause",
     [
         "File exists",
-        pytest.param("No space left on device", marks=pytest.mark.linux),
+        "is a link",
         "No such file",
     ],
 )
 @pytest.mark.any_dsh
-def test_the_trail_is_unwritable_or_the_disk_is_full(guest, cause):
+def test_the_trail_is_unwritable(guest, cause):
     trail = guest.home / "retry-noop"
     if cause == "File exists":
         guest.home.mkdir()
@@ -190,7 +191,7 @@ def test_the_trail_is_unwritable_or_the_disk_is_full(guest, cause):
         (trail / "audit-000002.jsonl").touch()
     else:
         trail.mkdir(parents=True)
-        (obstacle := trail / "audit-000001.jsonl").symlink_to("/dev/full")
+        (obstacle := trail / "audit-000001.jsonl").symlink_to(os.devnull)
     guest.start(dsh_patch()).plug("guard((exec) => void note(hasFields(exec)))")
     assert not any(guest.rescues() for _ in range(3))
     reported_once(guest, cause)

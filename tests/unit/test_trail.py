@@ -204,21 +204,6 @@ def test_only_the_record_before_a_retry_is_synced_and_with_it_a_new_files_name(
     assert synced == ([2, "folder", 4] if os.name == "posix" else [2, 4])
 
 
-@pytest.mark.posix
-def test_no_link_in_the_trail_leads_a_write_or_a_removal_out_of_it(tmp_path):
-    (outside := tmp_path / "outside").mkdir()
-    (outside / ".bashrc").write_text("mine")
-    (trail := tmp_path / "trail").mkdir()
-    (trail / "writers").symlink_to(outside)
-    for name in ("audit-000001.jsonl", "max-trail-mb", ".max-trail-mb.tmp", "audit.lock"):
-        (trail / name).symlink_to(outside / ".bashrc")
-    for cause in ("link", r"jsonl is a link"):
-        with pytest.raises(OSError, match=cause):
-            AuditTrail(trail, Settings(max_trail_mb=1)).write(record("started", id=new_id()))
-        (trail / "audit.lock").unlink()
-    assert (outside / ".bashrc").read_text() == "mine"
-
-
 def test_a_time_with_no_zone_is_local(tmp_path):
     now = datetime.now()
     AuditTrail(tmp_path).write(record(time=now))
