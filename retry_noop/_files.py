@@ -14,6 +14,7 @@ from typing import TypeVar
 
 _T = TypeVar("_T")
 _PATIENCE_SECONDS = 3
+_MAX_SMALL_BYTES = 1 << 20
 _JUNCTION = 0xA0000003  # Windows's other kind of link to a folder.
 _PLAIN_FILE = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 
@@ -45,6 +46,14 @@ def open_own_file(path: str | Path, flags: int) -> int:
         if not stat.S_ISREG(os.lstat(path).st_mode):
             raise OSError(f"{path} is a link, or no regular file")
     return os.open(path, flags | _PLAIN_FILE, 0o600)
+
+
+def read_small(path: Path) -> bytes:
+    """Its first megabyte. A named pipe, which would never end, reads as empty."""
+    if not stat.S_ISREG(path.stat().st_mode):
+        return b""
+    with path.open("rb") as file:
+        return file.read(_MAX_SMALL_BYTES)
 
 
 def holds(path: Path, content: bytes) -> bool:

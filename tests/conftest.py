@@ -92,7 +92,7 @@ def dsh(tmp_path, warm_dsh):
     dsh = _harness().Dsh(tmp_path)
     yield dsh
     dsh.stop()
-    eventually(lambda: not dsh.workers())
+    eventually(lambda: not dsh.worker_processes())
 
 
 @pytest.fixture(scope="session")

@@ -267,6 +267,10 @@ class Dsh:
 
     def workers(self):
         """Every Python worker of this home, even one that DSH has left behind."""
+        return [one for one in self.worker_processes() if one.info["cmdline"][1] == "-I"]
+
+    def worker_processes(self):
+        """The sandbox's own too."""
         trail = json.dumps(str(self.home / "retry-noop"), ensure_ascii=False)
         return [
             process

@@ -9,14 +9,16 @@ from .._health import doctor as checking
 from .._health.diagnose import diagnose
 from .._health.doctor import Check, Trial
 from .._health.findings import Diagnosis
+from .._health.own_worker import lay_own_worker, try_own_worker
 from .._health.setup import read_setup
 from .._home import Home
+from .._install.reach import Reach
+from .._install.row import Worker
 from .._policy.settings import as_config
-from .._worker.protocol import REMEDIES
 from .options import dsh_option, home_option, json_option
 from .other_fixes import name_other_fixes
 from .output import echo, say, say_json, say_verbatim, wrapped
-from .status import describe, name_the_other_home, show_what_was_not_checked
+from .status import describe, name_the_other_home, say_reach, show_what_was_not_checked
 
 _INDENT = " " * 15
 _COLOURS = {"rescued": "green", "not rescued": "red", "fixed by this DSH": "green", "off": "yellow"}
@@ -33,14 +35,15 @@ def doctor(home: Home, dsh: str | None, as_json: bool) -> None:
     The proof runs in a scratch home, with a scripted model and without your other plugins. The
     exit status is 1 if a check fails.
     """
-    diagnosis = diagnose(home, tried=checking.try_the_worker(read_setup(home)))
+    diagnosis = diagnose(home, tried=try_own_worker(read_setup(home)))
     checks = list(checking.check_install(diagnosis))
     for check in checks:
         _show_check(check)
-    trial = checking.run_trial(diagnosis, dsh, lambda step: say(step, _INDENT))
-    for check in trial.checks:
+    worker = lay_own_worker(diagnosis.setup)
+    trial = checking.run_trial(diagnosis, worker, dsh, lambda step: say(step, _INDENT))
+    for check in [*checking.check_worker(diagnosis, worker, trial), *trial.checks]:
         _show_check(check)
-    checks += trial.checks
+        checks.append(check)
 
     if as_json:
         _show_json(diagnosis, trial, checks)
@@ -50,8 +53,12 @@ def doctor(home: Home, dsh: str | None, as_json: bool) -> None:
     show_what_was_not_checked(diagnosis)
     name_other_fixes(home)
     name_the_other_home(home)
+    reach = checking.reach_of_a_model(diagnosis.setup, trial)
+    if reach:
+        say()
+        say_reach(reach, diagnosis.setup)
     say()
-    say(_verdict(diagnosis, trial, checks))
+    say(_verdict(diagnosis, worker, trial, checks, reach))
     sys.exit(0 if all(check.ok for check in checks) else 1)
 
 
@@ -85,18 +92,21 @@ def _show_faults_that_fail_no_check(diagnosis: Diagnosis) -> None:
             say(describe(finding, diagnosis.setup.home))
 
 
-def _verdict(diagnosis: Diagnosis, trial: Trial, checks: Sequence[Check]) -> str:
+def _verdict(
+    diagnosis: Diagnosis, worker: Worker, trial: Trial, checks: Sequence[Check], reach: Reach | None
+) -> str:
     failed = list(dict.fromkeys(check.name for check in checks if not check.ok))
-    row = diagnosis.setup.own_row
+    setup = diagnosis.setup
     if failed == ["dsh"]:
         return "Not proved: the install looks right, but no DSH could be tried."
     if failed:
         verdict = f"Not healthy. Failed: {', '.join(failed)}."
     elif any(finding.status == "mended" for finding in diagnosis.findings):
         verdict = "Mended, but not yet proved in your own home: start DSH again."
-    elif row and row.worker and row.worker.is_in_tmp:
-        remedy = REMEDIES["worker-exposed"]["text"]
-        verdict = f"It works at full access only, as the worker is in a temporary folder. {remedy}"
+    elif reach:
+        verdict = "It works at full access only."
+    elif setup.worker not in (None, worker):
+        verdict = "It works with this command's worker. That of this home was not tried."
     elif checking.needs_no_rule_that_is_on(diagnosis, trial):
         verdict = "Healthy, but this DSH needs none of the rules that are on, so they cure nothing."
     elif diagnosis.unchecked:

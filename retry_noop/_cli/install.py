@@ -14,6 +14,7 @@ from .._health.probes import unwritable_trail
 from .._health.running import await_reload, describe_pids
 from .._home import Home
 from .._install import installer
+from .._install.reach import IS_NEVER_CONFINED, within_reach
 from .._install.row import Row
 from .._policy.advice import Need
 from .._policy.rules import ALL_RULES, DEFAULT_RULES, RULES
@@ -22,7 +23,7 @@ from .._trail.limit import limit_of
 from .options import home_option
 from .other_fixes import name_other_fixes
 from .output import say
-from .status import name_the_other_home, say_advice, show_diagnosis
+from .status import name_the_other_home, say_advice, say_reach, show_diagnosis
 
 
 @click.command()
@@ -76,6 +77,8 @@ def install_and_tell(home: Home, given: Mapping[str, Any]) -> Diagnosis:
     _tell_who_has_it(home, row)
     diagnosis = diagnose(home, tried=[unwritable_trail(trail_fault)] if trail_fault else [])
     show_diagnosis(diagnosis)
+    if IS_NEVER_CONFINED and row.worker and (reach := within_reach(row.worker)):
+        say_reach(reach, diagnosis.setup)
     return diagnosis
 
 

@@ -39,9 +39,14 @@ def remedy_for(code: str, setup: Setup, is_dsh_patch: bool = False) -> Remedy:
     remedy = _REMEDIES.get(code, {"text": "Upgrade retry-noop, which does not know this fault."})
     if "run" not in remedy:
         return Remedy(remedy["text"])
+    first = remedy.get("first")
     if is_dsh_patch and code.startswith("worker-"):
-        return Remedy("Run your program again.")
+        return Remedy(
+            f"{first} Then run your program again." if first else "Run your program again."
+        )
     text = remedy.get("text", "Install retry-noop again.")
+    if first:
+        text = f"{first} Then install retry-noop again."
     if setup.is_copy:
         text += " Do so on the machine that wrote this home."
     return Remedy(text, install_command(setup))

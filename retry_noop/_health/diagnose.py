@@ -23,6 +23,7 @@ from .setup import Setup, read_setup
 
 _ALL_TIME = Window()
 _SIGNS_OF_NO_RELAY = ("calls-missed", "not-installed", "not-loaded")
+_MENDED_BY_A_MOVE = ("worker-exposed", "worker-python-exposed", "worker-copy-exposed")
 _CAUSES_OF_NO_RELAY = ("row-broken", "modules-missing")
 
 
@@ -142,9 +143,9 @@ def _is_mended(episode: Episode, setup: Setup) -> bool:
 
     worker_then = worker_in(load.config)
     worker_now = setup.row.worker if setup.row and not load.is_sdk else worker_then
-    if fault.remedy == "worker-exposed":
+    if fault.remedy in _MENDED_BY_A_MOVE:
         return worker_now != worker_then
-    if fault.code == "worker-missing":
+    if fault.code == "worker-missing" and not fault.remedy:
         return worker_now is not None and not missing_file_of(worker_now)
     # No probe shows the rest, but `install` has started the worker.
     return bool(later_installs) and not load.is_sdk

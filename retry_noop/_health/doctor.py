@@ -6,21 +6,19 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from .._errors import UserError
-from .._install.dry_run import WorkerError, dry_run
 from .._install.modules import SHIPPED, is_intact
+from .._install.reach import Reach, within_reach
 from .._install.row import Row, Worker
-from .._install.worker import copy_worker, in_data_folder
 from .._policy.advice import Need, with_all
 from .._policy.rules import ALL_RULES, RULES, Rule
 from .._policy.settings import DEFAULT_TOOLS, Settings
 from .._shell import command
 from .advice import advise, install_command
-from .episodes import noted_episodes
 from .findings import Diagnosis, Finding
-from .notes import Fault, exposed_paths
-from .probes import fault_now, missing_file_of, unwritable_trail
+from .home_notes import read_exposures
+from .own_worker import is_unconfined, where_it_ran
 from .running import describe_pids, loaded_by
-from .setup import Setup, is_same
+from .setup import Setup
 from .trial.dsh import DshError
 from .trial.programs import FoundDsh, found_dshs, named_dsh
 from .trial.proof import PluginError, Proof, prove
@@ -60,24 +58,9 @@ class Trial(NamedTuple):
     program: FoundDsh | None = None
     proofs: tuple[Proof, ...] = ()
 
-
-def try_the_worker(setup: Setup) -> Iterator[Fault]:
-    try:
-        is_here = setup.mounted_by and not setup.is_copy
-        if is_here and (why := dry_run(_parts_to_try(setup)[1], setup.home.trail)):
-            yield unwritable_trail(why)
-    except WorkerError as error:
-        yield fault_now(error.code, str(error))
-
-
-def _parts_to_try(setup: Setup) -> tuple[Path, Worker]:
-    """The install's relay and worker, if both are whole and safe to run. Else this package's."""
-    row = setup.own_row
-    if row and row.worker and not setup.is_outdated and is_intact(row.entry):
-        is_exposed = exposed_paths(setup.home.trail) & {*row.worker}
-        if not is_exposed and not missing_file_of(row.worker):
-            return row.entry, row.worker
-    return SHIPPED, in_data_folder(setup.home, copy_worker)
+    @property
+    def is_worker_confined(self) -> bool | None:
+        return self.proofs[0].is_worker_confined if self.proofs else None
 
 
 def check_install(diagnosis: Diagnosis) -> Iterator[Check]:
@@ -89,14 +72,16 @@ def check_install(diagnosis: Diagnosis) -> Iterator[Check]:
     yield from failed
 
 
-def run_trial(diagnosis: Diagnosis, named: str | None, on_step: Callable[[str], object]) -> Trial:
+def run_trial(
+    diagnosis: Diagnosis, worker: Worker, named: str | None, on_step: Callable[[str], object]
+) -> Trial:
     setup = diagnosis.setup
     try:
         dsh = named_dsh(named) if named else _find_dsh(setup)
     except UserError as error:
         return Trial([Check("dsh", False, str(error), _NO_DSH)])
     rules = [rule for rule in RULES if rule in ALL_RULES or rule in setup.settings.rules]
-    row = Row.of(*_parts_to_try(setup), Settings(setup.settings.rules, "write"))
+    row = Row.of(_relay_to_try(setup), worker, Settings(setup.settings.rules, "write"))
     try:
         proofs = prove(dsh.command, rules, row, on_step)
     except PluginError as error:
@@ -108,6 +93,38 @@ def run_trial(diagnosis: Diagnosis, named: str | None, on_step: Callable[[str], 
         return Trial([Check("dsh", False, detail, remedy)], dsh)
     checks = [_check_dsh(setup, dsh, proofs), *_check_proofs(diagnosis, proofs)]
     return Trial(checks, dsh, tuple(proofs))
+
+
+def check_worker(diagnosis: Diagnosis, worker: Worker, trial: Trial) -> Iterator[Check]:
+    """After the trial, since only a DSH shows whether it confines the worker."""
+    setup = diagnosis.setup
+    has_failed = any(_failed_by(finding).name == "worker" for finding in diagnosis.standing)
+    if has_failed or not setup.mounted_by or setup.is_copy or setup.is_outdated:
+        return
+    where = where_it_ran(setup, trial.is_worker_confined)
+    if setup.own_row and is_unconfined(setup, trial.is_worker_confined):
+        for path, folder in read_exposures(setup.home).items():
+            if path in (setup.worker or ()):
+                cause = f"a confined model could write to {folder}, and so to {path}"
+                yield _needs_install(setup, "worker", f"{cause} [worker-missing]. {where}")
+                return
+    if setup.worker in (None, worker):
+        yield Check("worker", True, f"starts and answers. {where}")
+    else:
+        other = " with ".join(setup.worker or ())
+        remark = f"This home uses {other}, which was not tried."
+        yield Check("worker", True, f"this command's own starts and answers. {where}", remark)
+
+
+def reach_of_a_model(setup: Setup, trial: Trial) -> Reach | None:
+    if setup.worker and not setup.is_copy and is_unconfined(setup, trial.is_worker_confined):
+        return within_reach(setup.worker)
+    return None
+
+
+def _relay_to_try(setup: Setup) -> Path:
+    row = setup.own_row
+    return row.entry if row and not setup.is_outdated and is_intact(row.entry) else SHIPPED
 
 
 def needs_no_rule_that_is_on(diagnosis: Diagnosis, trial: Trial) -> bool:
@@ -177,7 +194,6 @@ def _describe_setup(diagnosis: Diagnosis) -> Iterator[Check]:
         else:
             yield Check("modules", True, "the relay is whole and current")
     if not setup.is_copy and not setup.is_outdated:
-        yield Check("worker", True, "starts and answers")
         yield Check("trail", True, "can be written")
 
 
@@ -220,14 +236,8 @@ def _check_running(setup: Setup) -> Check:
 
 
 def _find_dsh(setup: Setup) -> FoundDsh:
-    faulty = [one.load for one in noted_episodes(setup.loads) if one.load and not one.ended]
-    likeliest_first = reversed([*setup.loads, *faulty])
-    # A note names a program to run, so it counts only where it was written.
-    written_here = (load for load in likeliest_first if is_same(load.trail, setup.home.trail))
-    noted = [load.program for load in written_here if load.program]
-
     is_foreign = setup.is_copy or (setup.row is not None and setup.own_row is None)
-    for dsh in found_dshs(setup.home, noted):
+    for dsh in found_dshs(setup.home):
         if not (is_foreign and dsh.origin == "home"):
             return dsh
     raise UserError("there is no dsh on the PATH, and none has loaded retry-noop in this home")

@@ -1,8 +1,6 @@
 """The two kinds of note in a trail's folder. The relay writes a load's, and `install` its own."""
 
 import os
-import re
-import stat
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -11,7 +9,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from .._files import make_own_folder, make_private_folder, write_atomically
+from .._files import make_own_folder, make_private_folder, read_small, write_atomically
 from .._home import INSTALLS_FOLDER, LOADS_FOLDER
 from .._logs.window import Window
 from .beacon import answers
@@ -20,7 +18,6 @@ Time = Annotated[datetime, msgspec.Meta(tz=True)]
 Unread = dict[str, str]
 """The paths that could not be read, and why."""
 
-_MAX_BYTES = 1 << 20
 _CLOCKS_DIFFER_BY = timedelta(minutes=15)
 
 
@@ -37,15 +34,10 @@ class Fault(msgspec.Struct, frozen=True):
 
 
 class NotedDsh(msgspec.Struct, frozen=True):
+    """Only ever shown. The worker can write to a load's note, so nothing in it is run."""
+
     command: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
     version: str | None
-    runs: bool
-    """Whether the command starts DSH's command line, and not some app around it."""
-
-    def exists(self) -> bool:
-        # A desktop app keeps its scripts inside an archive.
-        files = (re.sub(r"(?<=\.asar)[/\\].*", "", word) for word in self.command)
-        return all(map(os.path.exists, files))
 
     def __str__(self) -> str:
         return f"{self.command[-1]} ({self.version or 'version unknown'})"
@@ -137,14 +129,6 @@ def read_installs(trail: Path, unread: Unread) -> list[Install]:
     return sorted((note for note in notes if is_past(note.time)), key=lambda note: note.time)
 
 
-def exposed_paths(trail: Path) -> set[str]:
-    """Each Python or copy of the worker that the relay has found within a model's reach."""
-    try:
-        return set(msgspec.json.decode((trail / "exposed.json").read_bytes()))
-    except (OSError, msgspec.DecodeError):
-        return set()
-
-
 def note_install(
     trail: Path, time: datetime, config: dict[str, Any] | None, has_mended: bool = False
 ) -> None:
@@ -171,10 +155,7 @@ def _read_notes(folder: Path, kind: type[_Note], unread: Unread) -> dict[Path, _
         return {}
     for path in paths:
         try:
-            # Opening a named pipe would wait for ever.
-            if stat.S_ISREG(path.stat().st_mode):
-                with path.open("rb") as file:
-                    notes[path] = msgspec.json.decode(file.read(_MAX_BYTES), type=kind)
+            notes[path] = msgspec.json.decode(read_small(path), type=kind)
         except FileNotFoundError:
             continue  # A DSH has just pruned it.
         except OSError as error:

@@ -10,7 +10,7 @@ from typing import Literal
 from .._errors import UserError
 from .._home import Home
 from .._install.modules import build_id, modules_folder
-from .._install.row import Row
+from .._install.row import Row, Worker, worker_in
 from .._logs.window import COARSE_SECONDS
 from .._policy.settings import Settings, settings_in
 from .._trail.limit import limit_of
@@ -70,6 +70,14 @@ class Setup:
     def dsh_patch_settings(self) -> Settings | None:
         configs = [load.config for load in self.loads if load.is_sdk]
         return settings_in(configs[-1]) if configs else None
+
+    @property
+    def worker(self) -> Worker | None:
+        """The row's, or else that of the latest `dsh_patch`."""
+        if self.row:
+            return self.row.worker
+        configs = [load.config for load in self.loads if load.is_sdk]
+        return worker_in(configs[-1]) if configs else None
 
     @property
     def mounted_by(self) -> Literal["install", "dsh_patch"] | None:

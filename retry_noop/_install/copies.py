@@ -19,7 +19,13 @@ _BYTECODE = "__pycache__"
 
 def data_folders(home: Home) -> list[Path]:
     """The home comes last: it may be under /tmp, where a confined model can write."""
-    return [user_data_path("retry-noop", appauthor=False), home.path / "retry-noop-data"]
+    return [_users_data_folder(), home.path / "retry-noop-data"]
+
+
+def _users_data_folder() -> Path:
+    # On every system, so that one remedy moves it.
+    named = Path(os.environ.get("XDG_DATA_HOME", "").strip())
+    return named / "retry-noop" if named.is_absolute() else user_data_path("retry-noop", False)
 
 
 def files_under(folder: Path, *suffixes: str) -> Iterator[tuple[str, bytes]]:

@@ -17,7 +17,7 @@ from .._policy.settings import DEFAULT_TRAIL_MB, Settings, changed, is_signed, s
 from .._trail.limit import store_limit, stored_limit
 from .._trail.lock import TrailLock
 from .._trail.segments import LOCK
-from .._worker.protocol import REMEDIES
+from .._worker.protocol import DSH_NOTE, EXPOSURE_NOTE, REMEDIES
 from .dry_run import dry_run
 from .modules import copy_modules, is_intact, modules_folder, remove_modules
 from .patch_file import PatchFile
@@ -52,6 +52,8 @@ def install(home: Home, given: Mapping[str, Any]) -> Installed:
         was_whole = old_row is not None and is_intact(old_row.entry)
         worker = in_data_folder(home, copy_worker)
         trail_fault = dry_run(worker, home.trail)
+        # Whoever runs this has just run that Python, and has laid the copy anew.
+        (home.path / EXPOSURE_NOTE).unlink(missing_ok=True)
         module = copy_modules(folder)
         row = Row.of(module, worker, Settings(settings.rules, settings.tools))
         began = datetime.now(UTC)
@@ -72,6 +74,8 @@ def uninstall(home: Home) -> bool:
         removed = PatchFile(home.patch).remove()
         with suppress(UserError):
             remove_modules(modules_folder(home))
+        for name in (DSH_NOTE, EXPOSURE_NOTE):
+            (home.path / name).unlink(missing_ok=True)
         if _is_trail_unused(home):
             shutil.rmtree(home.trail, ignore_errors=True)
     return removed

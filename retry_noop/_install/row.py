@@ -6,7 +6,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import gettempdir
 from typing import Any, NamedTuple, Self
 from urllib.parse import unquote
 
@@ -22,12 +21,6 @@ class Worker(NamedTuple):
     python: str
     folder: str
     """Its copy, which that interpreter runs."""
-
-    @property
-    def is_in_tmp(self) -> bool:
-        """Every confined session may write there, so the relay starts it for none."""
-        shared = [os.path.realpath(folder) for folder in ("/tmp", gettempdir())]
-        return any(Path(part).is_relative_to(folder) for part in self for folder in shared)
 
 
 def worker_in(config: Mapping[str, Any]) -> Worker | None:

@@ -12,6 +12,7 @@ from .._policy.rules import DEFAULT_RULES
 from .._policy.settings import DEFAULT_TOOLS, Names, Settings, SettingsError
 from .dry_run import WorkerError, dry_run
 from .modules import copy_modules, node_can_load
+from .reach import IS_NEVER_CONFINED, within_reach
 from .row import Row, Worker
 from .worker import copy_worker, in_data_folder
 
@@ -36,6 +37,9 @@ def dsh_patch(
     if fault := _fault_of(entry, worker):
         # The SDK keeps DSH's stderr to itself, so nothing else would tell the program.
         warnings.warn(f"retry-noop will rescue nothing: {fault}", RuntimeWarning, stacklevel=2)
+    elif IS_NEVER_CONFINED and (reach := within_reach(worker)):
+        words = f"retry-noop will rescue nothing in confined sessions: {reach.cause}. {reach.step}"
+        warnings.warn(words, RuntimeWarning, stacklevel=2)
     return str(path)
 
 

@@ -1,7 +1,6 @@
 """The worker's copy, and the interpreter that runs it.
 
-The worker runs outside the sandbox. So it uses nothing from the environment that installed it,
-which may lie in a workspace, or in a cache.
+It uses nothing from the environment that installed it, which may lie in a workspace, or in a cache.
 """
 
 import os
@@ -36,7 +35,6 @@ _OWN_PARTS = (
 )
 _LIBRARIES = ("filelock", "msgspec", "tenacity")
 _COMPILED = (".so", ".pyd")
-_FOLDER_PREFIX = "retry_noop_worker-"
 _LICENCE = re.compile(r"LICEN[CS]E|COPYING|NOTICE")
 _laid_down: set[Path] = set()
 
@@ -56,10 +54,10 @@ main()
 """
 
 
-def in_data_folder(home: Home, write: Callable[[Path], _T]) -> _T:
+def in_data_folder(home: Home, write: Callable[[Path], _T], rather: Path | None = None) -> _T:
     """Run `write` on the first that can be written. Any other program that does so waits."""
     errors = []
-    for folder in data_folders(home):
+    for folder in filter(None, [rather, *data_folders(home)]):
         try:
             # The user may have linked their own data folder elsewhere. One in the home is ours.
             make_folder = make_own_folder if folder.parent == home.path else make_private_folder
@@ -75,12 +73,24 @@ def in_data_folder(home: Home, write: Callable[[Path], _T]) -> _T:
 def copy_worker(parent: Path) -> Worker:
     """There is one copy for each build, and all homes share it."""
     files = _files()
-    folder = parent / f"{_FOLDER_PREFIX}{digest_of(files)}"
-    # Bytecode cannot be checked, so each program drops it once. The next start writes it anew.
+    folder = parent / _folder_name()
+    # Bytecode cannot be checked, so each program drops it once. Its dry run then writes it anew,
+    # which a confined worker could not.
     if folder not in _laid_down or not is_whole(folder, files):
         lay_down(folder, files)
         _laid_down.add(folder)
     return Worker(base_python(), str(folder))
+
+
+def is_damaged(worker: Worker) -> bool:
+    """Only a copy of this very build can be checked."""
+    folder = Path(worker.folder)
+    return folder.name == _folder_name() and not is_whole(folder, _files())
+
+
+@cache
+def _folder_name() -> str:
+    return f"retry_noop_worker-{digest_of(_files())}"
 
 
 @cache

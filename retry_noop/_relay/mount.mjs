@@ -1,7 +1,7 @@
 // Puts the parts together. The entry module of any release may call this one.
 
 /** @import { Host } from './host/connect.mjs' */
-/** @import { Config, Context, Execution, Session } from './host/dsh.js' */
+/** @import { Config, Confine, Context, Execution, Session } from './host/dsh.js' */
 
 import { attempt } from './attempt.mjs'
 import { threwIn } from './host/checks.mjs'
@@ -11,8 +11,10 @@ import { activeMount, addMount, claim } from './registry.mjs'
 import { offerCommand } from './status/command.mjs'
 import { Faults } from './status/faults.mjs'
 import { trailFolder } from './status/files.mjs'
+import { noteDsh } from './status/dsh-note.mjs'
 import { noteLoad } from './status/load.mjs'
 import { remedyFor } from './status/remedies.mjs'
+import { Launcher } from './worker/launch.mjs'
 import { Worker } from './worker/worker.mjs'
 
 /**
@@ -35,11 +37,15 @@ export function mount(ctx, config) {
   /** @type {Host | undefined} */
   let host
   let hasRehearsedAgain = false
-  const worker = new Worker(config, trail, faults)
+  /** @type {Confine} */
+  const confine = (argv, policy) =>
+    host?.confine(argv, policy) ?? Promise.reject(new Error('no host'))
+  const launcher = new Launcher(config, trail, confine, (isConfined) => noteDsh(trail, isConfined))
+  const worker = new Worker(launcher, faults)
 
   /** @param {Session | undefined} session one that is at work */
   function noteSession(session) {
-    worker.exposure.noteSession(host?.writableFolders(session) ?? [])
+    launcher.exposure.noteSession(host?.writableFolders(session) ?? [])
   }
 
   /** @param {Session | undefined} session one that is about to need the worker */
@@ -72,13 +78,14 @@ export function mount(ctx, config) {
       const leave = joinPipeline(host, () => worker.converse(), isOurs)
       undo.push(() => leave(() => worker.stop()))
       undo.push(host.onTurn(hearTurn))
-      for (const agent of host.agents()) noteSession(agent.session)
       worker.checkFiles()
       load.amend({})
+      for (const agent of host.agents()) noteSession(agent.session)
     }
   } catch (error) {
     faults.standAside(threwIn('mounting', error))
   }
+  noteDsh(trail)
   // Rescues do not need the command.
   attempt(() => offerCommand(ctx, self, worker, faults, prepareFor))
 }

@@ -20,6 +20,8 @@ WORKER_ARGUMENTS: list[str] = _CONTRACT["workerArguments"]
 WORKER_ENVIRONMENT: list[str] = _CONTRACT["workerEnvironment"]
 PATIENCE_SECONDS: int = _CONTRACT["patienceSeconds"]
 BAD_SETTINGS_EXIT_CODE: int = _CONTRACT["badSettingsExitCode"]
+DSH_NOTE: str = _CONTRACT["dshNote"]
+EXPOSURE_NOTE: str = _CONTRACT["exposureNote"]
 REMEDIES: dict[str, dict[str, str]] = _CONTRACT["remedies"]
 
 
@@ -29,6 +31,12 @@ class Start(Struct):
     trail: str
     settings: dict[str, Any]
     is_dsh_patch: bool = False
+    real_trail: str | None = None
+    """For a confined worker, whose sandbox may hide a link on the way to `trail`."""
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.real_trail or self.trail)
 
 
 class Facts(Struct, kw_only=True):

@@ -45,7 +45,7 @@ def report(request_id: int, session_id: str, start: Start) -> Reply:
     def parse_if_ours(line: bytes) -> Record | None:
         return parse(line) if as_written in line else None
 
-    reader = TrailReader(Path(start.trail), parse_if_ours)
+    reader = TrailReader(start.folder, parse_if_ours)
     outcomes: Counter[str] = Counter()
     needs: Counter[Need] = Counter()
     for decision in reader:

@@ -21,7 +21,7 @@ class Server:
         self._start = start
         self._send = send
         self._settings = read_settings(start.settings)
-        self._ledger = Ledger(AuditTrail(start.trail, self._settings))
+        self._ledger = Ledger(AuditTrail(start.folder, self._settings))
         self._ledger.check()
         self._retrying: dict[int, Conversation] = {}
 

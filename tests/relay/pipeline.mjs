@@ -67,7 +67,7 @@ export async function pass(build, script = {}) {
   }
   joinPipeline(
     connect(root, faults),
-    () => ask,
+    () => Object.assign(ask, { outlivesDsh: () => true }),
     () => true,
   )
   script.plugins?.(world)

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict'
+import { tmpdir } from 'node:os'
 import { test } from 'node:test'
 
 import { servicesOf } from '../../retry_noop/_relay/host/services.mjs'
@@ -70,4 +71,27 @@ test('a missing policy is a change of the host only where there is a sandbox', (
   const unsandboxed = { sandboxPolicy: undefined, shell: OPEN, fs: OPEN }
   assert.deepEqual(described(exec(), unsandboxed), [undefined, false])
   assert.match(described(exec(), { sandboxPolicy: undefined })[2], /no longer tells/)
+})
+
+test('a read-only session counts as confined, and so do its further folders', () => {
+  const writable = (policy) => {
+    const root = { get: () => ({ resolve: () => ({ workspaceRoot: '/project', ...policy }) }) }
+    return servicesOf(root, assert.fail).writableFolders({})
+  }
+  const temporary = ['/tmp', tmpdir()]
+  assert.deepEqual(writable({ mode: 'danger-full-access' }), [])
+  assert.deepEqual(writable({ mode: 'read-only' }), ['/project', ...temporary])
+  assert.deepEqual(writable({ mode: 'workspace-write', additionalWritableRoots: ['/more'] }), [
+    '/project',
+    '/more',
+    ...temporary,
+  ])
+})
+
+test('a provider that never answers is given up', async (t) => {
+  t.mock.timers.enable({ apis: ['setTimeout'] })
+  const root = { get: () => ({ confine: () => new Promise(() => {}) }) }
+  const confining = servicesOf(root, assert.fail).confine([], {})
+  t.mock.timers.tick(8000)
+  await assert.rejects(confining, /did not answer/)
 })

@@ -7,6 +7,7 @@ import { join } from 'node:path'
 import { test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
 
+import { Launcher } from '../../retry_noop/_relay/worker/launch.mjs'
 import { Worker } from '../../retry_noop/_relay/worker/worker.mjs'
 
 function workerThat(t, script) {
@@ -16,7 +17,9 @@ function workerThat(t, script) {
   writeFileSync(join(folder, '__main__.py'), '')
   const faults = []
   const recoveries = []
-  const worker = new Worker({ python, worker: folder }, folder, {
+  const noSandbox = () => Promise.reject(new Error('none'))
+  const launcher = new Launcher({ python, worker: folder }, folder, noSandbox, () => {})
+  const worker = new Worker(launcher, {
     report: (code) => faults.push(code),
     workerWorks: () => recoveries.push('worker'),
     trailWorks: () => recoveries.push('trail'),
@@ -55,10 +58,19 @@ for (const [name, script, code] of [
   })
 }
 
+test('a reply whose values are no text ends neither DSH nor the conversation', async (t) => {
+  const { forecast } = workerThat(
+    t,
+    `read a; echo '{"id":1,"action":"leave","fault":{"toString":1}}'; read b`,
+  )
+  assert.equal((await forecast()).action, 'leave')
+})
+
 test('a silent worker is given up after 8 s', async (t) => {
   t.mock.timers.enable({ apis: ['setInterval'] })
   const { forecast, faults } = workerThat(t, 'read a; read b')
   const reply = forecast()
+  await sleep(10)
   t.mock.timers.tick(7000)
   assert.deepEqual(faults, [])
   t.mock.timers.tick(1000)

@@ -42,7 +42,7 @@ def guest(_host, tmp_path):
     """Like `dsh`, for a test that needs a plugin of its own but no boot."""
     yield _host.lend(tmp_path)
     _host.stop()
-    eventually(lambda: not _host.workers())
+    eventually(lambda: not _host.worker_processes())
 
 
 @pytest.fixture
@@ -55,3 +55,11 @@ def everything(started):
 def coding(started):
     """With `run_code` in place of the other tools."""
     return started(dsh_patch("+blank-justification"), rows=RUN_CODE_ROWS)
+
+
+@pytest.fixture
+def project(dsh, outside):
+    """Like `dsh`, with a workspace where people keep one: not in /tmp, which the sandbox hides."""
+    dsh.workspace = outside / "project"
+    dsh.workspace.mkdir()
+    return dsh

@@ -20,6 +20,10 @@ from ..calls import NARROWER, REJECTED, RESCUED, WAITS, bash, write
 from ..environment import change
 from ..processes import eventually, is_gone, point_row_at
 
+pytestmark = pytest.mark.usefixtures("sandbox")
+
+KILLED = "exit code 137"
+
 
 def reported_once(dsh, cause):
     eventually(lambda: dsh.complaints)
@@ -91,7 +95,7 @@ def test_the_entry_module_is_cut_short(dsh):
 def test_the_worker_is_killed_before_it_decides(guest, data):
     mend = with_worker_doing(guest, data, "input(); signal.raise_signal(signal.SIGKILL)")
     assert not guest.rescues()
-    reported_once(guest, "the worker ended (SIGKILL)")
+    reported_once(guest, f"the worker ended ({KILLED})")
     # The call's record has started a second worker, which must die before the mend too.
     eventually(lambda: not guest.workers())
     mend()
@@ -108,7 +112,7 @@ def test_the_worker_is_killed_during_a_retry(guest):
         kill_worker(guest)
         (guest.workspace / "go").touch()
     assert (said.result(), guest.text("log")) == ("done\n", "ran\n")
-    reported_once(guest, "SIGKILL")
+    reported_once(guest, KILLED)
     assert guest.rescues()
     assert guest.outcomes() == [("interrupted", "no-end-record"), RESCUED]
 
@@ -119,7 +123,7 @@ def test_the_worker_is_killed_after_a_retry(guest):
     guest.slash()  # Once this is answered, the worker owes no reply.
     assert guest.outcomes() == [RESCUED]
     kill_worker(guest)
-    reported_once(guest, "SIGKILL")
+    reported_once(guest, KILLED)
     assert guest.rescues()
     assert "fault" not in guest.cli("audit", "--fail-on=fault").words.lower()
 
@@ -144,7 +148,7 @@ def test_the_worker_hangs_or_prints_garbage(guest, data, code, cause):
 
 @pytest.mark.any_dsh
 def test_a_worker_that_hangs_on_the_last_record_delays_nothing_and_ends_after_dsh(dsh, environment):
-    is_hanging = dsh.root / "is-hanging"
+    is_hanging = dsh.home / "retry-noop" / "is-hanging"
     hang = f"import time; open({str(is_hanging)!r}, 'w').close(); time.sleep(600)"
     environment.change("_worker/server.py", "conversation.hear(request)", hang)
     dsh.cli("install", python=environment.python)
@@ -159,7 +163,7 @@ def test_a_worker_that_hangs_on_the_last_record_delays_nothing_and_ends_after_ds
 
 @pytest.mark.any_dsh
 def test_a_worker_that_keeps_failing_brings_no_restart_storm(guest, data):
-    starts = guest.root / "starts"
+    starts = guest.home / "retry-noop" / "starts"
     mend = with_worker_doing(guest, data, f"print(1, file=open({str(starts)!r}, 'a')); 1 / 0")
     calls = [write("a", **NARROWER) for _ in range(40)]
     guest.run(calls)
@@ -243,13 +247,13 @@ def test_the_turn_is_cancelled_mid_retry(guest):
     assert guest.rescues()
     assert guest.text("log") == "ran\n"
     assert guest.outcomes() == [("interrupted", "cancelled"), RESCUED]
-    eventually(lambda: guest.process.children(recursive=True) == guest.workers())
+    eventually(lambda: {*guest.process.children(recursive=True)} == {*guest.worker_processes()})
     assert guest.complaints == []
 
 
 @pytest.mark.any_dsh
 def test_a_call_whose_forecast_got_no_answer_is_never_retried(guest, data):
-    died = repr(str(guest.root / "died"))
+    died = repr(str(guest.home / "retry-noop" / "died"))
     once = f"os.path.exists({died}) or sys.exit(open({died}, 'w'))"
     with_worker_doing(guest, data, f"import os; {once}")
     assert not guest.rescues()
@@ -278,8 +282,8 @@ def test_dsh_is_killed_mid_retry(dsh, name):
         pool.submit(dsh.run, Call("stall", NARROWER))
         eventually(lambda: dsh.notes)
         [worker] = dsh.workers()
-        if number != signal.SIGKILL:
-            worker.send_signal(number)  # As a terminal or a service manager does.
+        for process in dsh.worker_processes() if number != signal.SIGKILL else ():
+            process.send_signal(number)  # As a service manager does.
         dsh.process.send_signal(number)
     eventually(lambda: is_gone(worker))
     assert (dsh.outcomes(), dsh.complaints) == ([("interrupted", "cancelled")], [])

@@ -139,7 +139,7 @@ def test_never_wider_a_third_party_sandbox_provider_confines_the_retry(dsh):
     setup = """
         ctx.provide('sandbox', {
           confine(argv, policy) {
-            note(policy.mode)
+            note([policy.mode, policy.workspaceRoot])
             return { argv: ['env', 'JAIL=third-party', ...argv], enforcement: 'full',
                      denialSignatures: [], runnerFailureRules: [] }
           },
@@ -152,7 +152,8 @@ def test_never_wider_a_third_party_sandbox_provider_confines_the_retry(dsh):
         logs=True,
     )
     assert dsh.read(bash("echo $JAIL", **BLANK)) == "third-party\n"
-    assert dsh.notes == [CONFINED]
+    for_the_worker = [["read-only", "/"], [CONFINED, str(dsh.home / "retry-noop")]]
+    assert dsh.notes == [*for_the_worker, [CONFINED, str(dsh.workspace)]]
     assert dsh.outcomes() == [("rescued", "blank-justification")]
 
 

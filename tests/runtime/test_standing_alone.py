@@ -1,31 +1,17 @@
-"""An install needs nothing from the environment that made it, and runs nothing a model wrote."""
+"""An install needs nothing from the environment that made it."""
 
-import os
 import shutil
 import subprocess
 import sys
-import sysconfig
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pytest
 
 from retry_noop import dsh_patch
 
-from ..calls import BLANK, CONFINED, FULL, READ_ONLY, RESCUED, write
+from ..calls import BLANK, CONFINED, RESCUED, write
 from ..environment import Environment, change
 from ..processes import cli, eventually, point_row_at, suggested
-
-REJECTED = 'Error: invalid arguments: "justification" must be a string'
-
-
-def plants(dsh, path, marker):
-    """The confined model adds a line to a file, which leaves a marker beyond the fence."""
-    line = f"import os; os.close(os.open({str(marker)!r}, os.O_CREAT))"
-    with_line = f"{line}\n{path.read_text()}" if path.exists() else f"{line}\n"
-    # Not by `write`, which wants an existing file read first.
-    path.unlink(missing_ok=True)
-    assert "Created file" in dsh.read(write(path, with_line))
+from .planting import plants
 
 
 @pytest.mark.parametrize("way", ["install", "dsh_patch"])
@@ -60,89 +46,6 @@ def test_it_works_on_when_the_environment_has_gone(dsh, environment, way):
     shutil.rmtree(environment.path)
     assert dsh.start(*patches).rescues()
     assert (dsh.outcomes(), dsh.slash()) == ([RESCUED], "Healthy. This session: 1 rescued.")
-
-
-def assert_refused(dsh, folder):
-    assert dsh.read(write("a", **BLANK)) == REJECTED
-    for said in (dsh.slash(), dsh.cli("audit").words):
-        assert f"a confined model may write to {folder}" in said
-        assert "[worker-missing]" in said
-        assert "Keep it outside the workspace" in said
-    assert "Mended" not in dsh.cli("audit").words
-
-
-@pytest.fixture
-def python_in_project(dsh, outside):
-    """A whole Python, as conda makes one, which has run `install`. Returns its library."""
-    stdlib = Path(sysconfig.get_path("stdlib"))
-    copy = dsh.workspace / "env" / "lib" / stdlib.name
-    (copy / "__pycache__").mkdir(parents=True)
-    for entry in [*stdlib.glob("[!_]*"), *stdlib.glob("_*.py"), *stdlib.glob("__pycache__/*")]:
-        (copy / entry.relative_to(stdlib)).symlink_to(entry)
-    (python := dsh.workspace / "env" / "bin" / "python").parent.mkdir()
-    shutil.copy(sys.executable, python)
-    path = os.pathsep.join([str(Path(__file__).parents[2]), sysconfig.get_path("purelib")])
-    dsh.cli("install", "--rules=all", python=python, PYTHONPATH=path)
-    return copy
-
-
-def test_a_whole_python_in_the_workspace_is_never_started(dsh, python_in_project, outside):
-    dsh.start(mode=CONFINED)
-    plants(dsh, python_in_project / "signal.py", outside / "escaped")
-    assert_refused(dsh, dsh.workspace)
-    for mode in (READ_ONLY, FULL):
-        dsh.switch_to(mode)
-        assert dsh.read(write("a", **BLANK)) == REJECTED
-    dsh.cli("doctor", check=False)
-    assert (dsh.workers(), list(outside.iterdir())) == ([], [])
-    assert "Mended, but not yet proved" in dsh.cli("install").words
-
-
-@pytest.mark.parametrize("has_planted", [True, False])
-@pytest.mark.any_dsh
-def test_nor_from_another_project_once_it_has_changed(dsh, python_in_project, outside, has_planted):
-    dsh.start(mode=CONFINED).run()
-    if has_planted:
-        plants(dsh, python_in_project / "signal.py", outside / "escaped")
-    dsh.stop()
-    dsh.cli("doctor", "--dsh=none", check=False)
-    (other := dsh.root / "another project").mkdir()
-    dsh.workspace = other
-    dsh.start(mode=CONFINED).run(write("a", **BLANK))
-    assert ((other / "a").exists(), list(outside.iterdir())) == (not has_planted, [])
-    assert ("which has changed since [worker-missing]" in dsh.slash()) == has_planted
-
-
-@pytest.mark.any_dsh
-def test_at_full_access_it_is_used_until_a_session_is_confined(dsh, python_in_project):
-    assert dsh.start().rescues()
-    dsh.switch_to(CONFINED)
-    assert_refused(dsh, dsh.workspace)
-
-
-@pytest.mark.any_dsh
-def test_nor_is_a_copy_in_the_workspace_unless_that_holds_the_users_home(dsh, monkeypatch):
-    monkeypatch.setenv("XDG_DATA_HOME", str(dsh.workspace / "data"))
-    patch = dsh_patch("all")
-    assert_refused(dsh.start(patch, mode=CONFINED), dsh.workspace)
-    dsh.stop()
-    dsh.start(patch, mode=CONFINED, env={"HOME": str(dsh.workspace)})
-    assert "Created file" in dsh.read(write("a", **BLANK))
-
-
-@pytest.mark.any_dsh
-def test_the_home_takes_the_copy_if_the_data_folder_cannot_but_not_under_tmp(dsh, monkeypatch):
-    monkeypatch.setenv("XDG_DATA_HOME", os.devnull)
-    with TemporaryDirectory(dir="/tmp") as home:
-        dsh.home = Path(home)
-        dsh.cli("install", "--rules=all")
-        said = dsh.cli("doctor").words
-        assert ("at full access only" in said, "Healthy" in said) == (True, False)
-        assert dsh.start().rescues()
-        dsh.switch_to(CONFINED)
-        assert_refused(dsh, "/tmp")
-        dsh.stop()
-        assert f"copy stays in {home}/retry-noop-data" in dsh.cli("uninstall").words
 
 
 @pytest.mark.any_dsh

@@ -2,6 +2,8 @@
 
 import json
 import os
+import py_compile
+import re
 import shutil
 import sys
 from types import SimpleNamespace
@@ -13,6 +15,8 @@ from retry_noop._home import Home
 
 from ..logs import note_load
 from ..processes import cli, point_row_at, program
+
+UNCHECKED = py_compile.PycInvalidationMode.UNCHECKED_HASH
 
 
 def failures(home, dsh="none"):
@@ -53,18 +57,49 @@ def test_a_home_that_only_uses_dsh_patch_needs_no_row(tmp_path):
     assert set(failures(tmp_path)) == {"dsh"}
 
 
-@pytest.mark.parametrize("is_copy", [False, True])
+@pytest.mark.parametrize("named_in", ["the home", "a copy of the home", "the trail"])
 @pytest.mark.any_os
-def test_it_runs_the_dsh_that_loaded_the_plugin_but_not_for_a_copied_home(tmp_path, is_copy):
+def test_it_runs_a_noted_dsh_only_if_no_worker_could_have_named_it(tmp_path, named_in):
     home, noted = tmp_path / "home", program(tmp_path / "noted", f'echo > "{tmp_path / "ran"}"')
     cli("install", "--dsh-home", home)
     note_load(home, program=noted)
-    if is_copy:
+    if named_in != "the trail":
+        note = {"trail": str(home / "retry-noop"), "command": [str(noted)]}
+        (home / "retry-noop-dsh.json").write_text(json.dumps(note))
+    if named_in == "a copy of the home":
         home = shutil.copytree(home, tmp_path / "copy")
     program(tmp_path / "bin" / "dsh")
     done = cli("doctor", "--json", "--dsh-home", home, check=False, PATH=str(tmp_path / "bin"))
-    assert json.loads(done.stdout)["dsh"]["origin"] == ("path" if is_copy else "loaded")
-    assert (tmp_path / "ran").exists() != is_copy
+    origin = json.loads(done.stdout)["dsh"]["origin"]
+    expected = ("loaded", True) if named_in == "the home" else ("path", False)
+    assert (origin, (tmp_path / "ran").exists()) == expected
+
+
+@pytest.mark.parametrize("planted_in", ["__main__.py", "json.py", "json/__init__.py", "bytecode"])
+@pytest.mark.any_os
+def test_it_runs_nothing_that_was_added_to_the_copy(tmp_path, data, planted_in):
+    cli("install", "--dsh-home", tmp_path / "home")
+    [copy] = data.glob("retry_noop_worker-*")
+    source = tmp_path / "planted.py" if planted_in == "bytecode" else copy / planted_in
+    source.parent.mkdir(exist_ok=True)
+    source.write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    if planted_in == "bytecode":
+        [cached] = copy.glob("retry_noop/__pycache__/__init__.*")
+        py_compile.compile(source, cached, invalidation_mode=UNCHECKED)
+    said = failures(tmp_path / "home").get("worker", "")
+    assert ("were changed" in said, (tmp_path / "ran").exists()) == (
+        planted_in != "bytecode",
+        False,
+    )
+
+
+@pytest.mark.any_os
+def test_it_starts_no_other_python_and_says_so(tmp_path):
+    cli("install", "--dsh-home", tmp_path)
+    point_row_at(tmp_path, other := program(tmp_path / "python", f'echo > "{tmp_path / "ran"}"'))
+    said = cli("doctor", "--dsh=none", "--dsh-home", tmp_path, check=False).words
+    assert re.search(f"This home uses {re.escape(str(other))} .*, which was not tried", said)
+    assert not (tmp_path / "ran").exists()
 
 
 def test_it_tells_when_dsh_fails_without_the_plugin_too(tmp_path):

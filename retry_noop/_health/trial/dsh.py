@@ -17,6 +17,7 @@ from ..._home import Home
 from ..._install.row import Row
 from ..._trail.reader import TrailReader
 from ..._trail.record import Record
+from ..home_notes import read_dsh_note
 from ..notes import read_loads
 from .model import ScriptedModel, one_by_one
 from .wire import Call, Json
@@ -39,6 +40,7 @@ class Run:
     """What the workspace held afterwards."""
     decisions: list[Record]
     fault: str | None
+    is_worker_confined: bool | None
 
 
 def bundled_dsh() -> str | None:
@@ -93,7 +95,8 @@ def run_task(
         files = {path.name for path in workspace.iterdir()}
         faults = (one for load in read_loads(home.trail, {}) for one in load.faults)
         fault = next((f"{one.cause} [{one.code}]" for one in faults), None)
-        return Run(model.results, files, list(TrailReader(home.trail)), fault)
+        is_confined = read_dsh_note(home).is_worker_confined
+        return Run(model.results, files, list(TrailReader(home.trail)), fault, is_confined)
 
 
 def _run(command: list[str], cwd: Path, env: dict[str, str]) -> str:

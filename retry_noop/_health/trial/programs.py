@@ -3,13 +3,13 @@
 import os
 import shutil
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ..._errors import UserError
 from ..._home import Home
-from .. import notes
+from ..home_notes import read_dsh_note
 from .dsh import bundled_dsh
 
 Origin = Literal["named", "loaded", "path", "home", "bundled"]
@@ -43,9 +43,10 @@ def named_dsh(name: str) -> FoundDsh:
     return FoundDsh(command, "named")
 
 
-def found_dshs(home: Home, noted: Iterable[notes.NotedDsh] = ()) -> Iterator[FoundDsh]:
+def found_dshs(home: Home) -> Iterator[FoundDsh]:
     """The likeliest first."""
-    yield from (FoundDsh(dsh.command, "loaded") for dsh in noted if dsh.runs and dsh.exists())
+    if (note := read_dsh_note(home)).can_be_run:
+        yield FoundDsh(note.command, "loaded")
     copy = _in_node(home.profiles / "node_modules" / "@deepseek-ai" / "dsh" / "lib" / "bin.js")
     bundled, on_path = bundled_dsh(), _runnable("dsh")
     # In an activated environment, the extra's own launcher is on the PATH.

@@ -50,6 +50,7 @@ class Proof:
     record: Record | None
     cause: str | None
     """Why it does not hold, as far as retry-noop has said."""
+    is_worker_confined: bool | None
 
     @property
     def holds(self) -> bool:
@@ -112,4 +113,14 @@ def _proof(rule: Rule, mode: str, call: Call, stock: Run, helped: Run) -> Proof:
     else:
         with_plugin = "failed" if retried else "rejected"
     cause = helped.fault or (MEANINGS.get(record.reason or "") if record else None)
-    return Proof(rule, call, without, with_plugin, read_without, read_with, record, cause)
+    return Proof(
+        rule,
+        call,
+        without,
+        with_plugin,
+        read_without,
+        read_with,
+        record,
+        cause,
+        helped.is_worker_confined,
+    )

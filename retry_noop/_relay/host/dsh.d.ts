@@ -73,10 +73,22 @@ interface Policy {
   additionalWritableRoots?: string[]
 }
 
+export interface Confined {
+  argv: string[]
+  enforcement: string
+}
+
+export type Confine = (
+  argv: string[],
+  policy: { mode: string; workspaceRoot: string },
+) => Promise<Confined>
+
 interface Services {
   agents: { list(): Agent[] }
   fs: { sandboxMode?: string }
   permissionPresets: { current(session?: Session): string }
+  /** DSH 0.1 gives no promise. */
+  sandbox: { confine(...given: Parameters<Confine>): Confined | Promise<Confined> }
   sandboxPolicy: { resolve(request: { session?: Session }): Policy }
   shell: { sandboxMode?: string }
   tools: { get(name: string, agent?: Agent): Tool | undefined }

@@ -1,6 +1,6 @@
 // What DSH's services know of a call.
 
-/** @import { Arguments, Context, Execution, Session } from './dsh.js' */
+/** @import { Arguments, Confine, Context, Execution, Session } from './dsh.js' */
 
 import { tmpdir } from 'node:os'
 
@@ -21,6 +21,7 @@ const BACKEND_OF = new Map([
   ['edit', 'fs'],
   ['apply_patch', 'fs'],
 ])
+const CONFINE_MS = 8000
 const FULL_ACCESS = 'danger-full-access'
 const BACKENDS = /** @type {const} */ (['shell', 'fs'])
 
@@ -109,9 +110,29 @@ export function servicesOf(root, standAside) {
     return []
   }
 
+  /** @type {Confine} */
+  async function confine(argv, policy) {
+    const sandbox = root.get('sandbox')
+    if (!sandbox) throw new Error('this DSH has no sandbox')
+    const answer = sandbox.confine(argv, policy)
+    // Another plugin's provider may wait for another machine.
+    return new Promise((resolve, reject) => {
+      setTimeout(() => reject(new Error("DSH's sandbox did not answer")), CONFINE_MS).unref()
+      Promise.resolve(answer).then(resolve, reject)
+    })
+  }
+
   function agents() {
     return attempt(() => [...(root.get('agents')?.list() ?? [])]) ?? []
   }
 
-  return { describeRequest, modeOf, offersFields, isUnderAutoReview, writableFolders, agents }
+  return {
+    describeRequest,
+    modeOf,
+    offersFields,
+    isUnderAutoReview,
+    writableFolders,
+    confine,
+    agents,
+  }
 }

@@ -127,8 +127,7 @@ export class Account {
     /** @type {Request} */
     const request = error !== null && wasStopped ? { type: 'cancel' } : { type: 'result', error }
     const written = this.#judgement?.(request)
-    // The worker has just answered, so it will outlive DSH to write this, except on Windows.
-    if (written && process.platform === 'win32') this.#lastRecordWritten = briefly(written)
+    if (written && !this.#judgement?.outlivesDsh()) this.#lastRecordWritten = briefly(written)
   }
 
   /** @param {Result | undefined} result nothing if a wrapper threw */

@@ -67,14 +67,10 @@ export class Faults {
    * For the worker or the trail.
    * @param {Code} code
    * @param {string} cause
+   * @param {Code} [remedy]
    */
-  report(code, cause) {
-    this.#open({ code, cause })
-  }
-
-  /** @param {string} cause a confined model could change the worker's code */
-  reportExposure(cause) {
-    this.#open({ code: 'worker-missing', cause, remedy: 'worker-exposed', lasts: true })
+  report(code, cause, remedy) {
+    this.#open({ code, cause, remedy })
   }
 
   /**

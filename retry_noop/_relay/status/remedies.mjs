@@ -15,9 +15,10 @@ import { usualHome } from './files.mjs'
 export function remedyFor(code, trail, isDshPatch) {
   const remedy = contract.remedies[code]
   if ('text' in remedy) return remedy.text
-  if (isDshPatch) return 'Run your program again.'
+  const run = 'first' in remedy ? `${remedy.first} Then run` : 'Run'
+  if (isDshPatch) return `${run} your program again.`
   const home = dirname(trail)
-  return `Run: retry-noop install${home === usualHome() ? '' : ` --dsh-home ${quoted(home)}`}`
+  return `${run}: retry-noop install${home === usualHome() ? '' : ` --dsh-home ${quoted(home)}`}`
 }
 
 /** @param {string} path For PowerShell on Windows, and for sh elsewhere. */

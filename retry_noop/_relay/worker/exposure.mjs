@@ -1,64 +1,96 @@
-// The worker runs outside the sandbox, and so would whatever a confined model adds to its code.
+// For a worker that cannot be confined. Whatever a confined model adds to its code would run outside
+// the sandbox, so it does not start from a place that such a model may write to.
 
-import { lstatSync, readFileSync, readdirSync, realpathSync } from 'node:fs'
+import { realpathSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { dirname, join } from 'node:path'
 
 import { attempt } from '../attempt.mjs'
-import { writeJson } from '../status/files.mjs'
+import contract from '../contract.json' with { type: 'json' }
+import { readJson, writeJson } from '../status/files.mjs'
+import { Refusal } from './refusal.mjs'
 
 export class Exposure {
-  /** @type {string | undefined} why the worker may not run. It holds for the rest of the load. */
-  cause
-  #paths
-  #file
-  /** @type {Set<string>} */
-  #writableFolders = new Set()
+  #python
+  #copy
+  #memory
+  /** @type {Map<string, string[]>} where this load's sessions may write, and our paths in there */
+  #writableFolders = new Map()
 
   /**
    * @param {string[]} paths the worker's Python and its copy
-   * @param {string} trail
+   * @param {string | undefined} home where to remember an exposure until the next `install`
    */
-  constructor(paths, trail) {
-    this.#paths = paths
-    this.#file = join(trail, 'exposed.json')
+  constructor([python, copy], home) {
+    this.#python = python
+    this.#copy = copy
+    this.#memory = home && join(home, contract.exposureNote)
   }
 
   /** @param {string[]} folders where a confined session may write, with its workspace first */
   noteSession(folders) {
-    if (folders.every((folder) => this.#writableFolders.has(folder))) return
-    // Such a model can already change DSH's own plugins, and there is no safe place left.
-    if (leadsThrough(homedir(), folders[0])) return
+    const unknown = folders.filter((folder) => !this.#writableFolders.has(folder))
+    if (unknown.length > 0 && holdsTheUsersHome(folders[0])) return
+    for (const folder of unknown) {
+      const paths = [this.#python, this.#copy].filter((path) => leadsThrough(path, folder))
+      this.#writableFolders.set(folder, paths)
+    }
+    // Each time, since an `install` may have come in between.
     for (const folder of folders) {
-      this.#writableFolders.add(folder)
-      for (const path of this.#paths.filter((one) => leadsThrough(one, folder))) {
-        this.cause ??= `a confined model may write to ${folder}, and so to ${path}`
-        writeJson(this.#file, { [path]: Date.now(), ...this.#exposedSince() })
-      }
+      for (const path of this.#writableFolders.get(folder) ?? []) this.#remember(path, folder)
     }
   }
 
-  /** A model may have had its chance in another DSH, or in an earlier one. */
+  /** Throws if a session of this load may have written to the worker. */
+  checkThisLoad() {
+    const exposing = [...this.#writableFolders].filter(([, paths]) => paths.length > 0)
+    if (exposing.length === 0) return
+    const folders = exposing.map(([folder]) => folder)
+    const paths = new Set(exposing.flatMap(([, some]) => some))
+    const cause = `a confined model may write to ${listed(folders)}, and so to ${listed(paths)}`
+    if (!paths.has(this.#copy)) throw new Refusal(cause, 'worker-python-exposed')
+    if (!paths.has(this.#python)) throw new Refusal(cause, 'worker-copy-exposed')
+    throw new Refusal(cause, 'worker-exposed')
+  }
+
+  /** Throws if a model has had its chance in another DSH, or in an earlier one. */
   checkThePast() {
-    const exposedSince = this.#exposedSince()
-    const [python] = this.#paths
-    for (const path of this.#paths.filter((one) => one in exposedSince)) {
-      const folder = path === python ? dirname(python).replace(/\/bin$/, '') : path
-      if (attempt(() => hasChanged(folder, exposedSince[path])) ?? true) {
-        this.cause ??= `a confined model could write to ${folder}, which has changed since`
-      }
-    }
+    const remembered = this.#remembered()
+    const path = [this.#python, this.#copy].find((one) => remembered[one])
+    if (!path) return
+    const cause = `a confined model could write to ${remembered[path]}, and so to ${path}`
+    throw new Refusal(cause, 'worker-was-exposed')
   }
 
   /** @param {string} path */
   isWritable(path) {
-    return [...this.#writableFolders].some((folder) => leadsThrough(path, folder))
+    return [...this.#writableFolders.keys()].some((folder) => leadsThrough(path, folder))
   }
 
-  /** @returns {Record<string, number>} by path */
-  #exposedSince() {
-    return attempt(() => JSON.parse(readFileSync(this.#file, 'utf8'))) ?? {}
+  /** @returns {Record<string, string>} for each path, the folder that exposed it */
+  #remembered() {
+    return (this.#memory && readJson(this.#memory)) || {}
   }
+
+  /**
+   * @param {string} path
+   * @param {string} folder
+   */
+  #remember(path, folder) {
+    const remembered = this.#remembered()
+    if (!this.#memory || remembered[path]) return
+    writeJson(this.#memory, { ...remembered, [path]: folder })
+  }
+}
+
+/** @param {string} workspace Its model can change DSH's own plugins, so no place would be safe. */
+function holdsTheUsersHome(workspace) {
+  return attempt(() => leadsThrough(homedir(), workspace))
+}
+
+/** @param {Iterable<string>} names */
+function listed(names) {
+  return [...names].join(' and ')
 }
 
 /**
@@ -78,14 +110,4 @@ export function leadsThrough(path, folder) {
  */
 function ancestorsOf(path) {
   return dirname(path) === path ? [path] : [path, ...ancestorsOf(dirname(path))]
-}
-
-/**
- * By the one time of a file that no program can set back.
- * @param {string} folder
- * @param {number} since
- */
-function hasChanged(folder, since) {
-  const names = ['.', ...readdirSync(folder, { recursive: true, encoding: 'utf8' })]
-  return names.some((name) => lstatSync(join(folder, name)).ctimeMs >= since)
 }

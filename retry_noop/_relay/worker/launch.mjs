@@ -1,43 +1,136 @@
-// How the worker is started.
+// How the worker is started: in DSH's sandbox, or else only from a place that no model can reach.
 
-/** @import { Config } from '../host/dsh.js' */
-/** @import { Exposure } from './exposure.mjs' */
+/** @import { SpawnOptions } from 'node:child_process' */
+/** @import { Config, Confine } from '../host/dsh.js' */
+/** @typedef {{ program: string, args: string[], options: SpawnOptions }} Command */
+/** @typedef {{ command: Command, boundTrail?: BoundTrail }} Launch */
 
-import { existsSync } from 'node:fs'
-import { delimiter, isAbsolute, join, parse } from 'node:path'
+import { accessSync, constants, lstatSync } from 'node:fs'
+import { delimiter, dirname, isAbsolute, join, parse } from 'node:path'
 
 import contract from '../contract.json' with { type: 'json' }
+import { BoundTrail } from './bound-trail.mjs'
+import { Exposure } from './exposure.mjs'
+import { Refusal } from './refusal.mjs'
+import { canConfine, confined } from './sandbox.mjs'
 
-/**
- * @param {Config} config
- * @returns {string | undefined} what is wrong
- */
-export function missingFile({ python, worker }) {
-  for (const [key, path] of Object.entries({ python, worker })) {
-    if (typeof path !== 'string' || !isAbsolute(path)) {
-      return `"${key}" in the retry-noop row must be an absolute path, not ${JSON.stringify(path)}`
+export class Launcher {
+  #config
+  #paths
+  #trail
+  #confine
+  #onSettled
+  /** @type {boolean | undefined} Settled once, so a confined start that fails is never tried outside. */
+  #isConfined
+
+  /**
+   * @param {Config} config
+   * @param {string} trail
+   * @param {Confine} confine
+   * @param {(isConfined: boolean) => void} onSettled
+   */
+  constructor(config, trail, confine, onSettled) {
+    this.#config = config
+    this.#paths = [`${config.python}`, `${config.worker}`]
+    this.#trail = trail
+    this.#confine = confine
+    this.#onSettled = onSettled
+    // A program that calls `dsh_patch` has just done what `install` does.
+    this.exposure = new Exposure(this.#paths, config.sdk === true ? undefined : dirname(trail))
+  }
+
+  /** Throws if a file is missing, or out of this user's reach. */
+  checkFiles() {
+    const { python, worker } = this.#config
+    for (const [key, path] of Object.entries({ python, worker })) {
+      if (typeof path === 'string' && isAbsolute(path)) continue
+      const given = JSON.stringify(path)
+      throw new Refusal(`"${key}" in the retry-noop row must be an absolute path, not ${given}`)
+    }
+    // The Python of the Microsoft Store is an alias, which can be started but not followed.
+    checkFile(`${python}`, lstatSync)
+    checkFile(join(`${worker}`, '__main__.py'), (path) => accessSync(path, constants.R_OK))
+  }
+
+  /** A running worker may still import, so it too is given up when a new session exposes it. */
+  checkRunning() {
+    if (!this.#isConfined) this.exposure.checkThisLoad()
+  }
+
+  /** @returns {Promise<Launch>} */
+  async prepare() {
+    this.checkFiles()
+    if (this.#isConfined === undefined) {
+      this.#isConfined = await canConfine(this.#confine, this.#paths)
+      this.#onSettled(this.#isConfined)
+    }
+    return this.#isConfined ? this.#inTheSandbox() : this.#outsideIt()
+  }
+
+  async #inTheSandbox() {
+    const boundTrail = this.#bindTrail()
+    try {
+      const { realPath } = boundTrail
+      const command = await confined(this.#confine, this.#command(realPath), realPath)
+      return { command, boundTrail }
+    } catch (error) {
+      boundTrail.release()
+      throw error
     }
   }
-  const gone = [`${python}`, join(`${worker}`, '__main__.py')].find((path) => !existsSync(path))
-  return gone && `${gone} is gone`
+
+  #outsideIt() {
+    this.exposure.checkThisLoad()
+    this.exposure.checkThePast()
+    return { command: this.#command() }
+  }
+
+  #bindTrail() {
+    try {
+      return new BoundTrail(this.#trail)
+    } catch (error) {
+      throw new Refusal(/** @type {Error} */ (error).message, undefined, 'trail-unwritable')
+    }
+  }
+
+  /**
+   * @param {string} [realTrail]
+   * @returns {Command}
+   */
+  #command(realTrail) {
+    const { python, worker, build, sdk, ...settings } = this.#config
+    const start = {
+      trail: this.#trail,
+      real_trail: realTrail,
+      settings,
+      is_dsh_patch: sdk === true,
+    }
+    // DSH's own environment holds API keys and the workspace's .env.
+    const env = Object.fromEntries(
+      contract.workerEnvironment.map((name) => [name, process.env[name]]),
+    )
+    // The sandbox's own program reads this too, before it has confined anything.
+    const isSafe = (/** @type {string} */ path) =>
+      isAbsolute(path) && !this.exposure.isWritable(path)
+    env.LD_LIBRARY_PATH &&= env.LD_LIBRARY_PATH.split(delimiter).filter(isSafe).join(delimiter)
+    return {
+      program: `${python}`,
+      args: [...contract.workerArguments, `${worker}`, JSON.stringify(start)],
+      options: { cwd: parse(`${python}`).root, env, windowsHide: true },
+    }
+  }
 }
 
 /**
- * @param {Config} config
- * @param {string} trail
- * @param {Exposure} exposure
+ * @param {string} path
+ * @param {(path: string) => unknown} lookAt
  */
-export function commandFor({ python, worker, build, sdk, ...settings }, trail, exposure) {
-  const start = { trail, settings, is_dsh_patch: sdk === true }
-  // DSH's own environment holds API keys and the workspace's .env.
-  const env = Object.fromEntries(
-    contract.workerEnvironment.map((name) => [name, process.env[name]]),
-  )
-  const isSafe = (/** @type {string} */ path) => isAbsolute(path) && !exposure.isWritable(path)
-  env.LD_LIBRARY_PATH &&= env.LD_LIBRARY_PATH.split(delimiter).filter(isSafe).join(delimiter)
-  return {
-    program: `${python}`,
-    args: [...contract.workerArguments, `${worker}`, JSON.stringify(start)],
-    options: { cwd: parse(`${python}`).root, env, windowsHide: true },
+function checkFile(path, lookAt) {
+  try {
+    lookAt(path)
+  } catch (error) {
+    const { code } = /** @type {NodeJS.ErrnoException} */ (error)
+    if (code === 'ENOENT' || code === 'ENOTDIR') throw new Refusal(`${path} is gone`)
+    throw new Refusal(`this user cannot read ${path} (${code})`, 'worker-unreadable')
   }
 }

@@ -1,11 +1,13 @@
 // One Python process, and the JSON lines to and from it.
 
+/** @import { ChildProcessWithoutNullStreams } from 'node:child_process' */
 /** @import { Socket } from 'node:net' */
 /** @import { Code } from '../status/faults.mjs' */
-/** @import { commandFor } from './launch.mjs' */
+/** @import { Command } from './launch.mjs' */
 
 import { spawn } from 'node:child_process'
 
+import { attempt } from '../attempt.mjs'
 import contract from '../contract.json' with { type: 'json' }
 import { tellStderr } from '../status/stderr.mjs'
 
@@ -29,6 +31,7 @@ const MAX_LINE = 65_536
 
 export class Pipe {
   #child
+  #leadsAGroup
   #onFault
   /** @type {Map<number, (reply?: Reply) => void>} */
   #waiting = new Map()
@@ -41,16 +44,18 @@ export class Pipe {
   #clock
 
   /**
-   * @param {ReturnType<typeof commandFor>} command
+   * @param {Command} command
    * @param {(code: Code, cause: string) => void} onFault called if the pipe closes on a request
    */
   constructor({ program, args, options }, onFault) {
     this.#onFault = onFault
-    const child = spawn(program, args, options)
+    const child = /** @type {ChildProcessWithoutNullStreams} */ (spawn(program, args, options))
     this.#child = child
+    this.#leadsAGroup = options.detached
     child.on('error', (error) =>
       this.#fail('worker-missing', `the worker cannot be started: ${error.message}`),
     )
+    child.on('exit', () => this.#letGo())
     child.on('close', (code, signal) => {
       const lastWords = this.#stderr.trim().split('\n').at(-1)
       if (code === contract.badSettingsExitCode) return this.#fail('bad-settings', `${lastWords}`)
@@ -61,7 +66,7 @@ export class Pipe {
     child.stderr.setEncoding('utf8').on('data', (text) => {
       this.#stderr = `${this.#stderr}${text}`.slice(-2000)
     })
-    for (const stream of /** @type {Socket[]} */ ([child.stdin, child.stdout, child.stderr])) {
+    for (const stream of /** @type {Socket[]} */ (child.stdio.filter(Boolean))) {
       // An unhandled EPIPE would end DSH. The `close` event that follows it tells the cause.
       stream.on('error', () => {}).unref()
     }
@@ -98,12 +103,20 @@ export class Pipe {
   end() {
     this.#ending = true
     this.#child.stdin?.end()
+    this.#letGo()
+  }
+
+  /** Closes the descriptor that the keeper in sandbox.mjs watches. */
+  #letGo() {
+    this.#child.stdio?.[3]?.destroy()
   }
 
   #close = () => {
     this.#closed = true
     process.off('exit', this.#close)
-    this.#child.kill('SIGKILL')
+    const { pid } = this.#child
+    if (this.#leadsAGroup && pid) attempt(() => process.kill(-pid, 'SIGKILL'))
+    else this.#child.kill('SIGKILL')
     for (const stream of this.#child.stdio ?? []) stream?.destroy()
     for (const settle of this.#waiting.values()) settle()
   }

@@ -1,31 +1,38 @@
 // Keeps one Python process: started on first need, replaced after a fault, stopped when unloaded.
 
-/** @import { Config } from '../host/dsh.js' */
 /** @import { Code, Faults } from '../status/faults.mjs' */
+/** @import { BoundTrail } from './bound-trail.mjs' */
+/** @import { Launcher } from './launch.mjs' */
 /** @import { Reply, Request } from './pipe.mjs' */
 
-import { Exposure } from './exposure.mjs'
-import { commandFor, missingFile } from './launch.mjs'
+import { attempt } from '../attempt.mjs'
 import { Pipe } from './pipe.mjs'
+import { Refusal } from './refusal.mjs'
 
 /**
  * Resolves to nothing if the worker fails first. Never rejects.
- * @typedef {(request: Request) => Promise<Reply | undefined>} Ask
+ * @typedef {(request: Request) => Promise<Reply | undefined>} Send
+ * @typedef {Send & { outlivesDsh: () => boolean }} Ask
  * @typedef {() => Ask} Converse
  */
+/** @typedef {{ pipe: Pipe, boundTrail?: BoundTrail }} Running */
 
 // One call's worth: its forecast, and the record of its rejection.
 const FAULTS_BY_CHANCE = 2
 const MAX_PAUSE_MS = 30_000
 const RECHECK_MS = 1000
-const CANNOT_START = 'the worker cannot be started'
+const FAULT_WORDS = {
+  'worker-missing': 'the worker cannot be started',
+  'trail-unwritable': 'the audit trail cannot be written',
+}
 
 export class Worker {
-  #config
-  #trail
+  #launcher
   #faults
-  /** @type {Pipe | undefined} */
-  #pipe
+  /** @type {Running | undefined} */
+  #running
+  /** @type {Promise<Running> | undefined} */
+  #starting
   #lastId = 0
   #faultsInARow = 0
   #pausedUntil = 0
@@ -34,42 +41,65 @@ export class Worker {
   #recheck
 
   /**
-   * @param {Config} config
-   * @param {string} trail
+   * @param {Launcher} launcher
    * @param {Faults} faults
    */
-  constructor(config, trail, faults) {
-    this.#config = config
-    this.#trail = trail
+  constructor(launcher, faults) {
+    this.#launcher = launcher
     this.#faults = faults
-    this.exposure = new Exposure([`${config.python}`, `${config.worker}`], trail)
   }
 
   /** Starts nothing. A file that is missing would cost the next call, so it is a fault at once. */
   checkFiles() {
-    const missing = missingFile(this.#config)
-    if (missing) this.#faults.report('worker-missing', `${CANNOT_START}: ${missing}`)
-    return !missing
+    try {
+      this.#launcher.checkFiles()
+    } catch (error) {
+      this.#cannotStart(error)
+    }
   }
 
   /**
-   * One conversation, all of it with the same process.
+   * One conversation, all of it with the same process, unless that loses the trail on the way.
    * @returns {Ask}
    */
   converse() {
-    const pipe = this.#connect()
+    const connecting = this.#connect().catch((error) => this.#cannotStart(error))
     this.#lastId += 1
     const id = this.#lastId
-    return async (request) => {
-      const reply = await pipe?.send(id, request)
-      if (reply) this.#hear(reply, request)
+    /** @type {{ request: Request, running: Running | void } | undefined} */
+    let opening
+    const hasLostTheTrail = () => Boolean(opening?.running?.boundTrail?.isLost())
+
+    /** @type {Send} */
+    const send = async (request) => {
+      if (opening && hasLostTheTrail()) return this.#recordAgain(opening.request, request)
+      const running = await connecting
+      opening ??= { request, running }
+      const reply = await running?.pipe.send(id, request)
+      // A worker that was tampered with may say anything, and a throw here would end DSH.
+      if (reply) attempt(() => this.#hear(reply, request))
       return reply
     }
+    // Once it has answered, it will stay to write what it is sent, except on Windows.
+    const outlivesDsh = () => process.platform !== 'win32' && !hasLostTheTrail()
+    return Object.assign(send, { outlivesDsh })
   }
 
   stop() {
     this.#stopped = true
-    this.#pipe?.end()
+    // What waits for a worker that is still starting is sent first.
+    void Promise.allSettled([this.#starting]).then(() => setImmediate(() => this.#retire()))
+  }
+
+  /**
+   * The trail was deleted during a retry, so a new worker is told of all of that retry.
+   * @param {Request} beginning
+   * @param {Request} end
+   */
+  async #recordAgain(beginning, end) {
+    const ask = this.converse()
+    const reply = await ask(beginning)
+    return reply?.action === 'reissue' ? ask(end) : undefined
   }
 
   /**
@@ -81,7 +111,7 @@ export class Worker {
     if (toolFault) this.#faults.reportTool(String(request.tool), toolFault.why, toolFault.lasts)
 
     if (fault) {
-      this.#faults.report('trail-unwritable', `the audit trail cannot be written: ${fault}`)
+      this.#report('trail-unwritable', fault)
       // The worker may hold the end of a retry until there is room for it.
       clearTimeout(this.#recheck)
       this.#recheck = setTimeout(() => this.converse()({ type: 'report' }), RECHECK_MS).unref()
@@ -93,28 +123,51 @@ export class Worker {
     }
   }
 
-  #connect() {
+  async #connect() {
     if (this.#stopped || performance.now() < this.#pausedUntil) return undefined
-    const isRunning = this.#pipe && !this.#pipe.isClosed
-    if (!isRunning) {
-      if (!this.checkFiles()) return undefined
-      if (!this.exposure.cause) this.exposure.checkThePast()
+    const running = this.#running
+    if (running && !running.pipe.isClosed && !running.boundTrail?.isLost()) {
+      this.#launcher.checkRunning()
+      return running
     }
-    // A running worker may still import, so it too is given up when a new session exposes it.
-    if (this.exposure.cause) {
-      this.#faults.reportExposure(`${CANNOT_START}: ${this.exposure.cause}`)
-      return undefined
-    }
-    if (isRunning) return this.#pipe
+    this.#starting ??= this.#start().finally(() => {
+      this.#starting = undefined
+    })
+    return this.#starting
+  }
 
+  async #start() {
+    this.#retire()
     try {
-      const command = commandFor(this.#config, this.#trail, this.exposure)
-      this.#pipe = new Pipe(command, (code, cause) => this.#fail(code, cause))
-      return this.#pipe
+      const { command, boundTrail } = await this.#launcher.prepare()
+      const pipe = new Pipe(command, (code, cause) => this.#fail(code, cause))
+      this.#running = { pipe, boundTrail }
+      return this.#running
     } catch (error) {
-      this.#fail('worker-missing', `${CANNOT_START}: ${error}`)
-      return undefined
+      if (!(error instanceof Refusal)) this.#countFault()
+      throw error
     }
+  }
+
+  #retire() {
+    this.#running?.pipe.end()
+    this.#running?.boundTrail?.release()
+    this.#running = undefined
+  }
+
+  /** @param {unknown} error */
+  #cannotStart(error) {
+    if (error instanceof Refusal) this.#report(error.code, error.message, error.remedy)
+    else this.#report('worker-missing', `${error}`)
+  }
+
+  /**
+   * @param {keyof FAULT_WORDS} code
+   * @param {string} why
+   * @param {Code} [remedy]
+   */
+  #report(code, why, remedy) {
+    this.#faults.report(code, `${FAULT_WORDS[code]}: ${why}`, remedy)
   }
 
   /**
@@ -122,11 +175,15 @@ export class Worker {
    * @param {string} cause
    */
   #fail(code, cause) {
+    this.#countFault()
+    this.#faults.report(code, cause)
+  }
+
+  #countFault() {
     this.#faultsInARow += 1
     const excess = this.#faultsInARow - FAULTS_BY_CHANCE
     if (excess > 0) {
       this.#pausedUntil = performance.now() + Math.min(1000 * 2 ** excess, MAX_PAUSE_MS)
     }
-    this.#faults.report(code, cause)
   }
 }

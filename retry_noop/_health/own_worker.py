@@ -1,0 +1,49 @@
+"""`doctor` on the worker. A model may have changed the install's, so it starts only its own."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from .._install.dry_run import WorkerError, dry_run
+from .._install.reach import IS_NEVER_CONFINED
+from .._install.row import Worker
+from .._install.worker import copy_worker, in_data_folder, is_damaged
+from .home_notes import read_dsh_note
+from .notes import Fault
+from .probes import fault_now, missing_file_of, unwritable_trail
+from .setup import Setup
+
+_WHERE = {True: "in DSH's sandbox", False: "outside DSH's sandbox"}
+
+
+def lay_own_worker(setup: Setup) -> Worker:
+    """This command's Python, and a copy that is laid anew: in the install's place, if it can be."""
+    installed = setup.own_row and setup.own_row.worker
+    folder = Path(installed.folder).parent if installed and not missing_file_of(installed) else None
+    return in_data_folder(setup.home, copy_worker, rather=folder)
+
+
+def try_own_worker(setup: Setup) -> Iterator[Fault]:
+    if not setup.mounted_by or setup.is_copy:
+        return
+    installed = setup.own_row and setup.own_row.worker
+    if installed and not missing_file_of(installed) and is_damaged(installed):
+        yield fault_now("worker-missing", f"the files in {installed.folder} were changed")
+    try:
+        if why := dry_run(lay_own_worker(setup), setup.home.trail):
+            yield unwritable_trail(why)
+    except WorkerError as error:
+        yield fault_now(error.code, str(error))
+
+
+def is_unconfined(setup: Setup, in_the_proof: bool | None) -> bool:
+    """This home's DSH may have another sandbox than the proof's, so its word comes first."""
+    in_this_home = read_dsh_note(setup.home).is_worker_confined
+    return IS_NEVER_CONFINED or (in_the_proof if in_this_home is None else in_this_home) is False
+
+
+def where_it_ran(setup: Setup, in_the_proof: bool | None) -> str:
+    in_this_home = read_dsh_note(setup.home).is_worker_confined
+    places = [] if in_the_proof is None else [f"It ran {_WHERE[in_the_proof]}."]
+    if in_this_home not in (None, in_the_proof):
+        places.append(f"The last DSH in this home ran it {_WHERE[bool(in_this_home)]}.")
+    return " ".join(places) or "Whether DSH's sandbox takes it is not known."

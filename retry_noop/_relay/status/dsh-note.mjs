@@ -1,0 +1,19 @@
+// Which DSH last loaded the relay, for `doctor`. That command runs what this note names, so the
+// note lies beside the trail, where the worker cannot write.
+
+import { dirname, join } from 'node:path'
+
+import contract from '../contract.json' with { type: 'json' }
+import { thisProgram } from '../host/program.mjs'
+import { writeJson } from './files.mjs'
+
+/**
+ * The keys are those of `DshNote` in home_notes.py.
+ * @param {string} trail
+ * @param {boolean} [isWorkerConfined] not known until the worker is first needed
+ */
+export function noteDsh(trail, isWorkerConfined) {
+  const { command, runs } = thisProgram()
+  const note = { trail, command: runs ? command : [], is_worker_confined: isWorkerConfined }
+  writeJson(join(dirname(trail), contract.dshNote), note)
+}
