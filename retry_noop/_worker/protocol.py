@@ -134,8 +134,6 @@ class ToolFault(Struct):
 class Reply(Struct, omit_defaults=True):
     id: int
     action: Action
-    widens: bool = False
-    """The fields to correct would be a real escalation, if a tool accepted them."""
     narrower: bool = False
     rejection: str | None = None
     """What DSH says to them."""

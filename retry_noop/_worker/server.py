@@ -51,7 +51,7 @@ class Server:
         if not decision or self._ledger.fault:
             return Reply(request.id, "leave")
         rejection = forecast_rejection(request.call, decision)
-        return Reply(request.id, "correct", decision.unexplained, decision.narrower, rejection)
+        return Reply(request.id, "correct", decision.narrower, rejection)
 
     async def _converse(self, request: protocol.Judge | protocol.Result | protocol.Cancel) -> Reply:
         if isinstance(request, protocol.Judge):

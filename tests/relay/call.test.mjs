@@ -52,7 +52,7 @@ for (const [name, forecast] of [
 for (const [name, judge, ...last] of [
   ['declines', () => 'keep-first'],
   ['fails', () => undefined],
-  ['answers after a change of mode', switchTo('confined', 'reissue'), 'cancel'],
+  ['answers after a change of mode', switchTo('workspace-write', 'reissue'), 'cancel'],
   ['never answers, and the turn is stopped', (world) => new Promise(world.stop)],
 ]) {
   check(
@@ -103,7 +103,7 @@ check(
 check(
   'nor do those rewritten during a second forecast',
   () => ({
-    gates: switchTo('confined'),
+    gates: switchTo('workspace-write'),
     forecast: inTurn(() => 'correct', rewrite({ command: 'rm' }, 'correct')),
   }),
   ends(RAN, ['forecast', CORRECTED, 'forecast', ...RESCUE.slice(2)]),
@@ -112,7 +112,7 @@ check(
 check(
   'fields that no rule covers after a second change of mode are not sent',
   () => ({
-    gates: switchTo('confined'),
+    gates: switchTo('workspace-write'),
     forecast: inTurn(
       () => 'correct',
       switchTo('read-only', 'correct'),
@@ -150,7 +150,7 @@ check(
   "the first attempt's question is cancelled, and the retry's own is not",
   () => {
     const asks = async (world) => void world.steps.push(await world.ask('Overwrite?'))
-    return { plan: { widens: true }, first: asks, retry: asks }
+    return { mode: 'read-only', first: asks, retry: asks }
   },
   ({ steps, requests }) => {
     assert.deepEqual(steps, [
@@ -170,7 +170,7 @@ check(
 check(
   'a request that a late hearer could grant reaches nobody',
   () => ({
-    plan: { widens: true },
+    mode: 'read-only',
     async first(world) {
       const grant = async () => 'allowed-once'
       world.root.on('internal/dispatch', () => void world.root.on('approval/request', grant, true))

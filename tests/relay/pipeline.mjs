@@ -28,7 +28,7 @@ export async function pass(build, script = {}) {
   const world = {
     root,
     exec,
-    mode: 'full',
+    mode: script.mode ?? 'danger-full-access',
     stop: () => stop.abort(),
     steps: [],
     requests: [],
@@ -39,7 +39,7 @@ export async function pass(build, script = {}) {
   const { steps } = world
   const answers = { forecast: () => 'correct', judge: () => 'reissue', ...script }
   root.provide('sandboxPolicy', { resolve: () => ({ mode: world.mode }) })
-  root.provide('fs', { sandboxMode: 'full' })
+  root.provide('fs', { sandboxMode: 'danger-full-access' })
   world.ask = (reason) =>
     root.waterfall(
       'approval/request',

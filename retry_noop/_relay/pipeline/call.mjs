@@ -10,8 +10,9 @@
 //   Invariant 2. The first attempt can gain no access that the gates did not see.
 //   Invariant 3. The tool acts at most once, and never before its record is written.
 //
-// The rules are the Python worker's, which gives every yes and no. What happens is reported to the
-// `account`, which works out the record. No decision reads anything from the account.
+// The rules are the Python worker's, and a rescue needs its yes. Invariants 1 and 2 hold whatever it
+// says. What happens is reported to the `account`, which works out the record. No decision reads
+// anything from the account.
 
 /** @import { Outcome } from '../host/arguments.mjs' */
 /** @import { Host } from '../host/connect.mjs' */

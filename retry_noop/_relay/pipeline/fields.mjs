@@ -3,6 +3,8 @@
 /** @import { Arguments } from '../host/dsh.js' */
 
 const FIELDS = ['sandbox_permissions', 'justification']
+/** @type {unknown[]} */
+const NARROW_TO_WIDE = ['read-only', 'workspace-write', 'danger-full-access']
 
 /** @param {unknown} args whatever the model sent, which need not be an object */
 export function carriesFields(args) {
@@ -19,4 +21,17 @@ export function split(args) {
     fields: Object.freeze(Object.fromEntries(fields)),
     corrected: Object.freeze(Object.fromEntries(others)),
   }
+}
+
+/**
+ * @param {Arguments} fields
+ * @param {string | undefined} mode Any of DSH's modes may be wider than one that is not known.
+ */
+export function askForMoreThan(fields, mode) {
+  return NARROW_TO_WIDE.indexOf(fields.sandbox_permissions) > NARROW_TO_WIDE.indexOf(mode)
+}
+
+/** @param {Arguments} fields */
+export function giveAReason({ justification }) {
+  return typeof justification === 'string' && justification.trim() !== ''
 }

@@ -5,6 +5,7 @@
 /** @import { Ask } from '../worker/worker.mjs' */
 
 import { factsOf } from './facts.mjs'
+import { askForMoreThan, giveAReason } from './fields.mjs'
 
 /**
  * @typedef {object} Forecast
@@ -31,8 +32,10 @@ import { factsOf } from './facts.mjs'
 export async function forecast(ask, exec, request, signal) {
   const reply = await unlessAborted(ask({ type: 'forecast', ...factsOf(exec, request) }), signal)
   if (reply?.action !== 'correct') return undefined
-  const { widens: asksForMore, narrower: asksForLess, rejection } = reply
-  return { ...request, asksForMore, asksForLess, rejection }
+  // Invariant 2: a model may have tampered with the worker, so it has no say in these two steps.
+  const asksForMore = askForMoreThan(request.fields, request.mode)
+  if (asksForMore && giveAReason(request.fields)) return undefined
+  return { ...request, asksForMore, asksForLess: reply.narrower, rejection: reply.rejection }
 }
 
 /**

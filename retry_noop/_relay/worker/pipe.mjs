@@ -18,7 +18,6 @@ import { tellStderr } from '../status/stderr.mjs'
  * @typedef {object} Reply the keys are those of `Reply` in protocol.py
  * @property {number} id
  * @property {string} action
- * @property {boolean} [widens]
  * @property {boolean} [narrower]
  * @property {string} [rejection]
  * @property {string} [text]
