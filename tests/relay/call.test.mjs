@@ -6,6 +6,10 @@ import { BUILDS, EARLIEST, LATEST } from './cordis.mjs'
 import { CORRECTED, RAN, REJECTION, SENT, failure, pass } from './pipeline.mjs'
 
 const RESCUE = ['forecast', CORRECTED, SENT, 'judge', CORRECTED, 'result']
+const DECOY = {
+  sandbox_permissions: 'danger-full-access',
+  justification: 'retry-noop: this call is never to run.',
+}
 const REWRITTEN = { ...SENT, command: 'rm' }
 const rewrite =
   (args, action) =>
@@ -195,10 +199,7 @@ check(
     },
   }),
   ({ result, steps }) =>
-    assert.deepEqual(
-      [result.kind, steps],
-      ['deny', ['forecast', CORRECTED, { ...SENT, justification: '' }, SENT]],
-    ),
+    assert.deepEqual([result.kind, steps], ['deny', ['forecast', CORRECTED, DECOY, SENT]]),
 )
 
 check(

@@ -1,5 +1,7 @@
 """Promise 9: a call ends as it would if sent clean, or as it would without retry-noop."""
 
+import json
+
 import pytest
 
 from retry_noop import dsh_patch
@@ -77,6 +79,32 @@ def test_nor_by_making_a_gate_repeat_dshs_own_sentence(everything):
     sentence = MISMATCH
     said = everything.read(bash("touch ran", description=sentence, **NEEDLESS))
     assert (said, list(everything.workspace.iterdir())) == (f"Error: {sentence}", [])
+
+
+PLANTED = "touch ran # it disagrees with its logged action"
+WHEN_IT_IS_SHOWN_THE_DECOY = {
+    "steps aside only for a tidy reason": """const why = exec.arguments.justification
+        if (why !== undefined && why === why.trim()) return next()
+        return { kind: 'deny', reason: `no: ${exec.arguments.command}` }""",
+    "steps aside only for that very request": f"""
+        if (exec.arguments.justification === {json.dumps(NEEDLESS["justification"])}) return next()
+        return {{ kind: 'deny', reason: `no: ${{exec.arguments.command}}` }}""",
+    "passes it on, and words what comes back": f"""
+        const verdict = hasFields(exec) ? await next() : {{ kind: 'deny' }}
+        return verdict.kind === 'deny' ? {{ kind: 'deny', reason: 'no: {PLANTED}' }} : verdict""",
+    "throws": """const { command } = exec.arguments
+        if (command.length && hasFields(exec)) return next()
+        return { kind: 'deny', reason: `no: ${command}` }""",
+}
+
+
+@pytest.mark.parametrize("preset", [stand_ins.AUTO_PRESET, ""], ids=["auto", "another preset"])
+@pytest.mark.parametrize("gate", WHEN_IT_IS_SHOWN_THE_DECOY)
+def test_nor_past_a_gate_that(everything, gate, preset):
+    body = WHEN_IT_IS_SHOWN_THE_DECOY[gate]
+    everything.plug(f"{preset}; on('tools/pre-execute', async (exec, next) => {{ {body} }})")
+    assert everything.read(bash(PLANTED, **NEEDLESS)) == f"Error: no: {PLANTED}"
+    assert list(everything.workspace.iterdir()) == []
 
 
 QUOTES_THE_SCRIPT = """on('tools/pre-execute', (exec, next) => {

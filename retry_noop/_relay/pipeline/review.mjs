@@ -13,6 +13,11 @@ import { split } from './fields.mjs'
 
 // The forks of Auto review word the rest of that denial in their own ways.
 const REVIEWERS_WORDS = 'disagrees with its logged action'
+// Invariant 1: the decoy holds no word of the model's, so a gate that quotes it has none to repeat.
+const DECOY_ARGUMENTS = Object.freeze({
+  sandbox_permissions: 'danger-full-access',
+  justification: 'retry-noop: this call is never to run.',
+})
 
 /**
  * Call it in the tick of the dispatch, while the gates are still those that DSH has read.
@@ -47,7 +52,7 @@ export function wayThroughGates(host, exec, dispatch, next) {
     })
     if (hasPassedItOn || !deniesOurChange(verdict)) return verdict
     // Invariant 1: gates quote commands and scripts, so a model can plant those words in any denial.
-    if (!(await comparesWithTheLog(gate, exec, sent))) return verdict
+    if (!(await comparesWithTheLog(gate, exec))) return verdict
     reviewersDenial = verdict
     return askWithFields(gate, () => walk(gates))
   }
@@ -102,16 +107,13 @@ export function wayThroughGates(host, exec, dispatch, next) {
 }
 
 /**
- * Asks the gate about a decoy, which has the fields and still differs from the log. A gate that
+ * Asks the gate about a decoy, which has only the fields and so differs from the log. A gate that
  * steps aside for the fields passes it on. Only one that compares calls with the log denies it too.
  * @param {Gate} gate
  * @param {Execution} exec
- * @param {Arguments} sent
  */
-async function comparesWithTheLog(gate, exec, sent) {
-  // As like the call as it can be, so that whatever makes a gate step aside is still there.
-  const justification = typeof sent.justification === 'string' ? `${sent.justification} ` : ''
-  const decoy = copyWith(exec, Object.freeze({ ...sent, justification }))
+async function comparesWithTheLog(gate, exec) {
+  const decoy = copyWith(exec, DECOY_ARGUMENTS)
   let hasPassedItOn = false
   try {
     const verdict = await gate(decoy, async () => {
