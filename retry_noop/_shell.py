@@ -11,10 +11,12 @@ _SINGLE_QUOTE = re.compile("['\u2018-\u201b]")
 _SPECIAL_IN_DOUBLE_QUOTES = re.compile('[$`"\u201c-\u201e]')
 
 
-def command(*words: str, home: Home | None = None, program: str = "retry-noop") -> str:
+def command(*words: str, home: Home | None = None) -> str:
     if home and home.is_named:
         words = (*words, "--dsh-home", str(home.path))
-    return " ".join([program, *map(_for_powershell if os.name == "nt" else shlex.quote, words)])
+    return " ".join(
+        ["retry-noop", *map(_for_powershell if os.name == "nt" else shlex.quote, words)]
+    )
 
 
 def _for_powershell(word: str) -> str:

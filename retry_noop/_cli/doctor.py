@@ -16,7 +16,6 @@ from .._install.reach import Reach
 from .._install.row import Worker
 from .._policy.settings import as_config
 from .options import dsh_option, home_option, json_option
-from .other_fixes import name_other_fixes
 from .output import echo, say, say_json, say_verbatim, wrapped
 from .status import describe, name_the_other_home, say_reach, show_what_was_not_checked
 
@@ -51,7 +50,6 @@ def doctor(home: Home, dsh: str | None, as_json: bool) -> None:
         _show_rules(diagnosis, trial)
         _show_faults_that_fail_no_check(diagnosis)
     show_what_was_not_checked(diagnosis)
-    name_other_fixes(home)
     name_the_other_home(home)
     reach = checking.reach_of_a_model(diagnosis.setup, trial)
     if reach:

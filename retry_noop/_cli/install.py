@@ -21,7 +21,6 @@ from .._policy.rules import ALL_RULES, DEFAULT_RULES, RULES
 from .._policy.settings import DEFAULT_TOOLS, Settings, read_settings
 from .._trail.limit import limit_of
 from .options import home_option
-from .other_fixes import name_other_fixes
 from .output import say
 from .status import name_the_other_home, say_advice, say_reach, show_diagnosis
 
@@ -49,7 +48,6 @@ def install(home: Home, max_trail_mb: float | None, **names: tuple[str, ...]) ->
     if max_trail_mb is not None:
         given["max_trail_mb"] = max_trail_mb
     diagnosis = install_and_tell(home, given)
-    name_other_fixes(home)
     others = [Need(rule) for rule in ALL_RULES if rule not in DEFAULT_RULES]
     if not diagnosis.standing:
         title = "Models also send calls that these rules leave alone. To rescue those too"

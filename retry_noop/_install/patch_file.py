@@ -9,7 +9,7 @@ from pathlib import Path
 from .._errors import UserError
 from .._files import patiently, write_atomically
 from .patch_text import entry_lines, with_row, without_row
-from .patch_tree import PatchError, parse, plugins, read_row
+from .patch_tree import PatchError, parse, read_row
 from .permissions import copy_permissions
 from .row import ROW_ID, Row
 
@@ -25,11 +25,6 @@ class PatchFile:
     def row(self) -> Row | None:
         with self._explained("cannot be read"):
             return read_row(parse((self._text() or "").removeprefix(_BOM)))
-
-    def plugins(self) -> list[tuple[str, str]]:
-        """The id and the name of each plugin that the file adds, and does not switch off."""
-        with self._explained("cannot be read"):
-            return list(plugins(parse((self._text() or "").removeprefix(_BOM))))
 
     def add(self, row: Row) -> None:
         remedy = (

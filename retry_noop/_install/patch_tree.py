@@ -63,13 +63,8 @@ def parse(text: str) -> SequenceNode | None:
 
 
 def places(root: SequenceNode | None) -> Iterator[Place]:
-    return (place for place in _every_place(root) if _is_ours(place.row))
-
-
-def plugins(root: SequenceNode | None) -> Iterator[tuple[str, str]]:
-    for place in _every_place(root):
-        if not _is_disabled(place.row):
-            yield _scalar(place.row, "id"), _scalar(place.row, "name")
+    for entry in root.value if root else ():
+        yield from _places_in(entry, _get(entry, "insert"))
 
 
 def read_row(root: SequenceNode | None) -> Row | None:
@@ -140,15 +135,11 @@ def _line(node: Node) -> int:
     return int(node.start_mark.line) + 1
 
 
-def _every_place(root: SequenceNode | None) -> Iterator[Place]:
-    for entry in root.value if root else ():
-        yield from _places_in(entry, _get(entry, "insert"))
-
-
 def _places_in(entry: Node, rows: Node | None) -> Iterator[Place]:
     if isinstance(rows, SequenceNode):
         for row in rows.value:
-            yield Place(entry, rows, row)
+            if _is_ours(row):
+                yield Place(entry, rows, row)
             if _get(row, "group"):
                 yield from _places_in(entry, _get(row, "config"))
 
