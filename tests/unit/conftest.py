@@ -23,7 +23,7 @@ def run(monkeypatch, capsys):
         except OSError as error:
             return str(error)
 
-    for module in ("_install.installer", "_health.doctor"):
+    for module in ("_install.installer", "_health.own_worker"):
         monkeypatch.setattr(f"retry_noop.{module}.dry_run", dry_run_in_this_process)
 
     def run(*arguments, code=0):
