@@ -138,8 +138,11 @@ def _is_mended(episode: Episode, setup: Setup) -> bool:
     later_installs = [note for note in setup.installs if note.time > fault.time]
     if not load:
         return bool(setup.own_row) and any(note.is_change for note in later_installs)
+    if fault.code == "trail-unwritable":
+        # A running load tries its trail every second. A disk that has failed may pass a probe.
+        return not load.is_running and not fault.remedy
     if not fault.code.startswith("worker-"):
-        return fault.code in ("trail-unwritable", "bad-settings")
+        return fault.code == "bad-settings"
 
     worker_then = worker_in(load.config)
     worker_now = setup.row.worker if setup.row and not load.is_sdk else worker_then

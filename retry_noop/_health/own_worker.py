@@ -29,8 +29,8 @@ def try_own_worker(setup: Setup) -> Iterator[Fault]:
     if installed and not missing_file_of(installed) and is_damaged(installed):
         yield fault_now("worker-missing", f"the files in {installed.folder} were changed")
     try:
-        if why := dry_run(lay_own_worker(setup), setup.home.trail):
-            yield unwritable_trail(why)
+        if fault := dry_run(lay_own_worker(setup), setup.home.trail):
+            yield unwritable_trail(fault)
     except WorkerError as error:
         yield fault_now(error.code, str(error))
 

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from .._install.modules import build_id, is_intact
 from .._install.row import Row, Worker
 from .._policy.settings import salvage_settings
-from .._trail.segments import try_new_file
+from .._trail.disk import try_new_file
+from .._worker.protocol import TrailFault
 from .notes import Fault
 from .setup import Setup
 
@@ -26,7 +27,7 @@ def probe(setup: Setup) -> Iterator[Fault]:
         try:
             try_new_file(home.trail if os.path.lexists(home.trail) else home.path)
         except OSError as error:
-            yield unwritable_trail(str(error))
+            yield unwritable_trail(TrailFault.of(error))
 
 
 def missing_file_of(worker: Worker) -> str | None:
@@ -36,12 +37,13 @@ def missing_file_of(worker: Worker) -> str | None:
     return None if os.path.isfile(entry) else entry
 
 
-def unwritable_trail(why: str) -> Fault:
-    return fault_now("trail-unwritable", f"the audit trail cannot be written: {why}")
+def unwritable_trail(fault: TrailFault) -> Fault:
+    cause = f"the audit trail cannot be written: {fault.why}"
+    return fault_now("trail-unwritable", cause, fault.remedy)
 
 
-def fault_now(code: str, cause: str) -> Fault:
-    return Fault(datetime.now(UTC), code, cause)
+def fault_now(code: str, cause: str, remedy: str | None = None) -> Fault:
+    return Fault(datetime.now(UTC), code, cause, remedy=remedy)
 
 
 def _faults_of(row: Row, setup: Setup) -> Iterator[Fault]:

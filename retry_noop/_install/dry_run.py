@@ -7,7 +7,14 @@ from pathlib import Path
 import msgspec
 
 from .._errors import UserError
-from .._worker.protocol import WORKER_ARGUMENTS, WORKER_ENVIRONMENT, Reply, Report, Start
+from .._worker.protocol import (
+    WORKER_ARGUMENTS,
+    WORKER_ENVIRONMENT,
+    Reply,
+    Report,
+    Start,
+    TrailFault,
+)
 from .row import Worker
 
 _SECONDS = 20
@@ -19,7 +26,7 @@ class WorkerError(UserError):
         self.code = code
 
 
-def dry_run(worker: Worker, trail: Path) -> str | None:
+def dry_run(worker: Worker, trail: Path) -> TrailFault | None:
     """Return why the trail cannot be written, if it cannot. Raise if the worker does not answer."""
     python = worker.python
     start = msgspec.json.encode(Start(str(trail), {})).decode()

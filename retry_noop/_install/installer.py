@@ -14,10 +14,11 @@ from .._errors import UserError
 from .._files import draft_of, make_private_folder
 from .._home import INSTALLS_FOLDER, PATCH, Home
 from .._policy.settings import DEFAULT_TRAIL_MB, Settings, changed, is_signed, salvage_settings
+from .._trail.disk import DiskError, locking_in
 from .._trail.limit import store_limit, stored_limit
 from .._trail.lock import TrailLock
 from .._trail.segments import LOCK
-from .._worker.protocol import DSH_NOTE, EXPOSURE_NOTE, REMEDIES
+from .._worker.protocol import DSH_NOTE, EXPOSURE_NOTE, REMEDIES, TrailFault
 from .dry_run import dry_run
 from .modules import copy_modules, is_intact, modules_folder, remove_modules
 from .patch_file import PatchFile
@@ -34,7 +35,7 @@ class Installed(NamedTuple):
     earlier_settings: Settings | None
     has_mended: bool
     """The row or the relay was not as it is now."""
-    trail_fault: str | None
+    trail_fault: TrailFault | None
     """Why the trail cannot be written, if it cannot."""
 
 
@@ -85,9 +86,12 @@ def uninstall(home: Home) -> bool:
 def _alone_in(home: Home) -> Iterator[None]:
     path = home.path / ".retry-noop.lock"
     try:
-        held = FileLock(path, timeout=_LOCK_SECONDS).acquire()
+        with locking_in(home.path):
+            held = FileLock(path, timeout=_LOCK_SECONDS).acquire()
     except Timeout:
         raise UserError(f"another install or uninstall still holds {path}") from None
+    except DiskError as error:
+        raise UserError(f"{error}. {REMEDIES['trail-disk']['text']}") from None
     with held:
         try:
             draft_of(home.patch.resolve()).unlink(missing_ok=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import lock_descriptor, unlock_descriptor
 
 from .._files import make_private_folder, open_own_file
+from .disk import locking_in
 
 # Shorter than the relay's patience, so that a stuck lock is reported as what it is.
 _SECONDS = 3
@@ -29,7 +30,7 @@ class TrailLock:
             descriptor = open_own_file(self._path, os.O_RDWR | os.O_CREAT)
             holding.callback(os.close, descriptor)
             deadline = time.monotonic() + self._patience
-            while not lock_descriptor(descriptor, blocking=False):
+            while not self._take(descriptor):
                 if time.monotonic() > deadline:
                     # Only the first call waits for a lock that may never be released.
                     self._patience = _SECONDS_ONCE_STUCK
@@ -38,3 +39,7 @@ class TrailLock:
             holding.callback(unlock_descriptor, descriptor)
             self._patience = _SECONDS
             yield
+
+    def _take(self, descriptor: int) -> bool:
+        with locking_in(self._path.parent):
+            return lock_descriptor(descriptor, blocking=False)

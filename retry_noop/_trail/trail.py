@@ -5,25 +5,22 @@
 
 import json
 import os
-import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC
 from io import FileIO
-from pathlib import Path
 
 import msgspec
 
 from .._files import open_own_file
 from .._home import absolute
 from .._policy.settings import DEFAULT_TRAIL_MB, Settings, as_settings
+from .disk import sync, sync_names_in, try_new_file
 from .limit import limit_of, store_limit, stored_limit
 from .lock import TrailLock
 from .record import Record
-from .segments import FILES_IN_A_TRAIL, LOCK, MEGABYTE, segment_after, segments, try_new_file
+from .segments import FILES_IN_A_TRAIL, LOCK, MEGABYTE, segment_after, segments
 from .writers import vouch_for
-
-if sys.platform == "darwin":
-    import fcntl
 
 
 class AuditTrail:
@@ -51,7 +48,7 @@ class AuditTrail:
             if record.outcome == "started":
                 vouch_for(self._directory, record.id)
             target = self._make_room(len(line) + 1)
-            with open(target, "a+b", buffering=0, opener=open_own_file) as file:
+            with _opened(target) as file, _taken_back_on_failure(file):
                 _append(file, line)
                 if record.outcome == "started":
                     self._sync(file, target)
@@ -59,20 +56,21 @@ class AuditTrail:
     def _try_writing(self) -> None:
         """Raise the OSError that a write would, but add no record and drop none."""
         with self._lock.held():
-            try_new_file(self._directory)
+            # A sync is slow, so it is left out while the last one has worked.
+            is_sync_proved = self._last_synced is not None
+            try_new_file(self._directory, only_for_room=is_sync_proved)
             for newest in list(self._sizes())[-1:]:
-                with open(newest, "a+b", buffering=0, opener=open_own_file) as file:
-                    file.write(b"")
+                with _opened(newest) as file:
+                    if not is_sync_proved:
+                        self._sync(file, newest)
 
     def _sync(self, file: FileIO, path: str) -> None:
-        os.fsync(file.fileno())
-        if sys.platform == "darwin":
-            # There, fsync leaves the record in the drive's own cache.
-            with suppress(OSError):
-                fcntl.fcntl(file, fcntl.F_FULLFSYNC)
-        if path != self._last_synced:
-            _sync_names_in(self._directory)
-            self._last_synced = path
+        is_new = path != self._last_synced
+        self._last_synced = None
+        sync(file, self._directory)
+        if is_new:
+            sync_names_in(self._directory)
+        self._last_synced = path
 
     def _sizes(self) -> dict[str, int]:
         """Of each file, oldest first."""
@@ -108,6 +106,22 @@ class AuditTrail:
         return limit or DEFAULT_TRAIL_MB
 
 
+def _opened(path: str) -> FileIO:
+    return FileIO(path, "a+", opener=open_own_file)
+
+
+@contextmanager
+def _taken_back_on_failure(file: FileIO) -> Iterator[None]:
+    """A `started` record whose write has failed allows no retry, so it must not tell of one."""
+    size = file.tell()
+    try:
+        yield
+    except OSError:
+        with suppress(OSError):
+            file.truncate(size)
+        raise
+
+
 def _append(file: FileIO, line: bytes) -> None:
     if file.tell():
         file.seek(-1, os.SEEK_END)
@@ -115,13 +129,3 @@ def _append(file: FileIO, line: bytes) -> None:
         line = line if file.read(1) == b"\n" else b"\n" + line
     while line:  # After a short write, the next one says why.
         line = line[file.write(line) :]
-
-
-def _sync_names_in(directory: Path) -> None:
-    """Otherwise a new file could be lost whole. Windows and some file systems have no such sync."""
-    with suppress(OSError):
-        descriptor = os.open(directory, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

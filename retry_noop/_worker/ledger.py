@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 
 from .._trail.record import Record
 from .._trail.trail import AuditTrail
+from .protocol import TrailFault
 
 _MAX_OWED = 10_000
 
@@ -14,7 +15,7 @@ class Ledger:
     def __init__(self, trail: AuditTrail) -> None:
         self._trail = trail
         self._owed: deque[Record] = deque(maxlen=_MAX_OWED)
-        self.fault: str | None = None
+        self.fault: TrailFault | None = None
         """Why the last attempt to write failed."""
 
     def write(self, record: Record) -> None:
@@ -46,5 +47,5 @@ class Ledger:
                 self._owed.popleft()
             yield
         except OSError as error:
-            self.fault = str(error)
+            self.fault = TrailFault.of(error)
             raise

@@ -11,6 +11,7 @@ from msgspec import Struct, json, structs
 
 from .._policy.calls import PossiblyUnconfinedCall, ToolCall
 from .._policy.rules import Bar
+from .._trail.disk import DiskError
 from .._trail.record import Record
 
 # What else the relay and Python must agree on stands once, in a file that both read.
@@ -131,6 +132,18 @@ class ToolFault(Struct):
     """A later rescue of that tool does not end it."""
 
 
+class TrailFault(Struct):
+    """Why the trail could not be written."""
+
+    why: str
+    remedy: str | None = None
+    """If it is not that of its code."""
+
+    @classmethod
+    def of(cls, error: OSError) -> "TrailFault":
+        return cls(str(error), "trail-disk" if isinstance(error, DiskError) else None)
+
+
 class Reply(Struct, omit_defaults=True):
     id: int
     action: Action
@@ -139,8 +152,7 @@ class Reply(Struct, omit_defaults=True):
     """What DSH says to them."""
     text: str | None = None
     advice: str | None = None
-    fault: str | None = None
-    """Why the trail could not be written."""
+    fault: TrailFault | None = None
     tool_fault: ToolFault | None = None
     """The call was declined for a reason that the relay must note as a fault of its tool."""
 

@@ -61,7 +61,7 @@ for (const [name, script, code] of [
 test('a reply whose values are no text ends neither DSH nor the conversation', async (t) => {
   const { forecast } = workerThat(
     t,
-    `read a; echo '{"id":1,"action":"leave","fault":{"toString":1}}'; read b`,
+    `read a; echo '{"id":1,"action":"leave","fault":{"why":{"toString":1}}}'; read b`,
   )
   assert.equal((await forecast()).action, 'leave')
 })
@@ -102,7 +102,7 @@ test('an idle worker that dies is no fault, and the next call starts another', a
 test('only an answer that follows a check of the trail ends its fault', async (t) => {
   const { forecast, faults, recoveries } = workerThat(
     t,
-    `read a; echo '{"id":1,"action":"leave","fault":"full"}'
+    `read a; echo '{"id":1,"action":"leave","fault":{"why":"full"}}'
     read b; echo '{"id":2,"action":"leave"}'
     read c; echo '{"id":3,"action":"show"}'; read d`,
   )

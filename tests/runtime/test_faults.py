@@ -207,6 +207,45 @@ def test_the_trail_is_unwritable(guest, cause):
     assert guest.outcomes() == [RESCUED]
 
 
+FAILING = """import errno, fcntl, os
+def failing(call):
+    def unless_it_works(*arguments):
+        if os.path.exists({flag!r}):
+            raise OSError(errno.{number}, os.strerror(errno.{number}))
+        return call(*arguments)
+    return unless_it_works
+{call} = failing({call})"""
+
+
+@pytest.mark.parametrize(
+    ("call", "number", "cause"),
+    [
+        ("os.fsync", "EIO", "cannot be synced to its disk (Input/output error)"),
+        ("fcntl.flock", "ENOLCK", "has no file locks (No locks available)"),
+        ("fcntl.flock", "ENOSYS", "has no file locks (Function not implemented)"),
+    ],
+)
+@pytest.mark.linux
+@pytest.mark.any_dsh
+def test_a_disk_that_cannot_sync_or_lock(guest, data, outside, call, number, cause):
+    flag = outside / "it fails"
+    with_worker_doing(guest, data, FAILING.format(flag=str(flag), call=call, number=number))
+    assert guest.rescues()
+    assert guest.outcomes() == [RESCUED]
+    flag.touch()
+    assert not any(guest.rescues() for _ in range(3))
+    assert guest.slash().startswith("Not working: the audit trail cannot be written")
+    for step in (guest.run, guest.stop):
+        step()
+        said = guest.cli("audit", "--fail-on=narrower", check=False).words
+        assert f"{cause}. Keep the DSH home on a local disk" in said
+        assert ("is not working" in said, "found 1 narrower" in said) == (True, True)
+        assert {outcome for outcome, _ in guest.outcomes()[1:]} <= {"declined"}
+    flag.unlink()
+    assert guest.start().rescues()
+    assert "Healthy" in guest.cli("audit").words
+
+
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [

@@ -5,6 +5,7 @@ import pytest
 
 from retry_noop import AuditTrail
 from retry_noop._cli import main
+from retry_noop._worker.protocol import TrailFault
 
 
 @pytest.fixture
@@ -21,7 +22,7 @@ def run(monkeypatch, capsys):
         try:
             AuditTrail(trail)._try_writing()
         except OSError as error:
-            return str(error)
+            return TrailFault.of(error)
 
     for module in ("_install.installer", "_health.own_worker"):
         monkeypatch.setattr(f"retry_noop.{module}.dry_run", dry_run_in_this_process)

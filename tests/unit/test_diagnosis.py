@@ -1,5 +1,6 @@
 """Named histories of a home, each of which a diagnosis can easily get wrong."""
 
+import errno
 import json
 import shutil
 import time
@@ -163,3 +164,19 @@ def test_a_restart_does_not_make_up_for_dropped_records(home, run):
     note_load(home)
     assert "are gone" in run("audit", "--fail-on=declined", code=1).stderr
     run(*GATE)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"), [("os.fsync", "cannot be synced"), ("fcntl.flock", "has no file locks")]
+)
+@pytest.mark.posix
+def test_a_restart_does_not_hide_a_disk_that_cannot_sync_or_lock(
+    home, run, monkeypatch, call, cause
+):
+    def fail(*_):
+        raise OSError(errno.ENOLCK, "No")
+
+    note_load(home)
+    monkeypatch.setattr(call, fail)
+    said = run("audit").words
+    assert (cause in said, "on a local disk" in said, "Healthy" in said) == (True, True, False)

@@ -85,14 +85,19 @@ async def test_a_record_that_does_not_reach_the_disk_allows_no_retry(relay, monk
 
     monkeypatch.setattr("os.fsync", fail)
     reply = await relay.ask("judge", error=REJECTION)
-    assert (reply.action, reply.fault) == ("keep-first", "Input/output error")
+    assert (reply.action, reply.fault.remedy) == ("keep-first", "trail-disk")
+    assert (relay.trail / "audit-000001.jsonl").read_bytes() == b""
+    assert (await relay.ask("forecast")).action == "leave"
+    assert "cannot be synced" in (await relay.ask("report")).fault.why
+    monkeypatch.undo()
+    assert (await relay.ask("forecast")).action == "correct"
 
 
 async def test_a_trail_that_breaks_after_the_forecast_allows_no_retry(relay, disk):
     assert (await relay.ask("forecast")).action == "correct"
     disk.is_full = True
     reply = await relay.ask("judge", error=REJECTION)
-    assert (reply.action, reply.fault) == ("keep-first", "No space left")
+    assert (reply.action, reply.fault.why) == ("keep-first", "No space left")
     assert (await relay.ask("forecast")).action == "leave"
 
 
@@ -100,7 +105,7 @@ async def test_a_trail_that_breaks_after_the_forecast_allows_no_retry(relay, dis
 async def test_the_end_of_a_retry_is_written_once_there_is_room(relay, disk, kind):
     await relay.ask("judge", error=REJECTION)
     disk.is_full = True
-    assert (await relay.ask("result", error=None)).fault == "No space left"
+    assert (await relay.ask("result", error=None)).fault.why == "No space left"
     disk.is_full = False
     if kind:
         reply = await relay.ask(kind, session_id=None, fields=asking(FULL), session_mode=CONFINED)

@@ -22,7 +22,7 @@ import { tellStderr } from '../status/stderr.mjs'
  * @property {string} [rejection]
  * @property {string} [text]
  * @property {string} [advice]
- * @property {string} [fault]
+ * @property {{ why: string, remedy: Code | null }} [fault]
  * @property {{ why: string, lasts: boolean }} [tool_fault]
  */
 

@@ -111,10 +111,8 @@ export class Worker {
     if (toolFault) this.#faults.reportTool(String(request.tool), toolFault.why, toolFault.lasts)
 
     if (fault) {
-      this.#report('trail-unwritable', fault)
-      // The worker may hold the end of a retry until there is room for it.
-      clearTimeout(this.#recheck)
-      this.#recheck = setTimeout(() => this.converse()({ type: 'report' }), RECHECK_MS).unref()
+      const remedy = fault.remedy === 'trail-disk' ? fault.remedy : undefined
+      this.#report('trail-unwritable', fault.why, remedy)
     } else if (action === 'correct' || action === 'reissue') {
       this.#faults.workerWorks()
     } else if (action === 'show') {
@@ -168,6 +166,10 @@ export class Worker {
    */
   #report(code, why, remedy) {
     this.#faults.report(code, `${FAULT_WORDS[code]}: ${why}`, remedy)
+    if (code !== 'trail-unwritable') return
+    // The worker may hold the end of a retry until there is room for it.
+    clearTimeout(this.#recheck)
+    this.#recheck = setTimeout(() => this.converse()({ type: 'report' }), RECHECK_MS).unref()
   }
 
   /**
