@@ -57,7 +57,7 @@ _MEANINGS: dict[Reason, str] = {
     "denied": "a gate, guard or wrapper ended the corrected call before the tool",
     "auto-review": "Auto review refused the corrected call, as it differed from the log",
     "exception": "the host raised an exception during the retry",
-    "cancelled": "the turn was stopped, or DSH ended, during the retry",
+    "cancelled": "the turn was stopped, or DSH ended, before the call had ended",
     "no-end-record": "the retry began, and its process died before recording the end",
 }
 MEANINGS: dict[str, str] = {str(reason): words for reason, words in _MEANINGS.items()}

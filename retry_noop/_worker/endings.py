@@ -71,8 +71,8 @@ def _ended_by_a_wrapper(ending: Ending, decision: Decision) -> Record:
     start = opened(ending.call, decision)
     if ending.error is None:
         return ended(start, "rescued", None)
-    if not ending.reached:
-        return ended(start, "failed", "denied")
     if ending.cancelled:
         return ended(start, "interrupted", "cancelled")
+    if not ending.reached:
+        return ended(start, "failed", "denied")
     return ended(start, "failed", "tool-error")

@@ -108,3 +108,22 @@ def test_the_wording_of_a_later_dsh_with_no_sandbox(everything, where):
     everything.run(Call("act", NARROWER), Call("act", {"justification": "Why not."}))
     decisions = [(r.outcome, r.rule, r.narrower) for r in everything.decisions()]
     assert decisions == [("rescued", "no-sandbox", True), ("rescued", "no-sandbox", False)]
+
+
+STOP = "exec.agent.cancel({ kind: 'user' })"
+
+
+@pytest.mark.parametrize(
+    "plugin",
+    [
+        f"on('tools/execute', (exec, next) => ({STOP}, next()), {{ prepend: true }})",
+        f"on('tools/execute', (exec) => ({STOP}, exec.signal.throwIfAborted()))",
+        f"on('tools/execute', (exec) => ({STOP}, failure('aborted')))",
+    ],
+    ids=["ahead of the wrappers", "one throws", "one answers"],
+)
+def test_a_stop_between_the_gates_and_the_tool_blames_no_plugin(everything, plugin):
+    everything.plug(plugin).run(write("a", **NARROWER))
+    everything.slash()  # It answers after the last record.
+    assert everything.outcomes() == [("interrupted", "cancelled")]
+    assert (list(everything.workspace.iterdir()), everything.complaints) == ([], [])
