@@ -180,3 +180,16 @@ def test_a_restart_does_not_hide_a_disk_that_cannot_sync_or_lock(
     monkeypatch.setattr(call, fail)
     said = run("audit").words
     assert (cause in said, "on a local disk" in said, "Healthy" in said) == (True, True, False)
+
+
+@pytest.mark.parametrize(("tool", "is_missed"), [("write", False), ("bash", True)])
+def test_one_tools_fault_explains_only_that_tools_calls(home, run, tool, is_missed):
+    fault = {
+        "time": hours_on(0).isoformat(),
+        "code": "tool-not-rescued",
+        "cause": "so",
+        "tool": tool,
+    }
+    note_load(home, faults=[fault], ended=None)
+    write_log(home, COVERED, mode=FULL)
+    assert ("[calls-missed]" in run("audit").words) == is_missed
