@@ -58,7 +58,8 @@ def read_small(path: Path) -> bytes:
 
 def holds(path: Path, content: bytes) -> bool:
     try:
-        return path.is_file() and path.read_bytes() == content
+        is_as_long = path.is_file() and path.stat().st_size == len(content)
+        return is_as_long and path.read_bytes() == content
     except FileNotFoundError:
         return False  # Another command has just removed it.
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from .._files import write_atomically
+from .._files import read_small, write_atomically
 from .._home import INSTALLS_FOLDER, LOADS_FOLDER
 from .._policy.settings import DEFAULT_TRAIL_MB, Settings
 from .segments import FILES_IN_A_TRAIL, MEGABYTE, segments
@@ -19,10 +19,8 @@ def limit_of(directory: Path) -> float:
 
 
 def stored_limit(directory: Path) -> float | None:
-    try:
-        return Settings(max_trail_mb=json.loads((directory / _FILE).read_bytes())).max_trail_mb
-    except (OSError, ValueError):
-        return None
+    """None if there is none, or it is damaged."""
+    return _limit_in(directory / _FILE)
 
 
 def store_limit(directory: Path, megabytes: float) -> None:
@@ -31,7 +29,7 @@ def store_limit(directory: Path, megabytes: float) -> None:
 
 
 def _limit_that_drops_nothing(directory: Path) -> float:
-    """Before release 0.5 a trail did not keep its limit, but its notes and its files show it."""
+    """For a trail from before release 0.5, or one whose limit is damaged."""
     sizes = []
     with suppress(OSError):
         sizes = [Path(path).stat().st_size / MEGABYTE for path in segments(directory)]
@@ -43,7 +41,17 @@ def _limit_that_drops_nothing(directory: Path) -> float:
 
 def _noted_limits(directory: Path) -> Iterator[float]:
     for folder in (INSTALLS_FOLDER, LOADS_FOLDER):
-        for note in filter(Path.is_file, directory.glob(f"{folder}/*.json")):
-            with suppress(OSError, ValueError, LookupError, TypeError):
-                noted = json.loads(note.read_bytes())["config"]["max_trail_mb"]
-                yield Settings(max_trail_mb=noted).max_trail_mb
+        for note in directory.glob(f"{folder}/*.json"):
+            if limit := _limit_in(note, "config", "max_trail_mb"):
+                yield limit
+
+
+def _limit_in(path: Path, *keys: str) -> float | None:
+    try:
+        value = json.loads(read_small(path))
+        for key in keys:
+            value = value[key]
+        settings = Settings(max_trail_mb=value)
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        return None
+    return settings.max_trail_mb if settings.names_a_limit else None

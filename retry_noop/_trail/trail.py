@@ -83,7 +83,7 @@ class AuditTrail:
         limit = self._limit(needed) * MEGABYTE
 
         newest = next(reversed(sizes), None)
-        if newest is None or sizes[newest] + size > limit / FILES_IN_A_TRAIL:
+        if newest is None or sizes[newest] + size > limit // FILES_IN_A_TRAIL:
             newest = segment_after(self._directory, newest)
         for path, held in sizes.items():
             if needed <= limit:
@@ -101,7 +101,8 @@ class AuditTrail:
             store_limit(self._directory, limit)
         elif limit is None and needed_bytes > DEFAULT_TRAIL_MB * MEGABYTE:
             limit = limit_of(self._directory)
-            store_limit(self._directory, limit)
+            with suppress(OSError):  # It can be worked out again.
+                store_limit(self._directory, limit)
         self._has_written = True
         return limit or DEFAULT_TRAIL_MB
 
