@@ -1,2 +1,10 @@
 class UserError(Exception):
     """Something the user can put right. The command line prints it without a traceback."""
+
+
+def lacking(error: ModuleNotFoundError) -> str:
+    """pyenv leaves out each module whose library was missing as it built Python."""
+    return (
+        f"this Python lacks the module {error.name}; install retry-noop with another, "
+        "by the option --python of pipx or uv"
+    )

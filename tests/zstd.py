@@ -1,4 +1,9 @@
-from retry_noop._logs.lines import zstd
+import sys
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 decompress = zstd.decompress
 

@@ -9,7 +9,7 @@ from importlib import import_module
 
 import click
 
-from .._errors import UserError
+from .._errors import UserError, lacking
 from . import windows_arguments
 from .output import printable
 
@@ -58,6 +58,8 @@ def main() -> None:
         _fail(str(error), 1)
     except UnicodeEncodeError as error:
         _fail(f"this path cannot be passed to DSH, which needs UTF-8: {error.object}", 1)
+    except ModuleNotFoundError as error:
+        _fail(lacking(error), 1)
     except click.Abort:
         sys.exit(130)
 

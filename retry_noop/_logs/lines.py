@@ -6,10 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from .._errors import lacking
 
 Opener = Callable[[], IO[bytes]]
 
@@ -63,27 +60,36 @@ def _pieces(open_log: Opener) -> Iterator[bytes]:
         raise
     except OSError as error:
         raise LogError(error.strerror or str(error)) from None
-    except zstd.ZstdError:
-        raise LogError(_DAMAGED) from None
+    except ModuleNotFoundError as error:
+        raise LogError(lacking(error)) from None
     except Exception as error:  # A damaged ZIP fails in many ways.
         raise LogError(f"it cannot be unpacked ({error})") from None
 
 
 def _unpacked(packed: bytes, reads: Iterator[bytes]) -> Iterator[bytes]:
     """Frame by frame, so that damage loses nothing before it. A torn last frame is no damage."""
-    while packed:
-        frame = zstd.ZstdDecompressor()
-        yield frame.decompress(packed, _MAX_PIECE_BYTES)
-        # A frame whose length is damaged swallows those after it, and then looks torn.
-        has_swallowed_another = False
-        while not frame.eof:
-            more = b""
-            if frame.needs_input:
-                has_swallowed_another |= _ZSTD_MAGIC in packed[1:]
-                packed = more = next(reads, b"")
-                if not more and has_swallowed_another:
-                    raise LogError(_DAMAGED)
-                if not more:
-                    return
-            yield frame.decompress(more, _MAX_PIECE_BYTES)
-        packed = frame.unused_data or next(reads, b"")
+    # Late, since some builds of Python lack it.
+    if sys.version_info >= (3, 14):
+        from compression.zstd import ZstdDecompressor, ZstdError
+    else:
+        from backports.zstd import ZstdDecompressor, ZstdError
+
+    try:
+        while packed:
+            frame = ZstdDecompressor()
+            yield frame.decompress(packed, _MAX_PIECE_BYTES)
+            # A frame whose length is damaged swallows those after it, and then looks torn.
+            has_swallowed_another = False
+            while not frame.eof:
+                more = b""
+                if frame.needs_input:
+                    has_swallowed_another |= _ZSTD_MAGIC in packed[1:]
+                    packed = more = next(reads, b"")
+                    if not more and has_swallowed_another:
+                        raise LogError(_DAMAGED)
+                    if not more:
+                        return
+                yield frame.decompress(more, _MAX_PIECE_BYTES)
+            packed = frame.unused_data or next(reads, b"")
+    except ZstdError:
+        raise LogError(_DAMAGED) from None

@@ -3,7 +3,7 @@
 import re
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from .._trail.reader import TrailReader
 from .._trail.record import Record, as_recorded
 from .events import arguments_of
 from .lines import file_at
-from .paths import logs_of
+from .paths import as_usual, logs_of
 from .session import LoggedCall, Session
 
 # By tool, since a model may add any other argument to a call, and the tool ignores it.
@@ -40,7 +40,9 @@ _Row = tuple[str, int, int | None, bytes | None]
 class Subjects:
     """Reads a session's log when the first of its decisions is asked about, and never again."""
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, on_damage: Callable[[str, str], object]) -> None:
+        """`on_damage` hears of each log that cannot be read whole, and why."""
+        self._on_damage = on_damage
         self._trail = home.trail
         self._logs: dict[str, list[str]] = {}
         for folder, log in logs_of(home, {}):
@@ -94,6 +96,8 @@ class Subjects:
                     text = _summary(call)
                     summary = None if text is None else text.encode(errors="surrogatepass")
                     yield ascii((number, *as_recorded(call))), start, logged.ended, summary
+            if session.damage:
+                self._on_damage(as_usual(log), session.damage)
 
 
 def _summary(call: ToolCall) -> str | None:

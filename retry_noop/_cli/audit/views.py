@@ -147,7 +147,10 @@ def _show_list(
 def _summaries() -> Callable[[Entry], str | None]:
     from ..._logs.subjects import Subjects  # Slow, and only --calls needs it.
 
-    subjects_in = cache(Subjects)
+    def name_damage(log: str, why: str) -> None:
+        say(f"Could not read all of {log}: {why}.")
+
+    subjects_in = cache(lambda home: Subjects(home, name_damage))
     return lambda entry: subjects_in(entry[2]).summary(entry[0], entry[1])
 
 
