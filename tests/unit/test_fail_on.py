@@ -297,3 +297,10 @@ def test_by_home_has_a_row_for_a_broken_home_and_each_verdict_names_its_home(hom
     assert f"{broken} 0 0 0 0 host-changed 202" in said
     assert f"--fail-on found 1 declined, 1 fault in {homes / 'beta'}" in said
     assert f"--fail-on found 1 fault in {broken}" in said
+
+
+def test_a_job_that_passes_is_told_so_and_no_other(loaded, run):
+    assert run(*RECIPE, "--since=1h").words.endswith("Passed: --fail-on found nothing.")
+    assert "Passed" not in run("audit").words
+    store(loaded, record("declined"))
+    assert "Passed" not in run(*RECIPE, code=1).words

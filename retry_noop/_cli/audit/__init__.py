@@ -146,6 +146,8 @@ def audit(
     for home in homes:
         if unknown := check.cannot_judge(readers[home], diagnoses[home], selection.window.since):
             raise UserError(f"--fail-on cannot judge what is not there to read: {unknown[0]}")
+    if fail_on and not check.found:
+        say("Passed: --fail-on found nothing.")
     sys.exit(1 if check.found else 0)
 
 
