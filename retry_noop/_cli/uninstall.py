@@ -1,5 +1,6 @@
 """`uninstall`."""
 
+import os
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -9,7 +10,6 @@ from .._health.notes import note_install
 from .._health.running import await_reload, describe_pids
 from .._home import Home
 from .._install import installer
-from .._install.copies import data_folders
 from .options import home_option
 from .output import say
 from .status import name_the_other_home
@@ -20,15 +20,15 @@ from .status import name_the_other_home
 def uninstall(home: Home) -> None:
     """Undo `install`, and keep the audit trail."""
     home.require()
-    was_installed = installer.uninstall(home)
+    row = installer.uninstall(home)
     if home.trail.is_dir() and not home.is_only_a_trail:
         note_install(home.trail, datetime.now(UTC), None)
-    if was_installed:
+    if row:
         say("Uninstalled.")
         if home.trail.exists():
             say(f"The audit trail stays in {home.trail}")
-        for folder in filter(Path.exists, data_folders(home)):
-            say(f"The worker's copy stays in {folder}")
+        if row.worker and os.path.isdir(row.worker.folder):  # noqa: PTH112 - never raises
+            say(f"The worker's copy stays in {Path(row.worker.folder).parent}")
             say("Other homes and programs may use it. If none does, you can delete that folder.")
         if behind := await_reload(home, None)[1]:
             say(f"Restart {describe_pids(behind)}: it still has the relay loaded.")

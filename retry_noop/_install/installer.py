@@ -65,21 +65,22 @@ def install(home: Home, given: Mapping[str, Any]) -> Installed:
     return Installed(row, began, before, row != old_row or not was_whole, trail_fault)
 
 
-def uninstall(home: Home) -> bool:
-    """Return whether it was installed."""
+def uninstall(home: Home) -> Row | None:
+    """Return the row that it has removed."""
     if home.is_only_a_trail:
-        return False
+        return None
     if not os.access(home.path, os.W_OK) and PatchFile(home.patch).row() is None:
-        return False  # No lock can be taken here, and none is needed.
+        return None  # No lock can be taken here, and none is needed.
     with _alone_in(home):
-        removed = PatchFile(home.patch).remove()
+        row = _row_if_readable(home)
+        PatchFile(home.patch).remove()
         with suppress(UserError):
             remove_modules(modules_folder(home))
         for name in (DSH_NOTE, EXPOSURE_NOTE):
             (home.path / name).unlink(missing_ok=True)
         if _is_trail_unused(home):
             shutil.rmtree(home.trail, ignore_errors=True)
-    return removed
+    return row
 
 
 @contextmanager
@@ -115,7 +116,7 @@ def _row_if_readable(home: Home) -> Row | None:
     try:
         return PatchFile(home.patch).row()
     except UserError:
-        return None  # Adding the row names the cause, with the lines to add by hand.
+        return None  # The edit names the cause, and says what to do by hand.
 
 
 def _merged(

@@ -35,19 +35,18 @@ class PatchFile:
         with self._explained("was left alone", by_hand):
             self._edit(lambda text: with_row(text, row))
 
-    def remove(self) -> bool:
-        """Return whether there was a row."""
+    def remove(self) -> None:
         by_hand = f"Delete the row with the id {ROW_ID} by hand, and leave [] if it was the last."
         with self._explained("was left alone", by_hand):
-            return self._edit(lambda text: text and without_row(text))
+            self._edit(lambda text: text and without_row(text))
 
-    def _edit(self, change: Callable[[str | None], str | None]) -> bool:
+    def _edit(self, change: Callable[[str | None], str | None]) -> None:
         whole = self._text()
         text = whole and whole.removeprefix(_BOM)
         read_row(parse(text or ""))  # Refuses a row of our id that is not ours.
         edited = change(text)
         if edited == text:
-            return False
+            return
         if whole is not None and not os.access(self._target, os.W_OK):
             raise PatchError("it is read-only")
         if whole is not None and self._target.stat().st_nlink > 1:
@@ -58,7 +57,6 @@ class PatchFile:
             bom = _BOM if whole != text else ""
             keep_permissions = None if whole is None else partial(copy_permissions, self._target)
             write_atomically(self._target, (bom + edited).encode(), keep_permissions)
-        return True
 
     def _text(self) -> str | None:
         try:

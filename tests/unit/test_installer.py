@@ -189,3 +189,11 @@ def test_after_a_kill_at_any_step_the_next_command_tidies_up(home, run, command)
         run("uninstall")
         assert [(p.name, p.read_bytes()) for p in home.iterdir()] == [("cordis.patch.yml", b"[]\n")]
     assert step > 5
+
+
+def test_uninstall_names_the_data_folder_of_the_row(home, run, data, monkeypatch):
+    run("install")
+    monkeypatch.setenv("XDG_DATA_HOME", str(data.parent / "moved"))
+    run("install")
+    monkeypatch.setenv("XDG_DATA_HOME", str(data.parent))
+    assert f"copy stays in {data.parent / 'moved' / 'retry-noop'} Other" in run("uninstall").words
