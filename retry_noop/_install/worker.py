@@ -1,4 +1,4 @@
-"""The worker's copy, and the interpreter that runs it.
+"""The worker's copy.
 
 It uses nothing from the environment that installed it, which may lie in a workspace, or in a cache.
 """
@@ -20,6 +20,7 @@ from .._errors import UserError
 from .._files import make_own_folder, make_private_folder
 from .._home import Home
 from .copies import Files, data_folders, digest_of, files_under, is_whole, lay_down
+from .interpreter import base_python
 from .row import Worker
 
 _T = TypeVar("_T")
@@ -67,19 +68,20 @@ def in_data_folder(home: Home, write: Callable[[Path], _T], rather: Path | None 
                 return write(Path(os.path.realpath(folder)))
         except OSError as error:
             errors.append(f"{folder} ({error.strerror or error})")
-    raise UserError(f"there is no place for the worker's copy in {' or '.join(errors)}")
+    tried = f" in {' or '.join(errors)}" if errors else ", as this user has no home folder"
+    raise UserError(f"there is no place for the worker's copy{tried}; name one in XDG_DATA_HOME")
 
 
 def copy_worker(parent: Path) -> Worker:
     """There is one copy for each build, and all homes share it."""
-    files = _files()
+    python, files = base_python(), _files()
     folder = parent / _folder_name()
     # Bytecode cannot be checked, so each program drops it once. Its dry run then writes it anew,
     # which a confined worker could not.
     if folder not in _laid_down or not is_whole(folder, files):
         lay_down(folder, files)
         _laid_down.add(folder)
-    return Worker(base_python(), str(folder))
+    return Worker(python, str(folder))
 
 
 def is_damaged(worker: Worker) -> bool:
@@ -91,19 +93,6 @@ def is_damaged(worker: Worker) -> bool:
 @cache
 def _folder_name() -> str:
     return f"retry_noop_worker-{digest_of(_files())}"
-
-
-@cache
-def base_python() -> str:
-    """The interpreter behind this environment."""
-    resolved: str = sys._base_executable  # type: ignore[attr-defined]
-    # A resolved link does not outlast an upgrade by Homebrew. The `home` in pyvenv.cfg does.
-    if folder := getattr(sys, "_home", None):
-        for name in (f"python3.{sys.version_info.minor}", "python3", "python"):
-            with suppress(OSError):
-                if Path(folder, name).samefile(resolved):
-                    return str(Path(folder, name))
-    return resolved
 
 
 @cache

@@ -1,6 +1,7 @@
 """What the worker's copy holds, and which interpreter runs it."""
 
 import json
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -9,8 +10,10 @@ from pathlib import Path
 import pytest
 
 from retry_noop import dsh_patch
-from retry_noop._install import worker
+from retry_noop._install import interpreter, worker
 from retry_noop._install.dry_run import WorkerError
+
+from ..processes import program
 
 
 def test_it_holds_the_worker_its_libraries_and_their_licences_and_no_more(data):
@@ -56,13 +59,29 @@ def test_it_is_named_by_the_link_that_outlasts_an_upgrade(tmp_path, monkeypatch)
     (link := tmp_path / "python3").symlink_to(sys.executable)
     (tmp_path / f"python3.{sys.version_info.minor}").touch()  # Some other program.
     monkeypatch.setattr(sys, "_home", str(tmp_path), raising=False)
-    assert worker.base_python.__wrapped__() == str(link)
+    assert interpreter.base_python.__wrapped__() == str(link)
 
 
 def test_dsh_patch_warns_of_a_worker_that_does_not_start(data, monkeypatch):
     def fail(*_):
         raise WorkerError("worker-exited", "python", "it broke")
 
-    monkeypatch.setattr("retry_noop._install.sdk.dry_run", fail)
+    monkeypatch.setattr("retry_noop._install.sdk_patch.dry_run", fail)
     with pytest.warns(RuntimeWarning, match="will rescue nothing: .* it broke"):
         dsh_patch()
+
+
+@pytest.mark.posix
+def test_a_venv_of_copies_beside_a_python3_of_another_version(tmp_path, monkeypatch):
+    other = program(tmp_path / "python3")
+    own = program(tmp_path / f"python3.{sys.version_info.minor}")
+    monkeypatch.setattr(sys, "_home", str(tmp_path), raising=False)
+    monkeypatch.setattr(sys, "_base_executable", str(other))
+    assert interpreter.base_python.__wrapped__() == str(own)
+
+
+def test_a_frozen_program_is_refused_before_it_starts_itself_or_misses_a_file(environment):
+    shutil.rmtree(environment.package / "_relay")
+    code = "import sys, retry_noop; sys.frozen = True; retry_noop.dsh_patch()"
+    done = subprocess.run([environment.python, "-P", "-c", code], capture_output=True, text=True)
+    assert "is a frozen program, and retry-noop's worker needs a Python" in done.stderr

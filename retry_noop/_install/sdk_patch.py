@@ -1,0 +1,46 @@
+"""The patch file of `dsh_patch`, and the copies that it names."""
+
+import hashlib
+import tempfile
+from functools import cache, partial
+from pathlib import Path
+
+from .._files import write_atomically
+from .._home import Home
+from .._policy.settings import Settings
+from .dry_run import WorkerError, dry_run
+from .modules import copy_modules, node_can_load
+from .reach import IS_NEVER_CONFINED, within_reach
+from .row import Row, Worker
+from .worker import copy_worker, in_data_folder
+
+
+def make_patch(settings: Settings) -> tuple[Path, str | None]:
+    """Return its path, and any warning."""
+    path, entry, worker = in_data_folder(Home.find(), partial(_write_patch, settings))
+    if fault := _fault_of(entry, worker):
+        return path, f"retry-noop will rescue nothing: {fault}"
+    if IS_NEVER_CONFINED and (reach := within_reach(worker)):
+        return path, f"retry-noop will rescue no confined call: {reach.cause}. {reach.step}"
+    return path, None
+
+
+def _write_patch(settings: Settings, folder: Path) -> tuple[Path, Path, Worker]:
+    entry = copy_modules(folder / "relay")
+    worker = copy_worker(folder)
+    patch = Row.of(entry, worker, settings).as_patch()
+    path = folder / f"{hashlib.sha256(patch).hexdigest()[:16]}.patch.json"
+    write_atomically(path, patch)
+    return path, entry, worker
+
+
+@cache
+def _fault_of(entry: Path, worker: Worker) -> str | None:
+    if not node_can_load(entry):
+        return f"DSH cannot load {entry}, as that path has a backslash"
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            dry_run(worker, Path(scratch))
+        except WorkerError as error:
+            return str(error)
+    return None
