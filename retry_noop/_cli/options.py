@@ -23,7 +23,10 @@ def homes_named(paths: Sequence[str]) -> list[Home]:
     if not all(path.strip() for path in paths):
         raise click.BadParameter("it is empty", param_hint="the DSH home")
     distinct = {os.path.realpath(home.path): home for home in map(Home.named, paths)}
-    return list(distinct.values()) or [Home.find()]
+    homes = list(distinct.values()) or [Home.find()]
+    if not homes[0].path.is_absolute():
+        raise UserError("this user has no home folder; name the DSH home in the variable DSH_HOME")
+    return homes
 
 
 def _homes_inside(home: Home) -> list[Path]:

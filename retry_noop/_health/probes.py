@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from typing import Literal
 
 from .._install.modules import build_id, is_intact
 from .._install.row import Row, Worker
@@ -12,7 +13,7 @@ from .._worker.protocol import TrailFault
 from .notes import Fault
 from .setup import Setup
 
-# ruff: noqa: PTH113, PTH118 - these never raise
+# ruff: noqa: PTH113, PTH116, PTH118 - a row may name anything, even what is no path
 
 
 def probe(setup: Setup) -> Iterator[Fault]:
@@ -30,11 +31,21 @@ def probe(setup: Setup) -> Iterator[Fault]:
             yield unwritable_trail(TrailFault.of(error))
 
 
-def missing_file_of(worker: Worker) -> str | None:
-    if not os.path.isfile(worker.python) or not os.access(worker.python, os.X_OK):
-        return worker.python
+def missing_file_of(worker: Worker) -> Fault | None:
     entry = os.path.join(worker.folder, "__main__.py")
-    return None if os.path.isfile(entry) else entry
+    return _missing(worker.python, os.X_OK, "worker") or _missing(entry, os.R_OK, "worker")
+
+
+def _missing(path: str, need: int, part: Literal["worker", "modules"]) -> Fault | None:
+    if os.path.isfile(path) and os.access(path, need):
+        return None
+    try:
+        os.stat(path)
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return fault_now(f"{part}-missing", f"{path} is gone")
+    except OSError:
+        pass  # A folder on the way keeps this user out.
+    return fault_now(f"{part}-missing", f"this user cannot read {path}", "worker-unreadable")
 
 
 def unwritable_trail(fault: TrailFault) -> Fault:
@@ -52,9 +63,9 @@ def _faults_of(row: Row, setup: Setup) -> Iterator[Fault]:
     _, bad_settings = salvage_settings(row.settings)
     if bad_settings:
         yield fault_now("bad-settings", "; ".join(bad_settings.values()))
-    if not os.path.isfile(row.entry):
-        yield fault_now("modules-missing", f"{row.entry} is missing")
+    if missing := _missing(str(row.entry), os.R_OK, "modules"):
+        yield missing
     elif row.entry.parent.name == build_id() and not is_intact(row.entry):
         yield fault_now("modules-missing", f"the files in {row.entry.parent} are damaged")
     if missing := row.worker and missing_file_of(row.worker):
-        yield fault_now("worker-missing", f"{missing} is gone")
+        yield missing

@@ -19,13 +19,20 @@ _BYTECODE = "__pycache__"
 
 def data_folders(home: Home) -> list[Path]:
     """The home comes last: it may be under /tmp, where a confined model can write."""
-    return [_users_data_folder(), home.path / "retry-noop-data"]
+    folders = [_users_data_folder(), home.path / "retry-noop-data"]
+    # For a container's bare user id, `~` stays as it is.
+    return [folder for folder in folders if folder.is_absolute()]
 
 
 def _users_data_folder() -> Path:
     # On every system, so that one remedy moves it.
     named = Path(os.environ.get("XDG_DATA_HOME", "").strip())
-    return named / "retry-noop" if named.is_absolute() else user_data_path("retry-noop", False)
+    if named.is_absolute():
+        return named / "retry-noop"
+    try:
+        return user_data_path("retry-noop", appauthor=False)
+    except RuntimeError:
+        return Path("~")
 
 
 def files_under(folder: Path, *suffixes: str) -> Iterator[tuple[str, bytes]]:

@@ -24,7 +24,10 @@ def copy_permissions(source: Path, target: Path) -> None:
     try:
         os.chown(target, status.st_uid, -1)
     except OSError:
-        raise PermissionError("it belongs to another user, and an edit would change that") from None
+        # Root, who may have built this image, can read the file whoever owns it.
+        if status.st_uid != 0:
+            why = "it belongs to another user, and an edit would change that"
+            raise PermissionError(why) from None
     # Only a member of a group may give a file to it.
     with suppress(OSError):
         os.chown(target, -1, status.st_gid)

@@ -63,7 +63,7 @@ def test_the_installed_modules_are_deleted(dsh):
     dsh.cli("install")
     shutil.rmtree(dsh.home / "retry-noop-plugin")
     assert not dsh.start().rescues()
-    assert "index.mjs is missing" in dsh.cli("doctor", "--dsh", "none", check=False).words
+    assert "index.mjs is gone" in dsh.cli("doctor", "--dsh", "none", check=False).words
 
 
 def test_the_entry_module_is_emptied(dsh):

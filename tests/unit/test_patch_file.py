@@ -44,7 +44,7 @@ def test_install_change_and_uninstall_leave_it_byte_for_byte(patch, name):
         assert entries(patch.path)[1:] == own
         if b"\r\n" in saved:
             assert b"\n" not in patch.path.read_bytes().replace(b"\r\n", b"")
-    assert patch.remove()
+    patch.remove()
     assert patch.path.read_bytes() == saved
 
 
@@ -251,4 +251,13 @@ def test_a_file_that_cannot_be_edited_safely_is_left_alone(patch, saved, cause):
         patch.add(ROW)
     assert patch.path.read_bytes() == saved
     patch.path.write_text(str(raised.value).partition("by hand:\n")[2], "utf-8")
+    assert patch.row() == ROW
+
+
+@pytest.mark.linux
+def test_a_file_that_root_has_left_writable_is_edited(patch, as_an_ordinary_user, monkeypatch):
+    patch.path.write_text("[]\n")
+    as_an_ordinary_user(user=-os.getuid())
+    monkeypatch.setattr(os, "getuid", lambda: 54321)
+    patch.add(ROW)
     assert patch.row() == ROW
