@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import psutil
 import pytest
 
 from retry_noop import ToolCall
@@ -125,19 +126,45 @@ def test_each_output_in_the_manual_is_a_piece_of_the_real_one(dsh, tmp_path):
     assert max(map(len, healthy_doctor)) <= 80
 
 
+def run_the_ci_recipe(workspace, answer):
+    """As it is printed, by a user whose HOME is under /tmp."""
+    [recipe] = re.findall(r"(?s)```sh\n(set -e.*?)```", page("docs/ci.md"))
+    names_its_home = f"""trap 'echo "$DSH_HOME" > {workspace}/its-home' EXIT"""
+    with ScriptedModel(answer) as model, TemporaryDirectory(dir="/tmp") as user:
+        env = scratch_environment(workspace, model.url, CONFINED)
+        del env["XDG_DATA_HOME"]
+        env |= {"HOME": user, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+        script = f"{names_its_home}\n{recipe}"
+        job = subprocess.run(["sh", "-c", script], env=env, cwd=workspace, capture_output=True)
+    home = Path((workspace / "its-home").read_text().strip())
+    left = {path.name for path in home.rglob("*")}
+    shutil.rmtree(home)
+    return job, left, model.results
+
+
 @pytest.mark.parametrize(("fields", "code"), [(BLANK, 0), (asking("require_escalated"), 1)])
 def test_the_ci_recipe_rescues_a_confined_call_and_prints_none_of_it(tmp_path, fields, code):
-    [recipe] = re.findall(r"(?s)```sh\n(set -e.*?)```", page("docs/ci.md"))
     calls = [write("SECRET-1", **BLANK), write("SECRET-2", **fields)]
-    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-    with ScriptedModel(one_by_one(calls)) as model, TemporaryDirectory(dir="/tmp") as scratch:
-        env = {**scratch_environment(tmp_path, model.url, CONFINED), "PATH": path}
-        job = subprocess.run(
-            ["sh", "-c", recipe], env={**env, "TMPDIR": scratch}, cwd=tmp_path, capture_output=True
-        )
+    job, _, _ = run_the_ci_recipe(tmp_path, one_by_one(calls))
     assert (job.returncode, (tmp_path / "SECRET-1").exists()) == (code, True), job.stdout
-    assert b"2 decisions" in job.stdout
+    assert (b"2 decisions" in job.stdout, b"Passed" in job.stdout) == (True, code == 0)
     assert b"SECRET" not in job.stdout + job.stderr
+
+
+def test_its_model_can_write_to_no_part_of_its_home(tmp_path):
+    calls = []
+
+    def answer(request):
+        if calls or not request.get("tools"):
+            return "done"
+        dsh = next(one for one in psutil.Process().children(True) if "headless" in one.cmdline())
+        home = Path(dsh.environ()["DSH_HOME"])
+        calls.extend(write(home / part / "planted") for part in (".", "retry-noop", "data"))
+        return calls
+
+    job, left, results = run_the_ci_recipe(tmp_path, answer)
+    assert ["file access denied" in results[call.id] for call in calls] == [True] * 3
+    assert (job.returncode, "planted" in left) == (0, False)
 
 
 def rule_examples():
@@ -166,7 +193,7 @@ def test_each_rules_example_gets_the_words_beside_it_and_the_readme_quotes_them(
 def test_the_manual_explains_every_reason_and_every_fault():
     manual = page("docs/troubleshooting.md")
     faults = [
-        *REMEDIES.keys() - {"worker-exposed"},
+        *(name for name in REMEDIES if not re.search("exposed|unreadable|disk", name)),
         "row-broken",
         "calls-missed",
         "not-installed",
