@@ -78,6 +78,8 @@ def _away_from_the_users_files(tmp_path_factory):
         for name in DATA_VARIABLES:
             patch.setenv(name, data)
         patch.setenv("NO_PROXY", "127.0.0.1")
+        if os.name == "nt":  # There, a Python under the current folder gets a warning.
+            patch.chdir(tmp_path_factory.mktemp("current"))
         yield
 
 

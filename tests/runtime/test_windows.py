@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import sysconfig
 from pathlib import Path
 from uuid import uuid4
@@ -15,6 +16,7 @@ from retry_noop._health.setup import read_setup
 from retry_noop._health.trial.dsh import bundled_dsh, run_task
 from retry_noop._health.trial.proof import FIELDS_BY_RULE
 from retry_noop._home import Home
+from retry_noop._install.interpreter import base_python
 from retry_noop._policy.rules import ALL_RULES, RULES
 
 from ..calls import BLANK, CONFINED, FULL, UNEXPLAINED, pwsh, write
@@ -105,3 +107,38 @@ def test_a_home_on_a_network_share():
     assert [decision.outcome for decision in run.decisions] == ["rescued"]
     assert "ok trail" in cli("doctor", "--dsh", "none", "--dsh-home", home, check=False).words
     shutil.rmtree(home)
+
+
+def test_the_quick_start_in_a_confined_session(dsh):
+    dsh.cli("install", "--rules=all")
+    dsh.start(mode=CONFINED).run(write("a", **BLANK))
+    assert (dsh.text("a"), dsh.outcomes()) == ("text", [("rescued", "blank-justification")])
+    said = dsh.cli("doctor").words
+    assert ("It ran outside DSH's sandbox" in said, "Healthy." in said) == (True, True)
+
+
+def test_a_copy_in_the_workspace_is_refused_and_its_remedy_works(dsh, outside, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(dsh.workspace))
+    dsh.cli("install", "--rules=all")
+    assert "Error" in dsh.start(mode=CONFINED).read(write("a", **BLANK))
+    assert "Set the variable XDG_DATA_HOME" in dsh.slash()
+    dsh.stop()
+    dsh.cli("install", XDG_DATA_HOME=str(outside))
+    assert "Created file" in dsh.start(mode=CONFINED).read(write("a", **BLANK))
+
+
+def test_a_python_under_the_current_folder_is_named_at_once(tmp_path, monkeypatch):
+    commands = [["install"], ["doctor", "--dsh=none"]]
+
+    def warnings():
+        said = [cli(*command, "--dsh-home", tmp_path, check=False).words for command in commands]
+        code = "import retry_noop; retry_noop.dsh_patch()"
+        said.append(
+            subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+        )
+        return ["the option --python" in text for text in said]
+
+    monkeypatch.chdir(Path(base_python()).parent)
+    assert warnings() == [True] * 3
+    monkeypatch.setenv("USERPROFILE", str(Path.cwd()))
+    assert warnings() == [False] * 3
