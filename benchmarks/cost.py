@@ -7,7 +7,6 @@ With RETRY_NOOP_TEST_LATER_CORDIS set, it measures what depends on Cordis, on th
 import json
 import os
 import random
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -19,8 +18,6 @@ from itertools import pairwise
 from pathlib import Path
 from statistics import median, quantiles
 from uuid import uuid4
-
-import psutil
 
 from retry_noop._health.trial.wire import WIRES, Call, Json, Wire
 from retry_noop._worker.protocol import RELAY
@@ -193,7 +190,7 @@ def idle_costs(stock: Dsh, helped: Dsh) -> Iterator[tuple[str, float]]:
         lambda: in_pipeline(helped, "noop", "{}", 300),
     )
     yield "the same for a tool that does nothing", with_plugin / without
-    yield "Python processes after those calls", len(workers(helped))
+    yield "Python processes after those calls", len(helped.workers())
 
     yield "a piece of a streamed reply, with / without", streamed(helped)
 
@@ -206,19 +203,6 @@ def first_wait(patch: str) -> float:
     return first - clean
 
 
-@contextmanager
-def without_sync(patch: str) -> Iterator[str]:
-    """A patch whose worker skips the sync."""
-    entries = json.loads(Path(patch).read_bytes())
-    config = entries[0]["insert"][0]["config"]
-    with tempfile.TemporaryDirectory() as root:
-        config["worker"] = shutil.copytree(config["worker"], f"{root}/worker")
-        entry = Path(config["worker"], "__main__.py")
-        entry.write_text(f"import os\nos.fsync = int\n{entry.read_text()}")
-        (changed := Path(root, "patch.json")).write_text(json.dumps(entries))
-        yield str(changed)
-
-
 def rescued_steps(*patches: str) -> list[float]:
     """Each patch's median, in one DSH that has them all."""
     first, *others = order = random.sample(patches, len(patches))
@@ -228,7 +212,7 @@ def rescued_steps(*patches: str) -> list[float]:
         dsh.js(TAKING_TURNS)
         forms = ({**NARROWER, "content": str(order.index(patch))} for patch in patches)
         seconds = shuffled_steps(dsh, *forms)
-        assert len(workers(dsh)) == len(patches)
+        assert len(dsh.workers()) == len(patches)
     return seconds
 
 
@@ -254,17 +238,8 @@ def against_another_release(patch: str, other_patch: str) -> Iterator[tuple[str,
         ours, other = (worker_megabytes(one, 1000) for one in (dsh, other_dsh))
         yield "worker's memory / the other release's", ours / other
 
-    with without_sync(patch) as unsynced_patch:
-        ours, unsynced, other = rescued_steps(patch, unsynced_patch, other_patch)
+    ours, other = rescued_steps(patch, other_patch)
     yield "rescued step / the other release's", ours / other
-    yield "the same, with no sync", unsynced / other
-
-
-def workers(dsh: Dsh) -> list[psutil.Process]:
-    """Of any release. Each has its trail in its last argument."""
-    trail = json.dumps(str(dsh.home / "retry-noop"))
-    commands = psutil.process_iter(["cmdline"])
-    return [one for one in commands if trail in "".join((one.info["cmdline"] or [])[-1:])]
 
 
 def load_costs(helped: Dsh, bare: Dsh) -> Iterator[tuple[str, float]]:
@@ -291,7 +266,7 @@ def requests(dsh: Dsh, fields: Json) -> int:
 
 def worker_megabytes(dsh: Dsh, rescues: int) -> float:
     in_pipeline(dsh, "noop", json.dumps(NARROWER), rescues)
-    return workers(dsh)[0].memory_info().rss / 1e6
+    return dsh.workers()[0].memory_info().rss / 1e6
 
 
 def one_set(patch: str, other_patch: str | None) -> Iterator[tuple[str, float]]:
