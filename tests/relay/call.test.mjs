@@ -199,7 +199,10 @@ check(
     },
   }),
   ({ result, steps }) =>
-    assert.deepEqual([result.kind, steps], ['deny', ['forecast', CORRECTED, DECOY, SENT]]),
+    assert.deepEqual(
+      [result.kind, steps],
+      ['deny', ['forecast', CORRECTED, DECOY, { ...SENT, retry_noop: DECOY.justification }, SENT]],
+    ),
 )
 
 check(

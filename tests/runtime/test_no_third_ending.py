@@ -108,17 +108,26 @@ def test_nor_past_a_gate_that(everything, gate, preset):
 
 
 QUOTES_THE_SCRIPT = """on('tools/pre-execute', (exec, next) => {
-    if (hasFields(exec)) return next()
+    if (%s) return next()
     const script = `${exec.agent.session.header.cwd}/job.sh`
     const text = process.getBuiltinModule('fs').readFileSync(script)
     return { kind: 'deny', reason: `no: ${text}` } })"""
 
 
 @pytest.mark.parametrize("preset", [stand_ins.AUTO_PRESET, ""], ids=["auto", "another preset"])
-def test_nor_in_a_script_that_a_gate_quotes(everything, preset):
+@pytest.mark.parametrize(
+    "steps_aside_if",
+    [
+        "hasFields(exec)",
+        f"exec.arguments.sandbox_permissions === '{CONFINED}'",
+        "hasFields(exec) && exec.arguments.description",
+    ],
+)
+def test_nor_in_a_script_that_a_gate_quotes(everything, preset, steps_aside_if):
     script = "touch ran # it disagrees with its logged action"
     (everything.workspace / "job.sh").write_text(script)
-    said = everything.plug(f"{preset}; {QUOTES_THE_SCRIPT}").read(bash("sh job.sh", **NEEDLESS))
+    everything.plug(f"{preset}; {QUOTES_THE_SCRIPT % steps_aside_if}")
+    said = everything.read(bash("sh job.sh", **NEEDLESS))
     assert (said, (everything.workspace / "ran").exists()) == (f"Error: no: {script}", False)
 
 
