@@ -152,6 +152,7 @@ def test_the_ci_recipe_rescues_a_confined_call_and_prints_none_of_it(tmp_path, f
 
 
 def test_its_model_can_write_to_no_part_of_its_home(tmp_path):
+    (tmp_path / ".env").write_text("TMPDIR=/var/tmp\n")  # As an earlier DSH of the job may have.
     calls = []
 
     def answer(request):
