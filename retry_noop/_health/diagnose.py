@@ -23,7 +23,12 @@ from .setup import Setup, read_setup
 
 _ALL_TIME = Window()
 _SIGNS_OF_NO_RELAY = ("calls-missed", "not-installed", "not-loaded")
-_MENDED_BY_A_MOVE = ("worker-exposed", "worker-python-exposed", "worker-copy-exposed")
+_MENDED_BY_A_MOVE = (
+    "worker-exposed",
+    "worker-python-exposed",
+    "worker-copy-exposed",
+    "worker-hidden",
+)
 _CAUSES_OF_NO_RELAY = ("row-broken", "modules-missing")
 
 

@@ -11,7 +11,7 @@ from retry_noop import dsh_patch
 
 from ..calls import BLANK, CONFINED, NARROWER, RESCUED, WAITS, bash, write
 from ..environment import change
-from ..processes import eventually, is_gone
+from ..processes import eventually, is_gone, program
 from .planting import REJECTED, WholePython, leaving, plants
 
 pytestmark = [pytest.mark.linux, pytest.mark.usefixtures("sandbox")]
@@ -85,14 +85,47 @@ def test_a_confined_start_that_the_model_spoils_is_not_tried_outside(project, ou
     dsh, python = project, WholePython(project.workspace / "env")
     patches = python.mount(dsh, "dsh_patch")
     with TemporaryDirectory(dir="/tmp") as in_tmp:
-        (program := Path(in_tmp, "python")).write_text(f"#!/bin/sh\n: > {outside}/escaped")
-        program.chmod(0o755)
-        dsh.start(*patches, mode=CONFINED).run(bash(spoiling.format(in_tmp=program)))
+        planted = program(Path(in_tmp, "python"), f": > {outside}/escaped")
+        dsh.start(*patches, mode=CONFINED).run(bash(spoiling.format(in_tmp=planted)))
         dsh.stop()
         # At full access, and for a new program, no check of paths stands in the way.
         assert dsh.start(*patches).read(write("a", **BLANK)) == REJECTED
-        assert "bwrap: execvp" in dsh.slash()
+        assert dsh.slash().startswith("Not working: the worker")
     assert not (outside / "escaped").exists()
+
+
+def with_runner(folder, script):
+    """Rows for a sandbox whose program does this, and is bubblewrap otherwise."""
+    runner = program(folder / "runner", f'{script}\nexec bwrap "$@"')
+    config = {"runnerCommand": [str(runner)], "runnerFailureSignatures": ["bwrap: "]}
+    return [{"id": "sandbox", "config": config}]
+
+
+@pytest.mark.parametrize(
+    "failure", ["echo 'bwrap: Resource temporarily unavailable' >&2; exit 1", "kill -9 $$"]
+)
+@pytest.mark.any_dsh
+def test_nor_does_a_shortage_that_a_model_can_cause(dsh, outside, failure):
+    (is_short := outside / "is-short").touch()
+    dsh.start(dsh_patch(), rows=with_runner(outside, f"if [ -e {is_short} ]; then {failure}; fi"))
+    assert (dsh.rescues(), dsh.workers()) == (False, [])
+    assert "Wait until the machine is less busy" in dsh.slash()
+    is_short.unlink()
+    eventually(dsh.rescues)
+    assert is_confined(dsh)
+
+
+@pytest.mark.any_dsh
+def test_a_sandbox_that_hides_the_copy_is_named_and_the_remedy_works(dsh, data, outside):
+    hides = f'for word; do shift; [ "$word" != -- ] || set -- "$@" --tmpfs {data}; '
+    rows = with_runner(outside, f'{hides} set -- "$@" "$word"; done')
+    dsh.cli("install")
+    assert not dsh.start(rows=rows).rescues()
+    assert "DSH's sandbox hides that file" in dsh.slash()
+    dsh.stop()
+    assert "Mended" not in dsh.cli("install").words
+    assert "Mended" in dsh.cli("install", XDG_DATA_HOME=str(outside / "elsewhere")).words
+    assert dsh.start(rows=rows).rescues()
 
 
 @pytest.mark.any_dsh

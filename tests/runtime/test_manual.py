@@ -194,7 +194,11 @@ def test_each_rules_example_gets_the_words_beside_it_and_the_readme_quotes_them(
 def test_the_manual_explains_every_reason_and_every_fault():
     manual = page("docs/troubleshooting.md")
     faults = [
-        *(name for name in REMEDIES if not re.search("exposed|unreadable|disk", name)),
+        *(
+            name
+            for name in REMEDIES
+            if not re.search("exposed|unreadable|hidden|sandbox|disk", name)
+        ),
         "row-broken",
         "calls-missed",
         "not-installed",

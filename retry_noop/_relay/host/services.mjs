@@ -5,6 +5,7 @@
 import { tmpdir } from 'node:os'
 
 import { attempt } from '../attempt.mjs'
+import contract from '../contract.json' with { type: 'json' }
 
 /**
  * @typedef {object} SandboxRequest
@@ -21,7 +22,6 @@ const BACKEND_OF = new Map([
   ['edit', 'fs'],
   ['apply_patch', 'fs'],
 ])
-const CONFINE_MS = 8000
 const FULL_ACCESS = 'danger-full-access'
 const BACKENDS = /** @type {const} */ (['shell', 'fs'])
 
@@ -117,7 +117,8 @@ export function servicesOf(root, standAside) {
     const answer = sandbox.confine(argv, policy)
     // Another plugin's provider may wait for another machine.
     return new Promise((resolve, reject) => {
-      setTimeout(() => reject(new Error("DSH's sandbox did not answer")), CONFINE_MS).unref()
+      const giveUp = () => reject(new Error("DSH's sandbox did not answer"))
+      setTimeout(giveUp, contract.patienceSeconds * 1000).unref()
       Promise.resolve(answer).then(resolve, reject)
     })
   }

@@ -68,6 +68,7 @@ export class Launcher {
   }
 
   async #inTheSandbox() {
+    checkFile(this.#paths[0], (python) => accessSync(python, constants.X_OK))
     const boundTrail = this.#bindTrail()
     try {
       const { realPath } = boundTrail

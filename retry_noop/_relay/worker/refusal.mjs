@@ -1,6 +1,6 @@
 /** @import { Code } from '../status/faults.mjs' */
 
-/** Why the worker is not even started. It costs no process, so the next call may ask again. */
+/** Why the worker is not even started. */
 export class Refusal extends Error {
   /**
    * @param {string} cause

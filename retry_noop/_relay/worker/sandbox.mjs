@@ -1,6 +1,7 @@
 // Puts the worker into DSH's own sandbox, with the trail as its workspace. Code that a model plants
 // in the worker, or in its Python, can then write nowhere else but in the temporary folder.
 
+/** @import { ExecException } from 'node:child_process' */
 /** @import { Confine } from '../host/dsh.js' */
 /** @import { Command } from './launch.mjs' */
 
@@ -13,6 +14,7 @@ import contract from '../contract.json' with { type: 'json' }
 
 // bubblewrap gives a command new, empty ones. TMPDIR has no say, as a model's .env may set it.
 const HIDDEN_FOLDERS = ['/tmp', '/dev/shm']
+const SHORTAGE = /EAGAIN|ENOMEM|ENOSPC|E[MN]FILE|temporarily|allocate|no space|too many/i
 
 // bubblewrap ends with its parent, and the last records would end with it. So its parent is this
 // shell, which outlasts DSH, but not by long: descriptor 3 closes when the relay has gone.
@@ -48,9 +50,11 @@ export async function canConfine(confine, paths) {
     await promisify(execFile)(program, args, { cwd: '/', env: { PATH: process.env.PATH }, timeout })
     return true
   } catch (error) {
-    // A model can keep the machine busy, so that is no answer.
-    const { killed, code } = /** @type {import('node:child_process').ExecException} */ (error)
-    if (killed || `${code}` === 'EAGAIN') throw new Error("DSH's sandbox did not start in time")
+    const { signal, code, stderr } = /** @type {ExecException} */ (error)
+    // A model can keep the machine busy, or use something up, so that is no answer.
+    if (signal || SHORTAGE.test(`${code} ${stderr}`)) {
+      throw new Error(`DSH's sandbox did not start (${signal ?? (stderr?.trim() || code)})`)
+    }
     return false
   }
 }

@@ -21,6 +21,8 @@ import { Refusal } from './refusal.mjs'
 const FAULTS_BY_CHANCE = 2
 const MAX_PAUSE_MS = 30_000
 const RECHECK_MS = 1000
+// What bubblewrap and Python say of a file that the relay has just found.
+const CANNOT_SEE_A_FILE = /execvp|can't open file/
 const FAULT_WORDS = {
   'worker-missing': 'the worker cannot be started',
   'trail-unwritable': 'the audit trail cannot be written',
@@ -136,15 +138,18 @@ export class Worker {
 
   async #start() {
     this.#retire()
-    try {
-      const { command, boundTrail } = await this.#launcher.prepare()
-      const pipe = new Pipe(command, (code, cause) => this.#fail(code, cause))
-      this.#running = { pipe, boundTrail }
-      return this.#running
-    } catch (error) {
-      if (!(error instanceof Refusal)) this.#countFault()
-      throw error
-    }
+    const { command, boundTrail } = await this.#launcher.prepare().catch((error) => {
+      if (error instanceof Refusal) throw error
+      this.#countFault()
+      throw new Refusal(error?.message, 'worker-sandbox')
+    })
+    const pipe = new Pipe(command, (code, cause) => {
+      this.#countFault()
+      const isHidden = boundTrail && CANNOT_SEE_A_FILE.test(cause)
+      this.#faults.report(code, cause, isHidden ? 'worker-hidden' : undefined)
+    })
+    this.#running = { pipe, boundTrail }
+    return this.#running
   }
 
   #retire() {
@@ -170,15 +175,6 @@ export class Worker {
     // The worker may hold the end of a retry until there is room for it.
     clearTimeout(this.#recheck)
     this.#recheck = setTimeout(() => this.converse()({ type: 'report' }), RECHECK_MS).unref()
-  }
-
-  /**
-   * @param {Code} code
-   * @param {string} cause
-   */
-  #fail(code, cause) {
-    this.#countFault()
-    this.#faults.report(code, cause)
   }
 
   #countFault() {
