@@ -53,6 +53,7 @@ def test_nor_does_another_plugins_tool_get_a_request_that_no_gate_saw(dsh):
     assert (dsh.read(Call("act", asking(FULL))), dsh.notes) == ("Error: no escalation here", [])
 
 
-def test_nor_win_one_by_asking_in_its_own_words(dsh):
+@pytest.mark.parametrize("fields", [UNEXPLAINED, asking("require_escalated")])
+def test_nor_win_one_by_asking_in_its_own_words(dsh, fields):
     dsh.plug(f"{GRANTS}; {ASKS_IN_ITS_OWN_WORDS}")
-    assert (dsh.read(Call("act", UNEXPLAINED)), dsh.notes) == ("cancelled", [])
+    assert (dsh.read(Call("act", fields)), dsh.notes) == ("cancelled", [])

@@ -5,6 +5,7 @@
 const FIELDS = ['sandbox_permissions', 'justification']
 /** @type {unknown[]} */
 const NARROW_TO_WIDE = ['read-only', 'workspace-write', 'danger-full-access']
+const MEANS_NONE = /^(|null|none|default|use_default)$/i
 
 /** @param {unknown} args whatever the model sent, which need not be an object */
 export function carriesFields(args) {
@@ -29,6 +30,17 @@ export function split(args) {
  */
 export function askForMoreThan(fields, mode) {
   return NARROW_TO_WIDE.indexOf(fields.sandbox_permissions) > NARROW_TO_WIDE.indexOf(mode)
+}
+
+/**
+ * Another plugin's tool may have modes of its own.
+ * @param {Arguments} fields
+ * @param {string | undefined} mode
+ */
+export function mayAskForMoreThan(fields, mode) {
+  const { sandbox_permissions: word } = fields
+  if (NARROW_TO_WIDE.includes(word)) return askForMoreThan(fields, mode)
+  return mode !== NARROW_TO_WIDE.at(-1) && typeof word === 'string' && !MEANS_NONE.test(word.trim())
 }
 
 /** @param {Arguments} fields */

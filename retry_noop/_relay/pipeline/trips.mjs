@@ -5,11 +5,11 @@
 /** @import { Ask } from '../worker/worker.mjs' */
 
 import { factsOf } from './facts.mjs'
-import { askForMoreThan, giveAReason } from './fields.mjs'
+import { askForMoreThan, giveAReason, mayAskForMoreThan } from './fields.mjs'
 
 /**
  * @typedef {object} Forecast
- * @property {boolean} [asksForMore] the fields ask for more than the session has
+ * @property {boolean} [asksForMore] the fields ask, or may ask, for more than the session has
  * @property {boolean} [asksForLess] they ask for less
  * @property {string} [rejection] the words in which DSH is expected to reject them
  */
@@ -33,8 +33,9 @@ export async function forecast(ask, exec, request, signal) {
   const reply = await unlessAborted(ask({ type: 'forecast', ...factsOf(exec, request) }), signal)
   if (reply?.action !== 'correct') return undefined
   // Invariant 2: a model may have tampered with the worker, so it has no say in these two steps.
-  const asksForMore = askForMoreThan(request.fields, request.mode)
-  if (asksForMore && giveAReason(request.fields)) return undefined
+  const { fields, mode } = request
+  if (askForMoreThan(fields, mode) && giveAReason(fields)) return undefined
+  const asksForMore = mayAskForMoreThan(fields, mode)
   return { ...request, asksForMore, asksForLess: reply.narrower, rejection: reply.rejection }
 }
 
