@@ -12,12 +12,11 @@ from .._health.findings import Diagnosis
 from .._health.own_worker import lay_own_worker, try_own_worker
 from .._health.setup import read_setup
 from .._home import Home
-from .._install.reach import Reach
 from .._install.row import Worker
 from .._policy.settings import as_config
 from .options import dsh_option, home_option, json_option
 from .output import echo, say, say_json, say_verbatim, wrapped
-from .status import describe, name_the_other_home, say_reach, show_what_was_not_checked
+from .status import describe, name_the_other_home, show_what_was_not_checked
 
 _INDENT = " " * 15
 _COLOURS = {"rescued": "green", "not rescued": "red", "fixed by this DSH": "green", "off": "yellow"}
@@ -51,12 +50,8 @@ def doctor(home: Home, dsh: str | None, as_json: bool) -> None:
         _show_faults_that_fail_no_check(diagnosis)
     show_what_was_not_checked(diagnosis)
     name_the_other_home(home)
-    reach = checking.reach_of_a_model(diagnosis.setup, trial)
-    if reach:
-        say()
-        say_reach(reach, diagnosis.setup)
     say()
-    say(_verdict(diagnosis, worker, trial, checks, reach))
+    say(_verdict(diagnosis, worker, trial, checks))
     sys.exit(0 if all(check.ok for check in checks) else 1)
 
 
@@ -90,9 +85,7 @@ def _show_faults_that_fail_no_check(diagnosis: Diagnosis) -> None:
             say(describe(finding, diagnosis.setup.home))
 
 
-def _verdict(
-    diagnosis: Diagnosis, worker: Worker, trial: Trial, checks: Sequence[Check], reach: Reach | None
-) -> str:
+def _verdict(diagnosis: Diagnosis, worker: Worker, trial: Trial, checks: Sequence[Check]) -> str:
     failed = list(dict.fromkeys(check.name for check in checks if not check.ok))
     setup = diagnosis.setup
     if failed == ["dsh"]:
@@ -101,7 +94,7 @@ def _verdict(
         verdict = f"Not healthy. Failed: {', '.join(failed)}."
     elif any(finding.status == "mended" for finding in diagnosis.findings):
         verdict = "Mended, but not yet proved in your own home: start DSH again."
-    elif reach:
+    elif checking.reach_of_a_model(setup, trial):
         verdict = "It works at full access only."
     elif setup.worker not in (None, worker):
         verdict = "It works with this command's worker. That of this home was not tried."

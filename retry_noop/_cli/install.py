@@ -22,7 +22,7 @@ from .._policy.settings import DEFAULT_TOOLS, Settings, read_settings
 from .._trail.limit import limit_of
 from .options import home_option
 from .output import say
-from .status import name_the_other_home, say_advice, say_reach, show_diagnosis
+from .status import name_the_other_home, say_advice, show_diagnosis
 
 
 @click.command()
@@ -76,7 +76,7 @@ def install_and_tell(home: Home, given: Mapping[str, Any]) -> Diagnosis:
     diagnosis = diagnose(home, tried=[unwritable_trail(trail_fault)] if trail_fault else [])
     show_diagnosis(diagnosis)
     if IS_NEVER_CONFINED and row.worker and (reach := within_reach(row.worker)):
-        say_reach(reach, diagnosis.setup)
+        say(f"{reach.warning} Then install retry-noop again.")
     return diagnosis
 
 

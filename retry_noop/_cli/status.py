@@ -7,7 +7,6 @@ from .._health.advice import Advice, install_command
 from .._health.findings import Diagnosis, Finding
 from .._health.setup import Setup
 from .._home import Home
-from .._install.reach import Reach
 from .._policy.rules import MEANINGS, NAMED_ONLY
 from .._shell import command
 from .output import cut, local_time, say, say_verbatim
@@ -36,15 +35,6 @@ def show_diagnosis(diagnosis: Diagnosis, advice: Iterable[Advice] = ()) -> None:
         )
         offer(install_command(setup))
     show_what_was_not_checked(diagnosis)
-
-
-def say_reach(reach: Reach, setup: Setup) -> None:
-    say(f"Confined sessions will get no rescue: {reach.cause}.")
-    if setup.mounted_by == "dsh_patch":
-        say(f"{reach.step} Then run your program again.")
-    else:
-        say(f"{reach.step} Then run:")
-        say_verbatim(install_command(setup))
 
 
 def show_what_was_not_checked(diagnosis: Diagnosis) -> None:

@@ -18,7 +18,7 @@ from .episodes import Episode, noted_episodes
 from .findings import Diagnosis, Finding, Remedy, Status
 from .missed import missed_episodes
 from .notes import Fault, end_of_the_present, is_past
-from .probes import fault_now, missing_file_of, probe
+from .probes import fault_now, missing_file_of, past_exposures, probe
 from .setup import Setup, read_setup
 
 _ALL_TIME = Window()
@@ -60,6 +60,8 @@ def diagnose(
     findings = [_standing(fault, setup, fails_gate=False) for fault in probed]
     for episode in sorted(episodes, key=lambda one: one.fault.time, reverse=True):
         findings.append(_of_evidence(episode, setup, window, probed))
+    # After the evidence, since a load that was refused knows the better remedy.
+    findings += [_standing(fault, setup, fails_gate=False) for fault in past_exposures(setup)]
     # Missed calls say more than the absence behind them, and a pruned note is no absence.
     has_missed = any(not one.load and not one.ended for one in episodes)
     if is_gate and not has_missed and not notes_gone:

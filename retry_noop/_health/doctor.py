@@ -13,10 +13,10 @@ from .._policy.advice import Need, with_all
 from .._policy.rules import ALL_RULES, RULES, Rule
 from .._policy.settings import DEFAULT_TOOLS, Settings
 from .._shell import command
-from .advice import advise, install_command
+from .advice import advise, install_command, remedy_for
 from .findings import Diagnosis, Finding
-from .home_notes import read_exposures
-from .own_worker import is_unconfined, where_it_ran
+from .own_worker import where_it_ran
+from .probes import is_unconfined, past_exposures
 from .running import describe_pids, loaded_by
 from .setup import Setup
 from .trial.dsh import DshError
@@ -102,18 +102,19 @@ def check_worker(diagnosis: Diagnosis, worker: Worker, trial: Trial) -> Iterator
     if has_failed or not setup.mounted_by or setup.is_copy or setup.is_outdated:
         return
     where = where_it_ran(setup, trial.is_worker_confined)
-    if setup.own_row and is_unconfined(setup, trial.is_worker_confined):
-        for path, folder in read_exposures(setup.home).items():
-            if path in (setup.worker or ()):
-                cause = f"a confined model could write to {folder}, and so to {path}"
-                yield _needs_install(setup, "worker", f"{cause} [worker-missing]. {where}")
-                return
-    if setup.worker in (None, worker):
-        yield Check("worker", True, f"starts and answers. {where}")
-    else:
+    is_own = setup.worker in (None, worker)
+    detail = f"starts and answers. {where}"
+    if not is_own:
         other = " with ".join(setup.worker or ())
-        remark = f"This home uses {other}, which was not tried."
-        yield Check("worker", True, f"this command's own starts and answers. {where}", remark)
+        detail = f"this command's own {detail} This home uses {other}, which was not tried."
+
+    if exposure := next(past_exposures(setup, trial.is_worker_confined), None):
+        yield _needs_install(setup, "worker", f"{exposure.cause} [{exposure.code}]. {where}")
+    elif reach := reach_of_a_model(setup, trial):
+        remedy = remedy_for(reach.remedy, setup, setup.mounted_by == "dsh_patch")
+        yield Check("worker", True, f"{detail} But {reach.cause}.", *remedy)
+    else:
+        yield Check("worker", True, detail)
 
 
 def reach_of_a_model(setup: Setup, trial: Trial) -> Reach | None:

@@ -22,7 +22,7 @@ class DshNote(msgspec.Struct, frozen=True):
     command: tuple[str, ...] = ()
     """Empty if it would start some app around DSH, and not DSH's command line."""
     is_worker_confined: bool | None = None
-    """None if that DSH has not needed the worker."""
+    """When a DSH last needed it in this home, if any has."""
 
     @property
     def can_be_run(self) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .._install.dry_run import WorkerError, dry_run
-from .._install.reach import IS_NEVER_CONFINED
 from .._install.row import Worker
 from .._install.worker import copy_worker, in_data_folder, is_damaged
 from .home_notes import read_dsh_note
@@ -35,15 +34,9 @@ def try_own_worker(setup: Setup) -> Iterator[Fault]:
         yield fault_now(error.code, str(error))
 
 
-def is_unconfined(setup: Setup, in_the_proof: bool | None) -> bool:
-    """This home's DSH may have another sandbox than the proof's, so its word comes first."""
-    in_this_home = read_dsh_note(setup.home).is_worker_confined
-    return IS_NEVER_CONFINED or (in_the_proof if in_this_home is None else in_this_home) is False
-
-
 def where_it_ran(setup: Setup, in_the_proof: bool | None) -> str:
     in_this_home = read_dsh_note(setup.home).is_worker_confined
     places = [] if in_the_proof is None else [f"It ran {_WHERE[in_the_proof]}."]
     if in_this_home not in (None, in_the_proof):
-        places.append(f"The last DSH in this home ran it {_WHERE[bool(in_this_home)]}.")
+        places.append(f"In this home, it last ran {_WHERE[bool(in_this_home)]}.")
     return " ".join(places) or "Whether DSH's sandbox takes it is not known."

@@ -6,10 +6,12 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from .._install.modules import build_id, is_intact
+from .._install.reach import IS_NEVER_CONFINED
 from .._install.row import Row, Worker
 from .._policy.settings import salvage_settings
 from .._trail.disk import try_new_file
 from .._worker.protocol import TrailFault
+from .home_notes import read_dsh_note, read_exposures
 from .notes import Fault
 from .setup import Setup
 
@@ -29,6 +31,20 @@ def probe(setup: Setup) -> Iterator[Fault]:
             try_new_file(home.trail if os.path.lexists(home.trail) else home.path)
         except OSError as error:
             yield unwritable_trail(TrailFault.of(error))
+
+
+def is_unconfined(setup: Setup, in_the_proof: bool | None = None) -> bool:
+    """This home's DSH may have another sandbox than the proof's, so its word comes first."""
+    in_this_home = read_dsh_note(setup.home).is_worker_confined
+    return IS_NEVER_CONFINED or (in_the_proof if in_this_home is None else in_this_home) is False
+
+
+def past_exposures(setup: Setup, in_the_proof: bool | None = None) -> Iterator[Fault]:
+    """For which the relay will refuse to start the row's worker."""
+    for path, folder in read_exposures(setup.home).items() if setup.own_row else ():
+        if path in (setup.worker or ()) and is_unconfined(setup, in_the_proof):
+            cause = f"a confined model could write to {folder}, and so to {path}"
+            yield fault_now("worker-missing", cause)
 
 
 def missing_file_of(worker: Worker) -> Fault | None:

@@ -13,8 +13,12 @@ IS_NEVER_CONFINED = os.name == "nt"
 
 class Reach(NamedTuple):
     cause: str
-    step: str
-    """What to do ahead of the next `install` or `dsh_patch`."""
+    remedy: str
+
+    @property
+    def warning(self) -> str:
+        step = REMEDIES[self.remedy]["first"]
+        return f"retry-noop will rescue no confined call: {self.cause}. {step}"
 
 
 def within_reach(worker: Worker) -> Reach | None:
@@ -30,7 +34,7 @@ def within_reach(worker: Worker) -> Reach | None:
     remedies = {worker.python: "worker-python-exposed", worker.folder: "worker-copy-exposed"}
     remedy = remedies[reached[0]] if len(reached) == 1 else "worker-exposed"
     cause = f"a confined model that works here may write to {' and '.join(reached)}"
-    return Reach(cause, REMEDIES[remedy]["first"])
+    return Reach(cause, remedy)
 
 
 def _lies_in(path: str, folder: Path) -> bool:

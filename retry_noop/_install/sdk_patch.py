@@ -21,7 +21,7 @@ def make_patch(settings: Settings) -> tuple[Path, str | None]:
     if fault := _fault_of(entry, worker):
         return path, f"retry-noop will rescue nothing: {fault}"
     if IS_NEVER_CONFINED and (reach := within_reach(worker)):
-        return path, f"retry-noop will rescue no confined call: {reach.cause}. {reach.step}"
+        return path, reach.warning
     return path, None
 
 

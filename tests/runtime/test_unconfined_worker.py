@@ -10,7 +10,7 @@ import pytest
 from retry_noop import dsh_patch
 
 from ..calls import BLANK, CONFINED, FULL, NARROWER, READ_ONLY, RESCUED, write
-from ..processes import arguments_of, cli
+from ..processes import arguments_of, cli, suggested
 from .planting import REJECTED, WholePython, plants
 
 pytestmark = [pytest.mark.any_dsh, pytest.mark.linux]
@@ -76,7 +76,7 @@ def test_full_access_gets_its_rescues(dsh, why):
         False,
     )
     said = dsh.cli("doctor", "--dsh=none", check=False).words
-    assert "The last DSH in this home ran it outside DSH's sandbox." in said
+    assert "In this home, it last ran outside DSH's sandbox." in said
 
 
 def test_a_python_in_the_project_is_never_started(project, outside):
@@ -148,6 +148,20 @@ def test_a_session_that_goes_on_after_the_install_counts_again(project, monkeypa
     assert not rescues(start(in_another_project(dsh)))
     start(in_another_project(dsh), mode=FULL).stop()
     assert "FAIL worker a confined model could" in dsh.cli("doctor", check=False, PATH="").words
+
+
+def test_no_command_says_healthy_of_a_worker_that_will_be_refused(project, monkeypatch):
+    dsh = project
+    monkeypatch.setenv("XDG_DATA_HOME", str(dsh.workspace))
+    dsh.cli("install", "--rules=all")
+    assert rescues(start(dsh, mode=FULL))
+    dsh.stop()
+    start(dsh).run()
+    dsh.stop()
+    assert "a confined model could write to" in (done := dsh.cli("audit")).words
+    cli(*suggested(done))
+    assert rescues(start(in_another_project(dsh)))
+    assert "Healthy" in dsh.cli("audit").words
 
 
 def test_only_its_own_sessions_count_against_dsh_patch(project, monkeypatch):

@@ -5,15 +5,16 @@ import { dirname, join } from 'node:path'
 
 import contract from '../contract.json' with { type: 'json' }
 import { thisProgram } from '../host/program.mjs'
-import { writeJson } from './files.mjs'
+import { readJson, writeJson } from './files.mjs'
 
 /**
  * The keys are those of `DshNote` in home_notes.py.
  * @param {string} trail
- * @param {boolean} [isWorkerConfined] not known until the worker is first needed
+ * @param {boolean} [isWorkerConfined] until the worker is first needed, the last answer stands
  */
 export function noteDsh(trail, isWorkerConfined) {
   const { command, runs } = thisProgram()
-  const note = { trail, command: runs ? command : [], is_worker_confined: isWorkerConfined }
-  writeJson(join(dirname(trail), contract.dshNote), note)
+  const file = join(dirname(trail), contract.dshNote)
+  isWorkerConfined ??= readJson(file)?.is_worker_confined
+  writeJson(file, { trail, command: runs ? command : [], is_worker_confined: isWorkerConfined })
 }
