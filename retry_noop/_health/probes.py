@@ -2,14 +2,18 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Literal
 
+from .._files import open_own_file
+from .._home import Home
 from .._install.modules import build_id, is_intact
 from .._install.reach import IS_NEVER_CONFINED
 from .._install.row import Row, Worker
 from .._policy.settings import salvage_settings
 from .._trail.disk import try_new_file
+from .._trail.segments import LOCK, segments
 from .._worker.protocol import TrailFault
 from .home_notes import read_dsh_note, read_exposures
 from .notes import Fault
@@ -28,7 +32,7 @@ def probe(setup: Setup) -> Iterator[Fault]:
         yield from _faults_of(setup.row, setup)
     if setup.mounted_by:
         try:
-            try_new_file(home.trail if os.path.lexists(home.trail) else home.path)
+            _try_the_trail(home)
         except OSError as error:
             yield unwritable_trail(TrailFault.of(error))
 
@@ -71,6 +75,18 @@ def unwritable_trail(fault: TrailFault) -> Fault:
 
 def fault_now(code: str, cause: str, remedy: str | None = None) -> Fault:
     return Fault(datetime.now(UTC), code, cause, remedy=remedy)
+
+
+def _try_the_trail(home: Home) -> None:
+    """Raise the OSError that a write would, without waiting for the lock."""
+    if not os.path.lexists(home.trail):
+        try_new_file(home.path)
+        return
+    try_new_file(home.trail)
+    # One run of DSH as root may have left these.
+    for path in [home.trail / LOCK, *segments(home.trail)[-1:]]:
+        with suppress(FileNotFoundError):
+            os.close(open_own_file(path, os.O_RDWR))
 
 
 def _faults_of(row: Row, setup: Setup) -> Iterator[Fault]:

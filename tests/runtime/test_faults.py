@@ -242,6 +242,8 @@ def test_a_disk_that_cannot_sync_or_lock(guest, data, outside, call, number, cau
         assert ("is not working" in said, "found 1 narrower" in said) == (True, True)
         assert {outcome for outcome, _ in guest.outcomes()[1:]} <= {"declined"}
     flag.unlink()
+    guest.home = guest.home.rename(guest.home.with_name("moved"))
+    guest.cli("install")
     assert guest.start().rescues()
     assert "Healthy" in guest.cli("audit").words
 

@@ -193,3 +193,13 @@ def test_one_tools_fault_explains_only_that_tools_calls(home, run, tool, is_miss
     note_load(home, faults=[fault], ended=None)
     write_log(home, COVERED, mode=FULL)
     assert ("[calls-missed]" in run("audit").words) == is_missed
+
+
+@pytest.mark.parametrize("name", ["audit.lock", "audit-000002.jsonl"])
+def test_a_file_that_the_worker_cannot_open_is_not_mended_until_it_can(home, run, name):
+    (obstacle := home / "retry-noop" / name).unlink(missing_ok=True)
+    obstacle.mkdir()
+    note_load_at(home, hours_on(0), "trail-unwritable")
+    assert codes_in(run("audit").stdout, ["not working"]) == {"trail-unwritable"}
+    obstacle.rmdir()
+    assert codes_in(run("audit").stdout, ["Mended"]) == {"trail-unwritable"}
