@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import sys
 
 from ._home import Home
 
@@ -17,6 +18,14 @@ def command(*words: str, home: Home | None = None) -> str:
     return " ".join(
         ["retry-noop", *map(_for_powershell if os.name == "nt" else shlex.quote, words)]
     )
+
+
+def how_to_take_over(home: Home) -> str:
+    """For a home that this user is kept out of, as when root has built it into an image."""
+    if sys.platform == "win32":
+        return "Give this user full control of the DSH home"
+    chown = shlex.join(["chown", "-R", str(os.getuid()), str(home.path)])
+    return f"If another user made the home, have root run `{chown}`"
 
 
 def _for_powershell(word: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from .._errors import UserError
 from .._health.advice import advise_on_the_row
 from .._health.diagnose import diagnose
 from .._health.findings import Diagnosis
@@ -19,6 +20,7 @@ from .._install.row import Row
 from .._policy.advice import Need
 from .._policy.rules import ALL_RULES, DEFAULT_RULES, RULES
 from .._policy.settings import DEFAULT_TOOLS, Settings, read_settings
+from .._shell import how_to_take_over
 from .._trail.limit import limit_of
 from .options import home_option
 from .output import say
@@ -56,7 +58,10 @@ def install(home: Home, max_trail_mb: float | None, **names: tuple[str, ...]) ->
 
 
 def install_and_tell(home: Home, given: Mapping[str, Any]) -> Diagnosis:
-    row, time, before, has_mended, trail_fault = installer.install(home, given)
+    try:
+        row, time, before, has_mended, trail_fault = installer.install(home, given)
+    except PermissionError as error:
+        raise UserError(f"{error}. {how_to_take_over(home)}") from None
     note_install(home.trail, time, row.config, has_mended)
     settings = read_settings({**row.settings, "max_trail_mb": limit_of(home.trail)})
     say(f"Installed in {home.patch}")

@@ -103,3 +103,14 @@ def test_a_copy_that_another_user_made(dsh, data, outside, as_a_stranger):
     cli(*arguments_of(slash.splitlines()[0].partition("Then run: ")[2]), python=python)
     assert dsh.start(dsh_bin=their_dsh).rescues()
     data.chmod(0o700)
+
+
+@pytest.mark.linux
+def test_a_home_that_another_user_made(dsh, as_a_stranger):
+    python, _ = as_a_stranger
+    dsh.cli("install")
+    dsh.home.chmod(0)
+    for command in ("audit", "install"):
+        done = cli(command, python=python, check=False, DSH_HOME=str(dsh.home))
+        assert f"have root run `chown -R 54321 {dsh.home}`" in done.words + done.stderr
+    dsh.home.chmod(0o700)
