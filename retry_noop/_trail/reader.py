@@ -6,7 +6,7 @@ import warnings
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from datetime import UTC, datetime
+from datetime import MAXYEAR, MINYEAR, UTC, datetime
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -26,9 +26,11 @@ _decode = msgspec.json.Decoder(Record).decode
 
 def parse(line: bytes) -> Record | None:
     try:
-        return _decode(line.removeprefix(BOM_UTF8))
+        record = _decode(line.removeprefix(BOM_UTF8))
     except (ValueError, RecursionError, msgspec.DecodeError):
         return None
+    # A time at either end of the calendar cannot be put into another zone.
+    return record if MINYEAR < record.time.year < MAXYEAR else None
 
 
 def read_trail(directory: str | os.PathLike[str]) -> Iterator[Record]:

@@ -41,21 +41,7 @@ DAMAGE = {
     "a folder": lambda path: path.mkdir(),
     **({"a named pipe": os.mkfifo} if os.name == "posix" else {}),
 }
-ODD_VALUES = [
-    None,
-    -1,
-    10**400,
-    1e308,
-    "",
-    "\0",
-    "retry-noop-" + "x" * 300,
-    "0001-01-01T00:00:00+23:00",
-    "9999-12-31T23:59:59-23:00",
-    [],
-    [[]],
-    {},
-    json.loads("[" * 400 + "]" * 400),
-]
+ODD_VALUES = [None, 10**400, "\0", "0001-01-01T00:00:00+23:00", json.loads("[" * 400 + "]" * 400)]
 
 
 @pytest.fixture

@@ -81,11 +81,12 @@ def test_past_its_bound_the_trail_drops_the_oldest(tmp_path, earlier_bound):
     [
         FORMAT_1[:50].encode(),
         FORMAT_1.replace('"v":1', '"v":2').encode(),
+        FORMAT_1.replace("2026-12-25T14:30:00.000001Z", "0001-01-01T00:00:00+23:00").encode(),
         b'{"some":"other log"}\n',
         b"\xff\x00\xfe\n",
         b'{"x":' + b"[" * 100_000 + b"\n",
     ],
-    ids=["torn", "newer", "foreign", "binary", "deep"],
+    ids=["torn", "newer", "year 1", "foreign", "binary", "deep"],
 )
 def test_a_stray_line_is_counted_and_hides_nothing_else(tmp_path, stray):
     trail, records = AuditTrail(tmp_path), [record(), record()]
