@@ -87,7 +87,8 @@ def show_summary(summary: Summary, check: FailOn, with_home: bool, calls: bool) 
     if summary.narrower:
         whose = "its session has" if summary.narrower == 1 else "their sessions have"
         some = count_of(summary.narrower, "call")
-        say(f"{some} asked for a tighter sandbox than {whose}, and ran in the session's own.")
+        ran = "ran, or may have," if summary.outcomes["interrupted"] else "ran"
+        say(f"{some} asked for a tighter sandbox than {whose}, and {ran} in the session's own.")
     for by, groups in [("rule", summary.by_rule), ("tool", summary.by_tool)]:
         click.echo("\n".join(["", *_group_table(by, groups, {})]))
     if check.offenders:
