@@ -23,7 +23,7 @@ def command(*words: str, home: Home | None = None) -> str:
 def how_to_take_over(home: Home) -> str:
     """For a home that this user is kept out of, as when root has built it into an image."""
     if sys.platform == "win32":
-        return "Give this user full control of the DSH home"
+        return "If another user made the home, give this user full control of it"
     chown = shlex.join(["chown", "-R", str(os.getuid()), str(home.path)])
     return f"If another user made the home, have root run `{chown}`"
 

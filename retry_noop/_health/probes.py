@@ -84,7 +84,7 @@ def _try_the_trail(home: Home) -> None:
         return
     try_new_file(home.trail)
     # One run of DSH as root may have left these.
-    for path in [home.trail / LOCK, *segments(home.trail)[-1:]]:
+    for path in [str(home.trail / LOCK), *segments(home.trail)[-1:]]:
         with suppress(FileNotFoundError):
             os.close(open_own_file(path, os.O_RDWR))
 

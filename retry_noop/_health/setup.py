@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from .._errors import UserError
-from .._files import read_small
+from .._files import patiently, read_small
 from .._home import Home
 from .._install.modules import build_id, modules_folder
 from .._install.row import Row, Worker, worker_in
@@ -150,7 +150,7 @@ def is_same(one: str | Path | None, other: Path) -> bool:
 
 def _read_row(home: Home) -> Row | None:
     try:
-        read_small(home.patch)
+        patiently(lambda: read_small(home.patch))
     except (FileNotFoundError, NotADirectoryError):
         return None
     except PermissionError as error:

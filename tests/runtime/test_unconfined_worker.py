@@ -158,7 +158,8 @@ def test_no_command_says_healthy_of_a_worker_that_will_be_refused(project, monke
     dsh.stop()
     start(dsh).run()
     dsh.stop()
-    assert "a confined model could write to" in (done := dsh.cli("audit")).words
+    done = dsh.cli("audit")
+    assert "a confined model could write to" in done.words
     cli(*suggested(done))
     assert rescues(start(in_another_project(dsh)))
     assert "Healthy" in dsh.cli("audit").words
