@@ -41,16 +41,21 @@ _laid_down: set[Path] = set()
 
 # msgspec is compiled for one version of Python, and its own error would not say so.
 _ENTRY = """\
+import gc
 import sys
 
 version = "%d.%d" % sys.version_info[:2]
 if version != "{version}":
     sys.exit("its copy is for Python {version}, but %s is Python %s" % (sys.executable, version))
 
-sys.modules["ssl"] = None  # asyncio would load it, and the worker opens no connection.
+# The first rescue waits for the imports. asyncio and shutil would load these, which go unused.
+sys.modules.update(ssl=None, bz2=None, lzma=None, zlib=None)
+gc.disable()
 
 from retry_noop._worker.main import main
 
+gc.freeze()
+gc.enable()
 main()
 """
 
