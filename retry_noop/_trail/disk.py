@@ -4,10 +4,13 @@ import errno
 import os
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
+
+from .._files import open_own_file
 
 if sys.platform != "win32":
     import fcntl
@@ -28,6 +31,43 @@ def locking_in(directory: Path) -> Iterator[None]:
         if error.errno in _NO_LOCKS:
             raise DiskError(f"{directory} has no file locks ({error.strerror})") from None
         raise
+
+
+def open_lock(path: Path) -> int:
+    return open_own_file(path, os.O_RDWR | os.O_CREAT)
+
+
+def lock(descriptor: int, directory: Path, seconds: float) -> bool:
+    """False if another holds it for that long."""
+    deadline = time.monotonic() + seconds
+    with locking_in(directory):
+        while not _lock_if_free(descriptor):
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.002)
+    return True
+
+
+def _lock_if_free(descriptor: int) -> bool:
+    # filelock takes the same lock everywhere, but its import is a sixth of the worker's start.
+    if sys.platform == "win32":
+        from filelock import lock_descriptor
+
+        return lock_descriptor(descriptor, blocking=False)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):  # Some file systems say the second.
+        return False
+    return True
+
+
+def unlock(descriptor: int) -> None:
+    if sys.platform == "win32":
+        from filelock import unlock_descriptor
+
+        unlock_descriptor(descriptor)
+    else:
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
 
 
 def sync(file: IO[bytes], directory: Path) -> None:
@@ -60,19 +100,12 @@ def try_new_file(directory: Path, only_for_room: bool = False) -> None:
         with _nameless_file(directory) as file:
             file.write(b"\n")
             if not only_for_room:
-                _try_a_lock(file, directory)
+                lock(file.fileno(), directory, seconds=0)
                 sync(file, directory)
     except DiskError:
         raise
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(directory)) from None
-
-
-def _try_a_lock(file: IO[bytes], directory: Path) -> None:
-    # Not by filelock, whose import would slow every command that reads.
-    if sys.platform != "win32":
-        with locking_in(directory):
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 def _nameless_file(directory: Path) -> IO[bytes]:

@@ -10,12 +10,13 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from .._files import is_real_folder, make_own_folder
+from .._files import make_own_folder, open_own_file
+from .disk import lock, open_lock, unlock
 
-_FOLDER = "writers"
 _MARK_LENGTH = 8
 _MARK = "[0-9a-f]" * _MARK_LENGTH
-_held: dict[Path, object] = {}
+_held: dict[Path, int] = {}
+"""The descriptor of each lock that this process holds."""
 
 
 def new_id() -> str:
@@ -27,23 +28,19 @@ def vouch_for(directory: Path, record_id: str) -> None:
     path = _lock_path(directory, record_id)
     if not record_id.startswith(_mark(os.getpid())) or (path in _held and path.exists()):
         return
-    from filelock import FileLock
-
     # Without it a running retry reads as interrupted, which is no reason to refuse one.
     with suppress(OSError):
         make_own_folder(path.parent)
         for other in path.parent.glob(f"{_MARK}.lock"):
             if not _is_held(other, 0):
                 other.unlink(missing_ok=True)
-        _held.pop(path, None)
-        lock = _held[path] = FileLock(path, timeout=1, mode=0o600, thread_local=False)
-        lock.acquire()
+        if path in _held:
+            os.close(_held.pop(path))
+        _held[path] = open_lock(path)
+        lock(_held[path], directory, seconds=1)
 
 
 def still_running(directory: Path, record_ids: Collection[str]) -> set[str]:
-    # To try a lock empties its file, so that has to be one of ours.
-    if not is_real_folder(directory / _FOLDER):
-        return set()
     marks = {name[:_MARK_LENGTH] for name in record_ids if re.match(_MARK, name)}
     # Another reader holds the lock for a moment as it asks the same.
     held = {mark for mark in marks if _is_held(_lock_path(directory, mark), 0.2)}
@@ -57,16 +54,25 @@ def _mark(pid: int) -> str:
 
 
 def _lock_path(directory: Path, record_id: str) -> Path:
-    return directory / _FOLDER / f"{record_id[:_MARK_LENGTH]}.lock"
+    return directory / "writers" / f"{record_id[:_MARK_LENGTH]}.lock"
 
 
 def _is_held(path: Path, seconds: float) -> bool:
-    if not os.path.isfile(path):  # noqa: PTH113 - never raises
-        return False
-    from filelock import FileLock, Timeout  # Slow, and most trails have no retry to ask about.
-
     try:
-        with FileLock(path, mode=0o600).acquire(seconds, poll_interval=0.002):
-            return False
-    except OSError as error:
-        return isinstance(error, Timeout)
+        with open(path, "r+b", opener=open_own_file) as file:
+            if not lock(file.fileno(), path.parent, seconds):
+                return True
+            unlock(file.fileno())
+    except OSError:
+        pass
+    return False
+
+
+def _let_go() -> None:
+    """A forked child would keep its parent's locks, and so its retries would seem to run on."""
+    while _held:
+        os.close(_held.popitem()[1])
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_let_go)

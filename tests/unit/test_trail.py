@@ -6,6 +6,7 @@ import sys
 import threading
 import tracemalloc
 from datetime import datetime
+from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
@@ -13,7 +14,7 @@ import pytest
 from filelock import FileLock
 
 from retry_noop import AuditTrail, Settings, read_trail
-from retry_noop._trail import lock
+from retry_noop._trail import disk
 from retry_noop._trail.reader import TrailReader
 from retry_noop._trail.writers import new_id
 
@@ -149,6 +150,26 @@ def test_another_reader_is_not_taken_for_a_running_writer(tmp_path):
     assert [decision.outcome for decision in read_trail(tmp_path)] == ["interrupted"]
 
 
+FORKS = """
+import os, sys
+from retry_noop import AuditTrail
+from retry_noop._trail.writers import new_id
+from tests.records import record
+AuditTrail(sys.argv[1]).write(record("started", id=new_id()))
+if not os.fork():
+    print(flush=True)
+    sys.stdin.read()"""
+
+
+@pytest.mark.posix
+def test_nor_is_a_child_that_has_outlived_it(tmp_path):
+    command, pipe = [sys.executable, "-c", FORKS, tmp_path], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, cwd=Path(__file__).parents[2]) as host:
+        host.stdout.readline()
+        host.wait()
+        assert [decision.outcome for decision in read_trail(tmp_path)] == ["interrupted"]
+
+
 def test_a_forked_host_has_a_mark_of_its_own(monkeypatch):
     parents = new_id()
     monkeypatch.setattr(os, "getpid", lambda: 0)
@@ -176,7 +197,7 @@ def test_read_trail_warns_of_a_file_that_it_cannot_open_and_goes_on(tmp_path):
 def test_only_the_first_write_waits_for_a_lock_that_is_never_released(tmp_path, monkeypatch):
     trail, naps = AuditTrail(tmp_path), []
     clock = SimpleNamespace(monotonic=lambda: sum(naps), sleep=naps.append)
-    monkeypatch.setattr(lock, "time", clock)
+    monkeypatch.setattr(disk, "time", clock)
 
     def seconds_waited():
         naps.clear()
