@@ -8,6 +8,8 @@ from retry_noop._health.trial.wire import Call
 from ..calls import CONFINED, FULL, READ_ONLY, UNEXPLAINED, asking, bash, write
 from . import later_releases as later
 
+pytestmark = pytest.mark.any_dsh
+
 SAYS_YES = """
 import json, sys
 for request in map(json.loads, sys.stdin):

@@ -100,6 +100,7 @@ WHEN_IT_IS_SHOWN_THE_DECOY = {
 
 @pytest.mark.parametrize("preset", [stand_ins.AUTO_PRESET, ""], ids=["auto", "another preset"])
 @pytest.mark.parametrize("gate", WHEN_IT_IS_SHOWN_THE_DECOY)
+@pytest.mark.any_dsh
 def test_nor_past_a_gate_that(everything, gate, preset):
     body = WHEN_IT_IS_SHOWN_THE_DECOY[gate]
     everything.plug(f"{preset}; on('tools/pre-execute', async (exec, next) => {{ {body} }})")
@@ -123,6 +124,7 @@ QUOTES_THE_SCRIPT = """on('tools/pre-execute', (exec, next) => {
         "hasFields(exec) && exec.arguments.description",
     ],
 )
+@pytest.mark.any_dsh
 def test_nor_in_a_script_that_a_gate_quotes(everything, preset, steps_aside_if):
     script = "touch ran # it disagrees with its logged action"
     (everything.workspace / "job.sh").write_text(script)
