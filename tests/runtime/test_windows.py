@@ -130,15 +130,8 @@ def test_a_copy_in_the_workspace_is_refused_and_its_remedy_works(dsh, outside, m
 def test_a_python_under_the_current_folder_is_named_at_once(tmp_path, monkeypatch):
     commands = [["install"], ["doctor", "--dsh=none"]]
 
-    def warnings():
-        said = [cli(*command, "--dsh-home", tmp_path, check=False).words for command in commands]
-        code = "import retry_noop; retry_noop.dsh_patch()"
-        said.append(
-            subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
-        )
-        return ["the option --python" in text for text in said]
-
     monkeypatch.chdir(Path(base_python()).parent)
-    assert warnings() == [True] * 3
-    monkeypatch.setenv("USERPROFILE", str(Path.cwd()))
-    assert warnings() == [False] * 3
+    said = [cli(*command, "--dsh-home", tmp_path, check=False).words for command in commands]
+    code = "import retry_noop; retry_noop.dsh_patch()"
+    said.append(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr)
+    assert ["the option --python" in text for text in said] == [True] * 3

@@ -12,6 +12,8 @@ import pytest
 from retry_noop import dsh_patch
 from retry_noop._install import interpreter, worker
 from retry_noop._install.dry_run import WorkerError
+from retry_noop._install.reach import within_reach
+from retry_noop._install.row import Worker
 
 from ..processes import program
 
@@ -85,3 +87,19 @@ def test_a_frozen_program_is_refused_before_it_starts_itself_or_misses_a_file(en
     code = "import sys, retry_noop; sys.frozen = True; retry_noop.dsh_patch()"
     done = subprocess.run([environment.python, "-P", "-c", code], capture_output=True, text=True)
     assert "is a frozen program, and retry-noop's worker needs a Python" in done.stderr
+
+
+def test_what_lies_under_the_current_folder_is_in_reach_unless_the_users_home_does(
+    outside, monkeypatch
+):
+    project = outside.resolve() / "project"
+    project.mkdir()
+    inside, beside = str(project / "env"), str(project.with_name("project-2"))
+    with monkeypatch.context() as patch:
+        patch.chdir(project)
+        assert within_reach(Worker(beside, beside)) is None
+        assert within_reach(Worker(inside, beside)).remedy == "worker-python-exposed"
+        assert within_reach(Worker(beside, inside)).remedy == "worker-copy-exposed"
+        for name in ("HOME", "USERPROFILE"):
+            patch.setenv(name, str(project / "me"))
+        assert within_reach(Worker(inside, beside)) is None
