@@ -16,16 +16,16 @@ _WHERE = {True: "in DSH's sandbox", False: "outside DSH's sandbox"}
 
 def lay_own_worker(setup: Setup) -> Worker:
     """This command's Python, and a copy that is laid anew: in the install's place, if it can be."""
-    installed = setup.own_row and setup.own_row.worker
-    folder = Path(installed.folder).parent if installed and not missing_file_of(installed) else None
+    installed = _installed_worker(setup)
+    folder = Path(installed.folder).parent if installed else None
     return in_data_folder(setup.home, copy_worker, rather=folder)
 
 
 def try_own_worker(setup: Setup) -> Iterator[Fault]:
     if not setup.mounted_by or setup.is_copy:
         return
-    installed = setup.own_row and setup.own_row.worker
-    if installed and not missing_file_of(installed) and is_damaged(installed):
+    installed = _installed_worker(setup)
+    if installed and is_damaged(installed):
         yield fault_now("worker-missing", f"the files in {installed.folder} were changed")
     try:
         if fault := dry_run(lay_own_worker(setup), setup.home.trail):
@@ -40,3 +40,9 @@ def where_it_ran(setup: Setup, in_the_proof: bool | None) -> str:
     if in_this_home not in (None, in_the_proof):
         places.append(f"In this home, it last ran {_WHERE[bool(in_this_home)]}.")
     return " ".join(places) or "Whether DSH's sandbox takes it is not known."
+
+
+def _installed_worker(setup: Setup) -> Worker | None:
+    """The row's, if its files are there."""
+    worker = setup.own_row.worker if setup.own_row else None
+    return worker if worker and not missing_file_of(worker) else None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from .._errors import UserError
 from .._files import patiently, read_small
@@ -70,16 +70,20 @@ class Setup:
 
     @cached_property
     def dsh_patch_settings(self) -> Settings | None:
-        configs = [load.config for load in self.loads if load.is_sdk]
-        return settings_in(configs[-1]) if configs else None
+        config = self._dsh_patch_config
+        return None if config is None else settings_in(config)
+
+    @cached_property
+    def _dsh_patch_config(self) -> dict[str, Any] | None:
+        """That of its latest load."""
+        return next((load.config for load in reversed(self.loads) if load.is_sdk), None)
 
     @property
     def worker(self) -> Worker | None:
         """The row's, or else that of the latest `dsh_patch`."""
         if self.row:
             return self.row.worker
-        configs = [load.config for load in self.loads if load.is_sdk]
-        return worker_in(configs[-1]) if configs else None
+        return worker_in(self._dsh_patch_config or {})
 
     @property
     def mounted_by(self) -> Literal["install", "dsh_patch"] | None:
