@@ -19,8 +19,8 @@ from pathlib import Path
 from statistics import median, quantiles
 from uuid import uuid4
 
+from retry_noop._contract import RELAY
 from retry_noop._health.trial.wire import WIRES, Call, Json, Wire
-from retry_noop._worker.protocol import RELAY
 from tests.calls import NARROWER, write
 from tests.harness import IS_0_2, LATER_CORDIS, Dsh
 

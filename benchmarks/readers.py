@@ -21,9 +21,10 @@ from statistics import median
 import msgspec
 
 from retry_noop import Record, dsh_patch
+from retry_noop._contract import WORKER_ARGUMENTS
 from retry_noop._health.setup import read_setup
 from retry_noop._home import Home
-from retry_noop._worker.protocol import WORKER_ARGUMENTS, Report, Start
+from retry_noop._worker.protocol import Report, Start
 from tests import zstd
 from tests.calls import NARROWER, bash, write
 from tests.harness import Dsh

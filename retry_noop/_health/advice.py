@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from .._contract import REMEDIES
 from .._policy import advice as policy
 from .._policy.advice import Gap, Need, Options
 from .._policy.rules import ALL_RULES, DEFAULT_RULES
 from .._policy.settings import Settings
 from .._shell import command
-from .._worker.protocol import REMEDIES
 from .findings import Diagnosis, Remedy
 from .setup import Setup
 

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 import msgspec
 
+from .._contract import DSH_NOTE, EXPOSURE_NOTE
 from .._files import read_small
 from .._home import Home
-from .._worker.protocol import DSH_NOTE, EXPOSURE_NOTE
 from .setup import is_same
 
 _T = TypeVar("_T")

@@ -6,15 +6,9 @@ from pathlib import Path
 
 import msgspec
 
+from .._contract import WORKER_ARGUMENTS, WORKER_ENVIRONMENT
 from .._errors import UserError
-from .._worker.protocol import (
-    WORKER_ARGUMENTS,
-    WORKER_ENVIRONMENT,
-    Reply,
-    Report,
-    Start,
-    TrailFault,
-)
+from .._worker.protocol import Reply, Report, Start, TrailFault
 from .row import Worker
 
 _SECONDS = 20

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
+from .._contract import DSH_NOTE, EXPOSURE_NOTE, REMEDIES
 from .._errors import UserError
 from .._files import draft_of, make_private_folder
 from .._home import INSTALLS_FOLDER, PATCH, Home
@@ -18,7 +19,7 @@ from .._trail.disk import DiskError, locking_in
 from .._trail.limit import store_limit, stored_limit
 from .._trail.lock import TrailLock
 from .._trail.segments import LOCK
-from .._worker.protocol import DSH_NOTE, EXPOSURE_NOTE, REMEDIES, TrailFault
+from .._worker.protocol import TrailFault
 from .dry_run import dry_run
 from .modules import copy_modules, is_intact, modules_folder, remove_modules
 from .patch_file import PatchFile

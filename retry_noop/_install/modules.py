@@ -6,10 +6,10 @@ import shutil
 from functools import cache
 from pathlib import Path
 
+from .._contract import RELAY
 from .._errors import UserError
 from .._files import is_real_folder, make_own_folder
 from .._home import Home
-from .._worker.protocol import RELAY
 from .copies import Files, data_folders, digest_of, files_under, is_whole, lay_down
 
 SHIPPED = RELAY / "index.mjs"

@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import gettempdir
 from typing import NamedTuple
 
-from .._worker.protocol import REMEDIES
+from .._contract import REMEDIES
 from .row import Worker
 
 IS_NEVER_CONFINED = os.name == "nt"

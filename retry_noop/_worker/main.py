@@ -9,8 +9,9 @@ from contextlib import suppress
 
 import msgspec
 
+from .._contract import BAD_SETTINGS_EXIT_CODE, PATIENCE_SECONDS
 from .._policy.settings import SettingsError
-from .protocol import BAD_SETTINGS_EXIT_CODE, PATIENCE_SECONDS, Reply, Request, Start
+from .protocol import Reply, Request, Start
 from .server import Server
 
 

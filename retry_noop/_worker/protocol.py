@@ -7,23 +7,12 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal
 
-from msgspec import Struct, json, structs
+from msgspec import Struct, structs
 
 from .._policy.calls import PossiblyUnconfinedCall, ToolCall
 from .._policy.rules import Bar
 from .._trail.disk import DiskError
 from .._trail.record import Record
-
-# What else the relay and Python must agree on stands once, in a file that both read.
-RELAY = Path(__file__).parents[1] / "_relay"
-_CONTRACT = json.decode((RELAY / "contract.json").read_bytes())
-WORKER_ARGUMENTS: list[str] = _CONTRACT["workerArguments"]
-WORKER_ENVIRONMENT: list[str] = _CONTRACT["workerEnvironment"]
-PATIENCE_SECONDS: int = _CONTRACT["patienceSeconds"]
-BAD_SETTINGS_EXIT_CODE: int = _CONTRACT["badSettingsExitCode"]
-DSH_NOTE: str = _CONTRACT["dshNote"]
-EXPOSURE_NOTE: str = _CONTRACT["exposureNote"]
-REMEDIES: dict[str, dict[str, str]] = _CONTRACT["remedies"]
 
 
 class Start(Struct):

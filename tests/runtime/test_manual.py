@@ -15,12 +15,12 @@ import psutil
 import pytest
 
 from retry_noop import ToolCall
+from retry_noop._contract import REMEDIES
 from retry_noop._health.trial.dsh import bundled_dsh, scratch_environment
 from retry_noop._health.trial.model import ScriptedModel, one_by_one
 from retry_noop._policy.decision import decide
 from retry_noop._policy.rules import MEANINGS, RULES
 from retry_noop._policy.settings import Settings
-from retry_noop._worker.protocol import REMEDIES
 
 from ..calls import BLANK, CONFINED, FULL, NARROWER, asking, bash, write
 from ..harness import NO_SANDBOX_ROWS

@@ -10,9 +10,9 @@ from pathlib import Path
 import psutil
 import pytest
 
+from retry_noop._contract import REMEDIES
 from retry_noop._health.trial.dsh import scratch_environment
 from retry_noop._health.trial.model import ScriptedModel
-from retry_noop._worker.protocol import REMEDIES
 
 from ..calls import FULL, asking, bash, not_wider
 from ..processes import cli

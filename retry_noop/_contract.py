@@ -1,0 +1,15 @@
+"""What the relay and Python must agree on. It stands once, in a file that both read."""
+
+from pathlib import Path
+
+from msgspec import json
+
+RELAY = Path(__file__).with_name("_relay")
+_CONTRACT = json.decode((RELAY / "contract.json").read_bytes())
+WORKER_ARGUMENTS: list[str] = _CONTRACT["workerArguments"]
+WORKER_ENVIRONMENT: list[str] = _CONTRACT["workerEnvironment"]
+PATIENCE_SECONDS: int = _CONTRACT["patienceSeconds"]
+BAD_SETTINGS_EXIT_CODE: int = _CONTRACT["badSettingsExitCode"]
+DSH_NOTE: str = _CONTRACT["dshNote"]
+EXPOSURE_NOTE: str = _CONTRACT["exposureNote"]
+REMEDIES: dict[str, dict[str, str]] = _CONTRACT["remedies"]
