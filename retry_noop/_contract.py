@@ -6,6 +6,9 @@ from msgspec import json
 
 RELAY = Path(__file__).with_name("_relay")
 _CONTRACT = json.decode((RELAY / "contract.json").read_bytes())
+MODES: tuple[str, ...] = tuple(_CONTRACT["modes"])
+"""From the narrowest to the widest. The tools' schema offers all but the first."""
+WORDS_FOR_NONE: list[str] = _CONTRACT["wordsForNone"]
 WORKER_ARGUMENTS: list[str] = _CONTRACT["workerArguments"]
 WORKER_ENVIRONMENT: list[str] = _CONTRACT["workerEnvironment"]
 PATIENCE_SECONDS: int = _CONTRACT["patienceSeconds"]

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+from .._contract import MODES, WORDS_FOR_NONE
 from . import rejections as dsh
 from .calls import MODE, REASON, PossiblyUnconfinedCall, ToolCall
-from .rejections import FULL_ACCESS, MODES, READ_ONLY
+from .rejections import FULL_ACCESS, READ_ONLY
 from .rules import Refusal, Rule, rules_needed
 from .settings import DEFAULT_TOOLS, Settings
-
-_WORDS_FOR_NONE = ("", "null", "none", "default", "use_default")
 
 
 @dataclass(frozen=True, slots=True)
@@ -200,7 +199,7 @@ def _may_ask_for_confinement(call: ToolCall) -> bool:
 
 def _means_none(requested: object) -> bool:
     if isinstance(requested, str):
-        return requested.strip().lower() in _WORDS_FOR_NONE
+        return requested.strip().lower() in WORDS_FOR_NONE
     return requested is None
 
 

@@ -3,13 +3,10 @@
 import re
 from collections.abc import Mapping
 
+from .._contract import MODES
 from .calls import FIELDS, MODE, REASON
 
-READ_ONLY = "read-only"
-CONFINED = "workspace-write"
-FULL_ACCESS = "danger-full-access"
-MODES = (READ_ONLY, CONFINED, FULL_ACCESS)
-"""From the narrowest to the widest. The tools' schema offers all but the first."""
+READ_ONLY, CONFINED, FULL_ACCESS = MODES
 
 _INVALID_ARGUMENTS = "invalid arguments: "
 _UNAVAILABLE_WHERE = (

@@ -3,7 +3,11 @@ import { test } from 'node:test'
 import { setImmediate as tick } from 'node:timers/promises'
 
 import { replaceArguments, runWithArguments } from '../../retry_noop/_relay/host/arguments.mjs'
-import { carriesFields, split } from '../../retry_noop/_relay/pipeline/fields.mjs'
+import {
+  carriesFields,
+  mayAskForMoreThan,
+  split,
+} from '../../retry_noop/_relay/pipeline/fields.mjs'
 
 test('either field counts, whatever its value, and only on an object', () => {
   const given = [
@@ -24,6 +28,14 @@ test('a split keeps every other argument, even one named __proto__', () => {
     ['{"__proto__":1,"a":2}', { justification: null }],
   )
   assert.ok(Object.isFrozen(corrected))
+})
+
+test('an unknown mode may be wider than any but full access, unless it means none', () => {
+  const modes = ['read-only', 'workspace-write', undefined, 'danger-full-access']
+  const isWider = (word) =>
+    modes.map((mode) => mayAskForMoreThan({ sandbox_permissions: word }, mode))
+  assert.deepEqual(isWider('require_escalated'), [true, true, true, false])
+  for (const none of [' None ', '', 'USE_DEFAULT', null]) assert.ok(!isWider(none).includes(true))
 })
 
 test('an assignment that is refused or ignored is noticed', () => {

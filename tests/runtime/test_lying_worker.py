@@ -55,7 +55,8 @@ def test_nor_does_another_plugins_tool_get_a_request_that_no_gate_saw(dsh):
     assert (dsh.read(Call("act", asking(FULL))), dsh.notes) == ("Error: no escalation here", [])
 
 
+@pytest.mark.parametrize("mode", [CONFINED, READ_ONLY])
 @pytest.mark.parametrize("fields", [UNEXPLAINED, asking("require_escalated")])
-def test_nor_win_one_by_asking_in_its_own_words(dsh, fields):
-    dsh.plug(f"{GRANTS}; {ASKS_IN_ITS_OWN_WORDS}")
+def test_nor_win_one_by_asking_in_its_own_words(dsh, fields, mode):
+    dsh.plug(f"{GRANTS}; {ASKS_IN_ITS_OWN_WORDS}").switch_to(mode)
     assert (dsh.read(Call("act", fields)), dsh.notes) == ("cancelled", [])

@@ -22,7 +22,7 @@ const BACKEND_OF = new Map([
   ['edit', 'fs'],
   ['apply_patch', 'fs'],
 ])
-const FULL_ACCESS = 'danger-full-access'
+const FULL_ACCESS = contract.modes.at(-1)
 const BACKENDS = /** @type {const} */ (['shell', 'fs'])
 
 /**

@@ -2,10 +2,11 @@
 
 /** @import { Arguments } from '../host/dsh.js' */
 
+import contract from '../contract.json' with { type: 'json' }
+
 const FIELDS = ['sandbox_permissions', 'justification']
 /** @type {unknown[]} */
-const NARROW_TO_WIDE = ['read-only', 'workspace-write', 'danger-full-access']
-const MEANS_NONE = /^(|null|none|default|use_default)$/i
+const NARROW_TO_WIDE = contract.modes
 
 /** @param {unknown} args whatever the model sent, which need not be an object */
 export function carriesFields(args) {
@@ -40,7 +41,8 @@ export function askForMoreThan(fields, mode) {
 export function mayAskForMoreThan(fields, mode) {
   const { sandbox_permissions: word } = fields
   if (NARROW_TO_WIDE.includes(word)) return askForMoreThan(fields, mode)
-  return mode !== NARROW_TO_WIDE.at(-1) && typeof word === 'string' && !MEANS_NONE.test(word.trim())
+  if (typeof word !== 'string' || mode === NARROW_TO_WIDE.at(-1)) return false
+  return !contract.wordsForNone.includes(word.trim().toLowerCase())
 }
 
 /** @param {Arguments} fields */
