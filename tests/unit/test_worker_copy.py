@@ -4,12 +4,16 @@ import json
 import shutil
 import subprocess
 import sys
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from pkgutil import resolve_name
+from runpy import run_path
 
 import pytest
 
 from retry_noop import dsh_patch
+from retry_noop._contract import RELAY
 from retry_noop._install import interpreter, worker
 from retry_noop._install.dry_run import WorkerError
 from retry_noop._install.reach import within_reach
@@ -87,6 +91,13 @@ def test_a_frozen_program_is_refused_before_it_starts_itself_or_misses_a_file(en
     code = "import sys, retry_noop; sys.frozen = True; retry_noop.dsh_patch()"
     done = subprocess.run([environment.python, "-P", "-c", code], capture_output=True, text=True)
     assert "is a frozen program, and retry-noop's worker needs a Python" in done.stderr
+
+
+def test_a_frozen_python_host_gets_the_contract():
+    config = tomllib.loads((RELAY.parents[1] / "pyproject.toml").read_text())
+    hook_folders = resolve_name(config["project"]["entry-points"]["pyinstaller40"]["hook-dirs"])
+    [(source, folder)] = run_path(Path(*hook_folders(), "hook-retry_noop.py"))["datas"]
+    assert Path(source) == RELAY.parents[1] / folder / "contract.json"
 
 
 def test_what_lies_under_the_current_folder_is_in_reach_unless_the_users_home_does(
