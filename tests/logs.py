@@ -41,7 +41,7 @@ def note_load(home, config=None, program=sys.executable, change=None, **more):
         "address": "retry-noop-gone",
         "trail": str(home / "retry-noop"),
         "config": config or read_setup(Home(home)).row.config,
-        "program": {"command": [str(program)], "version": "9", "runs": True},
+        "program": {"command": [str(program)], "version": "9"},
         "faults": [{"time": now, "code": "host-changed", "cause": change}] if change else [],
         **more,
     }

@@ -6,6 +6,7 @@
 import { attempt } from './attempt.mjs'
 import { threwIn } from './host/checks.mjs'
 import { connect, isShuttingDown, onUnload } from './host/connect.mjs'
+import { thisProgram } from './host/program.mjs'
 import { joinPipeline } from './pipeline/join.mjs'
 import { activeMount, addMount, claim } from './registry.mjs'
 import { offerCommand } from './status/command.mjs'
@@ -27,7 +28,8 @@ export function mount(ctx, config) {
 
   const trail = trailFolder()
   const self = { sdk: config.sdk === true, offerCommand: () => {} }
-  const load = noteLoad(trail, config)
+  const program = thisProgram()
+  const load = noteLoad(trail, config, program)
   const faults = new Faults({
     note: (all) => load.amend({ faults: all }),
     remedyFor: (code) => remedyFor(code, trail, self.sdk),
@@ -40,7 +42,9 @@ export function mount(ctx, config) {
   /** @type {Confine} */
   const confine = (argv, policy) =>
     host?.confine(argv, policy) ?? Promise.reject(new Error('no host'))
-  const launcher = new Launcher(config, trail, confine, (isConfined) => noteDsh(trail, isConfined))
+  const launcher = new Launcher(config, trail, confine, (isConfined) =>
+    noteDsh(trail, program, isConfined),
+  )
   const worker = new Worker(launcher, faults)
 
   /** @param {Session | undefined} session one that is at work */
@@ -85,7 +89,7 @@ export function mount(ctx, config) {
   } catch (error) {
     faults.standAside(threwIn('mounting', error))
   }
-  noteDsh(trail)
+  noteDsh(trail, program)
   // Rescues do not need the command.
   attempt(() => offerCommand(ctx, self, worker, faults, prepareFor))
 }

@@ -54,7 +54,7 @@ test('the latest notes of each kind are kept, and a load notes up to when it has
   writeFileSync(join(trail, 'loads', noteName(start)), '')
   writeFileSync(join(trail, 'loads', '2026-mine.json'), '{"config": "no note"}')
 
-  const load = noteLoad(trail, 'new')
+  const load = noteLoad(trail, 'new', {})
   load.amend({})
   load.end()
   const byKind = Object.entries(Object.groupBy(notes(), (note) => note.config))
@@ -77,7 +77,7 @@ test('a link in place of the folder of notes leads neither a write nor a removal
   rmSync(join(trail, 'loads'), { recursive: true })
   symlinkSync(documents, join(trail, 'loads'))
 
-  const load = noteLoad(trail, 'new')
+  const load = noteLoad(trail, 'new', {})
   load.amend({})
   load.end()
   assert.deepEqual([readdirSync(documents), notes().length], [[name], 1])
@@ -102,7 +102,7 @@ test('what is no note neither holds up a load nor keeps it from pruning', (t) =>
   mkdirSync(join(loads, noteName(2)))
   writeFileSync(join(loads, noteName(3)), '['.repeat(100_000))
   writeFileSync(join(loads, noteName(4)), '{"ended": {"toString": 1}}')
-  noteLoad(join(loads, '..'), 'new').end()
+  noteLoad(join(loads, '..'), 'new', {}).end()
   assert.deepEqual(readdirSync(loads).map(parseFloat), [1, 2, 4])
 })
 

@@ -6,7 +6,9 @@ import { dirname, join } from 'node:path'
 
 import { attempt } from '../attempt.mjs'
 
-/** `runs` says whether `command` starts this DSH's command line, and not some app around it. */
+/** @typedef {ReturnType<typeof thisProgram>} Program */
+
+/** `isCommandLine` says whether `command` starts DSH's own, and not some app around it. */
 export function thisProgram() {
   const dsh = attempt(findDsh)
   const isWindow = 'electron' in process.versions && !process.env.ELECTRON_RUN_AS_NODE
@@ -16,7 +18,7 @@ export function thisProgram() {
   return {
     command,
     version: dsh?.version ?? null,
-    runs: Boolean(isWheel ? dsh : dsh?.script) && !isWindow,
+    isCommandLine: Boolean(isWheel ? dsh : dsh?.script) && !isWindow,
   }
 }
 

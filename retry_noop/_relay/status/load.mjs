@@ -1,13 +1,13 @@
 // The note that each load leaves in the home: when, by which DSH, with which config, and its faults.
 
 /** @import { Config } from '../host/dsh.js' */
+/** @import { Program } from '../host/program.mjs' */
 
 import { randomUUID } from 'node:crypto'
 import { createServer } from 'node:net'
 import { join } from 'node:path'
 
 import { attempt } from '../attempt.mjs'
-import { thisProgram } from '../host/program.mjs'
 import { makeOwnFolder, overwriteJson, writeJson } from './files.mjs'
 import { pruneNotes } from './prune.mjs'
 
@@ -22,8 +22,9 @@ const NAMESPACES = { linux: '\0', win32: '\\\\.\\pipe\\' }
  * Nothing is written before the first `amend`. The keys are those of `Load` in notes.py.
  * @param {string} trail
  * @param {Config} config
+ * @param {Program} program
  */
-export function noteLoad(trail, config) {
+export function noteLoad(trail, config, { command, version }) {
   const folder = join(trail, 'loads')
   const name = `${process.pid}-${randomUUID()}`
   const file = join(folder, `${Date.now()}-${name}.json`)
@@ -45,7 +46,7 @@ export function noteLoad(trail, config) {
     address: beacon.listening ? address : null,
     trail,
     config,
-    program: thisProgram(),
+    program: { command, version },
   }
 
   function writeAnew() {
