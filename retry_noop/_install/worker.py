@@ -34,7 +34,8 @@ _OWN_PARTS = (
     "_worker/*.py",
     "_relay/contract.json",
 )
-_LIBRARIES = ("filelock", "msgspec", "tenacity")
+_FOR_LOCKS = ("filelock",) if sys.platform == "win32" else ()
+_LIBRARIES = ("msgspec", "tenacity", *_FOR_LOCKS)
 _COMPILED = (".so", ".pyd")
 _LICENCE = re.compile(r"LICEN[CS]E|COPYING|NOTICE")
 _laid_down: set[Path] = set()

@@ -28,7 +28,8 @@ def test_it_holds_the_worker_its_libraries_and_their_licences_and_no_more(data):
     own = {path.name for path in (copy / "retry_noop").iterdir() if path.is_dir()}
     assert own - {"__pycache__"} == {"_policy", "_relay", "_trail", "_worker"}
     licensed = {folder.name for folder in (copy / "licences").iterdir() if any(folder.iterdir())}
-    assert licensed >= {"filelock", "msgspec", "tenacity", "retry-noop"}
+    assert licensed >= {"msgspec", "tenacity", "retry-noop"}
+    assert (copy / "filelock").exists() == ("filelock" in licensed) == (sys.platform == "win32")
 
 
 def test_the_worker_imports_nothing_of_the_commands():
