@@ -1,6 +1,7 @@
 """Writes files that only their owner can read, and that nobody ever sees half done.
 
-A model, or a worker that it has changed, may have left links in our folders. None is followed.
+A model, or a worker that it has changed, may have left links in our folders. No write follows
+one. `read_small` and `holds` do, but they only read.
 """
 
 import os
@@ -49,7 +50,7 @@ def open_own_file(path: str | Path, flags: int) -> int:
 
 
 def read_small(path: Path) -> bytes:
-    """Its first megabyte. A named pipe, which would never end, reads as empty."""
+    """Read at most a megabyte. A named pipe, which would never end, reads as empty."""
     if not stat.S_ISREG(path.stat().st_mode):
         return b""
     with path.open("rb") as file:

@@ -8,13 +8,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from .._errors import UserError
-from .._files import patiently, read_small
 from .._home import Home
 from .._install.modules import build_id, modules_folder
 from .._install.row import Row, Worker, worker_in
 from .._logs.window import COARSE_SECONDS
 from .._policy.settings import Settings, settings_in
-from .._shell import how_to_take_over
 from .._trail.limit import limit_of
 from .notes import Install, Load, Unread, read_installs, read_loads
 
@@ -154,14 +152,11 @@ def is_same(one: str | Path | None, other: Path) -> bool:
 
 def _read_row(home: Home) -> Row | None:
     try:
-        patiently(lambda: read_small(home.patch))
+        home.patch.stat()
     except (FileNotFoundError, NotADirectoryError):
         return None
-    except PermissionError as error:
-        why = f"{error.strerror}. {how_to_take_over(home)}"
-        raise UserError(f"{home.patch} cannot be read: {why}") from None
-    except OSError as error:
-        raise UserError(f"{home.patch} cannot be read: {error.strerror}") from None
+    except OSError:
+        pass  # The reader words the cause.
     from .._install.patch_file import PatchFile  # YAML is slow to import, and a copy has no row.
 
     return PatchFile(home.patch).row()

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from .._errors import UserError
 from .._files import patiently, write_atomically
+from .._home import Home
+from .._shell import how_to_take_over
 from .patch_text import entry_lines, with_row, without_row
 from .patch_tree import PatchError, parse, read_row
 from .permissions import copy_permissions
@@ -72,4 +74,6 @@ class PatchFile:
             yield
         except (PatchError, OSError, RecursionError) as error:
             cause = "it nests without end" if isinstance(error, RecursionError) else error
+            if isinstance(error, PermissionError) and not remedy:
+                remedy = how_to_take_over(Home(self.path.parent))
             raise UserError(f"{self.path} {what}: {cause}. {remedy}".strip()) from None
