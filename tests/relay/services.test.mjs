@@ -90,7 +90,7 @@ test('a read-only session counts as confined, and so do its further folders', ()
 
 test('a provider that never answers is given up', async (t) => {
   t.mock.timers.enable({ apis: ['setTimeout'] })
-  const root = { get: () => ({ confine: () => new Promise(() => {}) }) }
+  const root = { get: (name) => ({ sandbox: { confine: () => new Promise(() => {}) } })[name] }
   const confining = servicesOf(root, assert.fail).confine([], {})
   t.mock.timers.tick(8000)
   await assert.rejects(confining, /did not answer/)

@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 
 from retry_noop import dsh_patch
@@ -63,3 +65,14 @@ def project(dsh, outside):
     dsh.workspace = outside / "project"
     dsh.workspace.mkdir()
     return dsh
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    home = tmp_path / "home"
+    home.mkdir()
+    subprocess.run(
+        ["mount", "-t", "tmpfs", "-o", "size=256k,nr_inodes=50", "tmpfs", home], check=True
+    )
+    yield home
+    subprocess.run(["umount", "--lazy", home], check=True)

@@ -13,15 +13,11 @@ from ..calls import BLANK, CONFINED, NARROWER, RESCUED, WAITS, bash, write
 from ..environment import change
 from ..processes import eventually, is_gone, program
 from .planting import REJECTED, WholePython, leaving, plants
+from .sandboxes import adding, is_confined, with_runner
 
 pytestmark = [pytest.mark.linux, pytest.mark.usefixtures("sandbox")]
 
 BLANK_RESCUED = ("rescued", "blank-justification")
-
-
-def is_confined(dsh):
-    [worker] = dsh.workers()
-    return worker.parent().name() == "bwrap"
 
 
 def marks(dsh, outside):
@@ -66,6 +62,17 @@ def test_a_whole_python_in_the_project(project, outside, way):
 
 
 @pytest.mark.any_dsh
+def test_a_changed_worker_cannot_write_to_the_home(dsh, data, outside):
+    dsh.home = outside / "home"
+    dsh.cli("install")
+    [relay] = dsh.home.glob("retry-noop-plugin/*")
+    planted = [folder / "planted" for folder in (dsh.home / "retry-noop", dsh.home, relay, data)]
+    change(*data.glob("*/__main__.py"), "import gc", f"{leaving(*planted)}import gc")
+    assert dsh.start().rescues()
+    assert [path.exists() for path in planted] == [True, False, False, False]
+
+
+@pytest.mark.any_dsh
 def test_a_session_in_the_folder_that_holds_the_copy(project, outside, monkeypatch):
     dsh = project
     monkeypatch.setenv("XDG_DATA_HOME", str(dsh.workspace))
@@ -94,31 +101,9 @@ def test_a_confined_start_that_the_model_spoils_is_not_tried_outside(project, ou
     assert not (outside / "escaped").exists()
 
 
-def with_runner(folder, script):
-    """Rows for a sandbox whose program does this, and is bubblewrap otherwise."""
-    runner = program(folder / "runner", f'{script}\nexec bwrap "$@"')
-    config = {"runnerCommand": [str(runner)], "runnerFailureSignatures": ["bwrap: "]}
-    return [{"id": "sandbox", "config": config}]
-
-
-@pytest.mark.parametrize(
-    "failure", ["echo 'bwrap: Resource temporarily unavailable' >&2; exit 1", "kill -9 $$"]
-)
-@pytest.mark.any_dsh
-def test_nor_does_a_shortage_that_a_model_can_cause(dsh, outside, failure):
-    (is_short := outside / "is-short").touch()
-    dsh.start(dsh_patch(), rows=with_runner(outside, f"if [ -e {is_short} ]; then {failure}; fi"))
-    assert (dsh.rescues(), dsh.workers()) == (False, [])
-    assert "Wait until the machine is less busy" in dsh.slash()
-    is_short.unlink()
-    eventually(dsh.rescues)
-    assert is_confined(dsh)
-
-
 @pytest.mark.any_dsh
 def test_a_sandbox_that_hides_the_copy_is_named_and_the_remedy_works(dsh, data, outside):
-    hides = f'for word; do shift; [ "$word" != -- ] || set -- "$@" --tmpfs {data}; '
-    rows = with_runner(outside, f'{hides} set -- "$@" "$word"; done')
+    rows = with_runner(outside, adding(f"--tmpfs {data}"))
     dsh.cli("install")
     assert not dsh.start(rows=rows).rescues()
     assert "DSH's sandbox hides that file" in dsh.slash()
@@ -182,6 +167,15 @@ def test_a_trail_that_goes_under_a_running_dsh_comes_back(guest, parent, do_away
         eventually(lambda: len(guest.workers()) == 1)
         guest.stop()
         eventually(lambda: not guest.worker_processes())
+
+
+@pytest.mark.any_dsh
+def test_a_trail_that_comes_back_in_the_middle_of_a_turn_is_private(guest):
+    trail = guest.home / "retry-noop"
+    guest.start(dsh_patch()).run(write("a", **NARROWER))
+    guest.decisions()
+    guest.run(lambda: remove(trail), write("b", **NARROWER))
+    assert (guest.outcomes(), trail.stat().st_mode & 0o777) == ([RESCUED], 0o700)
 
 
 @pytest.mark.any_dsh

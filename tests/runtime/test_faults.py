@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import signal
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -328,15 +327,6 @@ def test_dsh_is_killed_mid_retry(dsh, name):
         dsh.process.send_signal(number)
     eventually(lambda: is_gone(worker))
     assert (dsh.outcomes(), dsh.complaints) == ([("interrupted", "cancelled")], [])
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    home = tmp_path / "home"
-    home.mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=256k", "tmpfs", home], check=True)
-    yield home
-    subprocess.run(["umount", "--lazy", home], check=True)
 
 
 @pytest.mark.any_dsh

@@ -12,20 +12,15 @@ from retry_noop import dsh_patch
 from ..calls import BLANK, CONFINED, FULL, NARROWER, READ_ONLY, RESCUED, write
 from ..processes import arguments_of, cli, suggested
 from .planting import REJECTED, WholePython, plants
+from .sandboxes import CANNOT_START, WITHOUT_DSHS_OWN
 
 pytestmark = [pytest.mark.any_dsh, pytest.mark.linux]
 
-CANNOT_START = [
-    {
-        "id": "sandbox",
-        "config": {"runnerCommand": ["/bin/false"], "runnerFailureSignatures": ["runner: "]},
-    }
-]
 IN_PART = """ctx.provide('sandbox', { confine: (argv) => ({ argv: ['env', 'IN=part', ...argv],
     enforcement: 'partial', denialSignatures: [], runnerFailureRules: [] }) })"""
 NO_SANDBOX_TO_USE = {
     "it cannot start": {"rows": CANNOT_START},
-    "it is partial": {"rows": [{"id": "sandbox", "disabled": True}], "setup": IN_PART},
+    "it is partial": {"rows": WITHOUT_DSHS_OWN, "setup": IN_PART},
 }
 
 

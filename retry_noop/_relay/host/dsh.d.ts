@@ -83,14 +83,21 @@ export type Confine = (
   policy: { mode: string; workspaceRoot: string },
 ) => Promise<Confined>
 
+export interface Sandbox {
+  /** `inject` names the services that it needs, as a list or as keys. */
+  constructor?: { name: string; inject?: object }
+  /** DSH 0.1 gives no promise. */
+  confine(...given: Parameters<Confine>): Confined | Promise<Confined>
+}
+
 interface Services {
   agents: { list(): Agent[] }
   fs: { sandboxMode?: string }
   permissionPresets: { current(session?: Session): string }
-  /** DSH 0.1 gives no promise. */
-  sandbox: { confine(...given: Parameters<Confine>): Confined | Promise<Confined> }
+  sandbox: Sandbox
   sandboxPolicy: { resolve(request: { session?: Session }): Policy }
   shell: { sandboxMode?: string }
+  ssh: object
   tools: { get(name: string, agent?: Agent): Tool | undefined }
 }
 

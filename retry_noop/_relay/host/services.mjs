@@ -1,6 +1,6 @@
 // What DSH's services know of a call.
 
-/** @import { Arguments, Confine, Context, Execution, Session } from './dsh.js' */
+/** @import { Arguments, Confine, Context, Execution, Sandbox, Session } from './dsh.js' */
 
 import { tmpdir } from 'node:os'
 
@@ -114,13 +114,23 @@ export function servicesOf(root, standAside) {
   async function confine(argv, policy) {
     const sandbox = root.get('sandbox')
     if (!sandbox) throw new Error('this DSH has no sandbox')
+    if (mayBeRemote(sandbox)) throw new Error("DSH's sandbox is on another machine")
     const answer = sandbox.confine(argv, policy)
-    // Another plugin's provider may wait for another machine.
+    // Another plugin's provider may never answer.
     return new Promise((resolve, reject) => {
       const giveUp = () => reject(new Error("DSH's sandbox did not answer"))
       setTimeout(giveUp, contract.patienceSeconds * 1000).unref()
       Promise.resolve(answer).then(resolve, reject)
     })
+  }
+
+  /**
+   * Its answer would be a command of the other machine's choosing, which we would run here.
+   * @param {Sandbox} sandbox
+   */
+  function mayBeRemote({ constructor: provider }) {
+    const needsSsh = JSON.stringify(provider?.inject ?? []).includes('"ssh"')
+    return needsSsh || (Boolean(root.get('ssh')) && provider?.name !== 'LocalSandboxProvider')
   }
 
   function agents() {

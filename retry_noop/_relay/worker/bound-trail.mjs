@@ -6,6 +6,12 @@ import { mkdirSync, openSync, realpathSync, statSync } from 'node:fs'
 
 import { attempt } from '../attempt.mjs'
 
+/** @param {string} trail It is made if it is missing. Returns its real path. */
+export function madeTrail(trail) {
+  if (!existsSync(trail)) mkdirSync(trail, { recursive: true, mode: 0o700 })
+  return realpathSync(trail)
+}
+
 export class BoundTrail {
   /** The sandbox may hide a link on the way to the trail, so the worker gets this path. */
   realPath
@@ -15,10 +21,9 @@ export class BoundTrail {
   #bound
   #isLost = false
 
-  /** @param {string} trail It is made if it is missing. */
+  /** @param {string} trail */
   constructor(trail) {
-    if (!existsSync(trail)) mkdirSync(trail, { recursive: true, mode: 0o700 })
-    this.realPath = realpathSync(trail)
+    this.realPath = madeTrail(trail)
     this.#trail = trail
     this.#descriptor = openSync(trail, constants.O_RDONLY | constants.O_NONBLOCK)
     this.#bound = fstatSync(this.#descriptor)

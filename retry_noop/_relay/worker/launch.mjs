@@ -2,6 +2,7 @@
 
 /** @import { SpawnOptions } from 'node:child_process' */
 /** @import { Config, Confine } from '../host/dsh.js' */
+/** @import { ConfinedShell } from './trial.mjs' */
 /** @typedef {{ program: string, args: string[], options: SpawnOptions }} Command */
 /** @typedef {{ command: Command, boundTrail?: BoundTrail }} Launch */
 
@@ -11,8 +12,9 @@ import { delimiter, dirname, isAbsolute, join, parse } from 'node:path'
 import contract from '../contract.json' with { type: 'json' }
 import { BoundTrail } from './bound-trail.mjs'
 import { Exposure } from './exposure.mjs'
-import { Refusal } from './refusal.mjs'
-import { canConfine, confined } from './sandbox.mjs'
+import { Refusal, needingTheTrail } from './refusal.mjs'
+import { confined } from './sandbox.mjs'
+import { canConfine } from './trial.mjs'
 
 export class Launcher {
   #config
@@ -60,16 +62,22 @@ export class Launcher {
   /** @returns {Promise<Launch>} */
   async prepare() {
     this.checkFiles()
-    if (this.#isConfined === undefined) {
-      this.#isConfined = await canConfine(this.#confine, this.#paths)
-      this.#onSettled(this.#isConfined)
-    }
+    this.#isConfined ??= await this.#tryTheSandbox()
     return this.#isConfined ? this.#inTheSandbox() : this.#outsideIt()
+  }
+
+  async #tryTheSandbox() {
+    /** @type {ConfinedShell} */
+    const shell = (args, folder) =>
+      confined(this.#confine, { program: '/bin/sh', args, options: this.#options() }, folder)
+    const isConfined = await canConfine(shell, this.#paths, this.#trail)
+    this.#onSettled(isConfined)
+    return isConfined
   }
 
   async #inTheSandbox() {
     checkFile(this.#paths[0], (python) => accessSync(python, constants.X_OK))
-    const boundTrail = this.#bindTrail()
+    const boundTrail = needingTheTrail(() => new BoundTrail(this.#trail))
     try {
       const { realPath } = boundTrail
       const command = await confined(this.#confine, this.#command(realPath), realPath)
@@ -86,14 +94,6 @@ export class Launcher {
     return { command: this.#command() }
   }
 
-  #bindTrail() {
-    try {
-      return new BoundTrail(this.#trail)
-    } catch (error) {
-      throw new Refusal(/** @type {Error} */ (error).message, undefined, 'trail-unwritable')
-    }
-  }
-
   /**
    * @param {string} [realTrail]
    * @returns {Command}
@@ -106,6 +106,12 @@ export class Launcher {
       settings,
       is_dsh_patch: sdk === true,
     }
+    const args = [...contract.workerArguments, `${worker}`, JSON.stringify(start)]
+    return { program: `${python}`, args, options: this.#options() }
+  }
+
+  /** @returns {SpawnOptions} */
+  #options() {
     // DSH's own environment holds API keys and the workspace's .env.
     const env = Object.fromEntries(
       contract.workerEnvironment.map((name) => [name, process.env[name]]),
@@ -114,11 +120,7 @@ export class Launcher {
     const isSafe = (/** @type {string} */ path) =>
       isAbsolute(path) && !this.exposure.isWritable(path)
     env.LD_LIBRARY_PATH &&= env.LD_LIBRARY_PATH.split(delimiter).filter(isSafe).join(delimiter)
-    return {
-      program: `${python}`,
-      args: [...contract.workerArguments, `${worker}`, JSON.stringify(start)],
-      options: { cwd: parse(`${python}`).root, env, windowsHide: true },
-    }
+    return { cwd: parse(this.#paths[0]).root, env, windowsHide: true }
   }
 }
 

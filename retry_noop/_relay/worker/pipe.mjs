@@ -1,4 +1,4 @@
-// One Python process, and the JSON lines to and from it.
+// One process, and the JSON lines to and from it.
 
 /** @import { ChildProcessWithoutNullStreams } from 'node:child_process' */
 /** @import { Socket } from 'node:net' */
@@ -13,6 +13,7 @@ import { tellStderr } from '../status/stderr.mjs'
 
 /** @typedef {'forecast' | 'judge' | 'result' | 'cancel' | 'ending' | 'report'} Question */
 /** @typedef {{ type: Question, [fact: string]: unknown }} Request */
+/** @typedef {(code: Code, cause: string, stderr: string) => void} OnFault */
 
 /**
  * @typedef {object} Reply the keys are those of `Reply` in protocol.py
@@ -29,6 +30,7 @@ import { tellStderr } from '../status/stderr.mjs'
 const MAX_LINE = 65_536
 
 export class Pipe {
+  #name
   #child
   #leadsAGroup
   #onFault
@@ -43,22 +45,24 @@ export class Pipe {
   #clock
 
   /**
+   * @param {string} name what a fault's cause calls the process
    * @param {Command} command
-   * @param {(code: Code, cause: string) => void} onFault called if the pipe closes on a request
+   * @param {OnFault} onFault called if the pipe closes on a request
    */
-  constructor({ program, args, options }, onFault) {
+  constructor(name, { program, args, options }, onFault) {
+    this.#name = name
     this.#onFault = onFault
     const child = /** @type {ChildProcessWithoutNullStreams} */ (spawn(program, args, options))
     this.#child = child
     this.#leadsAGroup = options.detached
     child.on('error', (error) =>
-      this.#fail('worker-missing', `the worker cannot be started: ${error.message}`),
+      this.#fail('worker-missing', `${name} cannot be started: ${error.message}`),
     )
     child.on('exit', () => this.#letGo())
     child.on('close', (code, signal) => {
       const lastWords = this.#stderr.trim().split('\n').at(-1)
       if (code === contract.badSettingsExitCode) return this.#fail('bad-settings', `${lastWords}`)
-      const ending = `the worker ended (${signal ?? `exit code ${code}`})`
+      const ending = `${name} ended (${signal ?? `exit code ${code}`})`
       this.#fail('worker-exited', lastWords ? `${ending}: ${lastWords}` : ending)
     })
     child.stdout.setEncoding('utf8').on('data', (text) => this.#read(String(text)))
@@ -124,7 +128,7 @@ export class Pipe {
   #tick = () => {
     this.#silentSeconds += 1
     if (this.#silentSeconds < contract.patienceSeconds) return
-    this.#fail('worker-hung', `the worker did not answer in ${contract.patienceSeconds} s`)
+    this.#fail('worker-hung', `${this.#name} did not answer in ${contract.patienceSeconds} s`)
   }
 
   /** @param {string} text */
@@ -137,7 +141,7 @@ export class Pipe {
     if (garbage === undefined) return
     this.#fail(
       'worker-garbled',
-      `the worker is garbled: it printed ${JSON.stringify(garbage.slice(0, 80))} in place of a reply`,
+      `${this.#name} is garbled: it printed ${JSON.stringify(garbage.slice(0, 80))} in place of a reply`,
     )
   }
 
@@ -166,6 +170,6 @@ export class Pipe {
     if (this.#ending) return
     // That is no fault, since it has cost no call.
     if (wasIdle) tellStderr(`${cause}. The next call starts another.`)
-    else this.#onFault(code, cause)
+    else this.#onFault(code, cause, this.#stderr)
   }
 }

@@ -13,3 +13,15 @@ export class Refusal extends Error {
     this.code = code
   }
 }
+
+/**
+ * @template T
+ * @param {() => T} step If it fails, the trail cannot be written.
+ */
+export function needingTheTrail(step) {
+  try {
+    return step()
+  } catch (error) {
+    throw new Refusal(/** @type {Error} */ (error).message, undefined, 'trail-unwritable')
+  }
+}

@@ -2,7 +2,7 @@
 
 /** @import { Code, Faults } from '../status/faults.mjs' */
 /** @import { BoundTrail } from './bound-trail.mjs' */
-/** @import { Launcher } from './launch.mjs' */
+/** @import { Launch, Launcher } from './launch.mjs' */
 /** @import { Reply, Request } from './pipe.mjs' */
 
 import { attempt } from '../attempt.mjs'
@@ -21,8 +21,8 @@ import { Refusal } from './refusal.mjs'
 const FAULTS_BY_CHANCE = 2
 const MAX_PAUSE_MS = 30_000
 const RECHECK_MS = 1000
-// What bubblewrap and Python say of a file that the relay has just found.
-const CANNOT_SEE_A_FILE = /execvp|can't open file/
+// What bubblewrap, the shell inside it and Python say of a file that the relay has just found.
+const CANNOT_SEE_A_FILE = /execvp|in the sandbox: |can't open file/
 const FAULT_WORDS = {
   'worker-missing': 'the worker cannot be started',
   'trail-unwritable': 'the audit trail cannot be written',
@@ -138,18 +138,27 @@ export class Worker {
 
   async #start() {
     this.#retire()
-    const { command, boundTrail } = await this.#launcher.prepare().catch((error) => {
-      if (error instanceof Refusal) throw error
-      this.#countFault()
-      throw new Refusal(error?.message, 'worker-sandbox')
-    })
-    const pipe = new Pipe(command, (code, cause) => {
+    const { command, boundTrail } = await this.#prepare()
+    const pipe = new Pipe('the worker', command, (code, cause) => {
       this.#countFault()
       const isHidden = boundTrail && CANNOT_SEE_A_FILE.test(cause)
       this.#faults.report(code, cause, isHidden ? 'worker-hidden' : undefined)
     })
     this.#running = { pipe, boundTrail }
     return this.#running
+  }
+
+  /** @returns {Promise<Launch>} */
+  async #prepare() {
+    try {
+      return await this.#launcher.prepare()
+    } catch (error) {
+      if (error instanceof Refusal) throw error
+      this.#countFault()
+      // A sandbox may be slow just once, as when it boots a guest. That need not cost a call.
+      if (this.#faultsInARow === 1) return this.#prepare()
+      throw new Refusal(/** @type {Error} */ (error)?.message, 'worker-sandbox')
+    }
   }
 
   #retire() {
