@@ -14,7 +14,8 @@ from .._policy.rules import ALL_RULES, RULES, Rule
 from .._policy.settings import DEFAULT_TOOLS, Settings
 from .._shell import command
 from .advice import advise, install_command, remedy_for
-from .findings import Diagnosis, Finding
+from .findings import Diagnosis, Finding, Remedy
+from .home_notes import DshNote
 from .own_worker import where_it_ran
 from .probes import is_unconfined, past_exposures
 from .running import describe_pids, loaded_by
@@ -59,8 +60,8 @@ class Trial(NamedTuple):
     proofs: tuple[Proof, ...] = ()
 
     @property
-    def is_worker_confined(self) -> bool | None:
-        return self.proofs[0].is_worker_confined if self.proofs else None
+    def note(self) -> DshNote:
+        return self.proofs[0].note if self.proofs else DshNote()
 
 
 def check_install(diagnosis: Diagnosis) -> Iterator[Check]:
@@ -101,14 +102,14 @@ def check_worker(diagnosis: Diagnosis, worker: Worker, trial: Trial) -> Iterator
     has_failed = any(_failed_by(finding).name == "worker" for finding in diagnosis.standing)
     if has_failed or not setup.mounted_by or setup.is_copy or setup.is_outdated:
         return
-    where = where_it_ran(setup, trial.is_worker_confined)
+    where = where_it_ran(setup, trial.note.ran_confined)
     is_own = setup.worker in (None, worker)
     detail = f"starts and answers. {where}"
     if not is_own:
         other = " with ".join(setup.worker or ())
         detail = f"this command's own {detail} This home uses {other}, which was not tried."
 
-    if exposure := next(past_exposures(setup, trial.is_worker_confined), None):
+    if exposure := next(past_exposures(setup, trial.note.is_worker_confined), None):
         yield _needs_install(setup, "worker", f"{exposure.cause} [{exposure.code}]. {where}")
     elif reach := reach_of_a_model(setup, trial):
         remedy = remedy_for(reach.remedy, setup, setup.mounted_by == "dsh_patch")
@@ -118,7 +119,7 @@ def check_worker(diagnosis: Diagnosis, worker: Worker, trial: Trial) -> Iterator
 
 
 def reach_of_a_model(setup: Setup, trial: Trial) -> Reach | None:
-    if setup.worker and not setup.is_copy and is_unconfined(setup, trial.is_worker_confined):
+    if setup.worker and not setup.is_copy and is_unconfined(setup, trial.note.is_worker_confined):
         return within_reach(setup.worker)
     return None
 
@@ -266,7 +267,15 @@ def _check_proofs(diagnosis: Diagnosis, proofs: list[Proof]) -> Iterator[Check]:
     elif failed:
         cause = f" ({failed[0].cause})" if failed[0].cause else ""
         detail = f"not rescued: {', '.join(proof.rule for proof in failed)}{cause}"
-        yield Check("proof", False, detail, _REPORT)
+        yield Check("proof", False, detail, *_remedy_for_proof(failed[0], diagnosis.setup))
     # A success with some other install would say nothing of this home's.
     elif _is_whole(diagnosis):
         yield Check("proof", True, "in a scratch home, every test call that your rules cover ran")
+
+
+def _remedy_for_proof(proof: Proof, setup: Setup) -> Remedy:
+    # The proof has none of the user's plugins, which the remedies of the other faults blame.
+    if proof.fault and proof.fault.code.startswith(("worker-", "trail-")):
+        name = proof.fault.remedy or proof.fault.code
+        return remedy_for(name, setup, setup.mounted_by == "dsh_patch")
+    return Remedy(_REPORT)

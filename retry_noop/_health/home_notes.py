@@ -22,7 +22,13 @@ class DshNote(msgspec.Struct, frozen=True):
     command: tuple[str, ...] = ()
     """Empty if it would start some app around DSH, and not DSH's command line."""
     is_worker_confined: bool | None = None
-    """When a DSH last needed it in this home, if any has."""
+    """What the latest trial of the sandbox in this home has found, if there was one."""
+    has_worker_run: bool = False
+    """Since that trial."""
+
+    @property
+    def ran_confined(self) -> bool | None:
+        return self.is_worker_confined if self.has_worker_run else None
 
     @property
     def can_be_run(self) -> bool:

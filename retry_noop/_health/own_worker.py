@@ -35,7 +35,7 @@ def try_own_worker(setup: Setup) -> Iterator[Fault]:
 
 
 def where_it_ran(setup: Setup, in_the_proof: bool | None) -> str:
-    in_this_home = read_dsh_note(setup.home).is_worker_confined
+    in_this_home = read_dsh_note(setup.home).ran_confined
     places = [] if in_the_proof is None else [f"It ran {_WHERE[in_the_proof]}."]
     if in_this_home not in (None, in_the_proof):
         places.append(f"In this home, it last ran {_WHERE[bool(in_this_home)]}.")

@@ -42,8 +42,8 @@ export function mount(ctx, config) {
   /** @type {Confine} */
   const confine = (argv, policy) =>
     host?.confine(argv, policy) ?? Promise.reject(new Error('no host'))
-  const launcher = new Launcher(config, trail, confine, (isConfined) =>
-    noteDsh(trail, program, isConfined),
+  const launcher = new Launcher(config, trail, confine, (placement) =>
+    noteDsh(trail, program, placement),
   )
   const worker = new Worker(launcher, faults)
 

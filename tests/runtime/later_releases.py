@@ -41,7 +41,7 @@ FILLS_IN_A_REASON = (
 )
 
 
-def dsh_changed_by(code, folder):
-    rows = [{"insert": [{"id": "change", "name": JS_TOOL.as_uri(), "config": {"setup": code}}]}]
-    (folder / "change.json").write_text(json.dumps([*LEAN_ROWS, *NO_LOGS_ROWS, *rows]))
+def dsh_changed_by(code, folder, rows=()):
+    change = {"insert": [{"id": "change", "name": JS_TOOL.as_uri(), "config": {"setup": code}}]}
+    (folder / "change.json").write_text(json.dumps([*LEAN_ROWS, *NO_LOGS_ROWS, *rows, change]))
     return program(folder / "dsh", f'exec "{bundled_dsh()}" --patch "{folder}/change.json" "$@"')

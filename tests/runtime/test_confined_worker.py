@@ -11,7 +11,8 @@ from retry_noop import dsh_patch
 
 from ..calls import BLANK, CONFINED, NARROWER, RESCUED, WAITS, bash, write
 from ..environment import change
-from ..processes import eventually, is_gone, program
+from ..processes import cli, eventually, is_gone, program, suggested
+from .later_releases import dsh_changed_by
 from .planting import REJECTED, WholePython, leaving, plants
 from .sandboxes import adding, is_confined, with_runner
 
@@ -102,6 +103,14 @@ def test_a_confined_start_that_the_model_spoils_is_not_tried_outside(project, ou
 
 
 @pytest.mark.any_dsh
+def test_a_python_that_the_sandbox_hides_is_named_with_a_library_path_too(dsh, outside):
+    python = WholePython(outside / "conda")
+    rows = with_runner(outside, adding(f"--tmpfs {outside}/conda"))
+    dsh.start(*python.mount(dsh, "install"), rows=rows, env={"LD_LIBRARY_PATH": "/opt"})
+    assert (dsh.rescues(), "DSH's sandbox hides that file" in dsh.slash()) == (False, True)
+
+
+@pytest.mark.any_dsh
 def test_a_sandbox_that_hides_the_copy_is_named_and_the_remedy_works(dsh, data, outside):
     rows = with_runner(outside, adding(f"--tmpfs {data}"))
     dsh.cli("install")
@@ -111,6 +120,21 @@ def test_a_sandbox_that_hides_the_copy_is_named_and_the_remedy_works(dsh, data, 
     assert "Mended" not in dsh.cli("install").words
     assert "Mended" in dsh.cli("install", XDG_DATA_HOME=str(outside / "elsewhere")).words
     assert dsh.start(rows=rows).rescues()
+
+
+@pytest.mark.any_dsh
+def test_doctor_gives_that_remedy_too_and_says_of_no_worker_that_it_ran(dsh, data, outside):
+    rows = with_runner(outside, adding(f"--tmpfs {data}"))
+    hiding = dsh_changed_by("", outside, rows)
+    dsh.cli("install", "--rules=all")
+    assert not dsh.start(rows=rows).rescues()
+    dsh.stop()
+    dsh.start().stop()  # A load with no fault, which starts no worker.
+    done = dsh.cli("doctor", "--dsh", hiding, check=False)
+    assert (done.returncode, "DSH's sandbox hides that file" in done.words) == (1, True)
+    assert "ran in DSH's sandbox" not in done.words
+    cli(*suggested(done), XDG_DATA_HOME=str(outside / "elsewhere"))
+    assert "It ran in DSH's sandbox" in dsh.cli("doctor", "--dsh", hiding).words
 
 
 @pytest.mark.any_dsh

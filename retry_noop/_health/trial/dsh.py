@@ -17,8 +17,8 @@ from ..._home import Home
 from ..._install.row import Row
 from ..._trail.reader import TrailReader
 from ..._trail.record import Record
-from ..home_notes import read_dsh_note
-from ..notes import read_loads
+from ..home_notes import DshNote, read_dsh_note
+from ..notes import Fault, read_loads
 from .model import ScriptedModel, one_by_one
 from .wire import Call, Json
 
@@ -39,8 +39,8 @@ class Run:
     files: set[str]
     """What the workspace held afterwards."""
     decisions: list[Record]
-    fault: str | None
-    is_worker_confined: bool | None
+    fault: Fault | None
+    note: DshNote
 
 
 def bundled_dsh() -> str | None:
@@ -94,9 +94,8 @@ def run_task(
             raise DshError(f"{dsh[-1]} did not run the scripted calls ({said})")
         files = {path.name for path in workspace.iterdir()}
         faults = (one for load in read_loads(home.trail, {}) for one in load.faults)
-        fault = next((f"{one.cause} [{one.code}]" for one in faults), None)
-        is_confined = read_dsh_note(home).is_worker_confined
-        return Run(model.results, files, list(TrailReader(home.trail)), fault, is_confined)
+        decisions = list(TrailReader(home.trail))
+        return Run(model.results, files, decisions, next(faults, None), read_dsh_note(home))
 
 
 def _run(command: list[str], cwd: Path, env: dict[str, str]) -> str:

@@ -11,6 +11,8 @@ from ..._policy.rejections import CONFINED, FULL_ACCESS
 from ..._policy.rules import MEANINGS, RULES, Rule
 from ..._policy.settings import Settings
 from ..._trail.record import Record
+from ..home_notes import DshNote
+from ..notes import Fault
 from .dsh import DshError, Run, run_task
 from .wire import Call, Json
 
@@ -48,9 +50,16 @@ class Proof:
     read_without: str
     read_with: str
     record: Record | None
-    cause: str | None
-    """Why it does not hold, as far as retry-noop has said."""
-    is_worker_confined: bool | None
+    fault: Fault | None
+    note: DshNote
+    """Both are what the relay left in the scratch home."""
+
+    @property
+    def cause(self) -> str | None:
+        """Why it does not hold, as far as retry-noop has said."""
+        if self.fault:
+            return f"{self.fault.cause} [{self.fault.code}]"
+        return MEANINGS.get(self.record.reason or "") if self.record else None
 
     @property
     def holds(self) -> bool:
@@ -112,15 +121,6 @@ def _proof(rule: Rule, mode: str, call: Call, stock: Run, helped: Run) -> Proof:
         with_plugin = "rescued" if retried else "accepted"
     else:
         with_plugin = "failed" if retried else "rejected"
-    cause = helped.fault or (MEANINGS.get(record.reason or "") if record else None)
     return Proof(
-        rule,
-        call,
-        without,
-        with_plugin,
-        read_without,
-        read_with,
-        record,
-        cause,
-        helped.is_worker_confined,
+        rule, call, without, with_plugin, read_without, read_with, record, helped.fault, helped.note
     )

@@ -2,6 +2,7 @@
 // note lies beside the trail, where the worker cannot write.
 
 /** @import { Program } from '../host/program.mjs' */
+/** @import { Placement } from '../worker/launch.mjs' */
 
 import { dirname, join } from 'node:path'
 
@@ -12,11 +13,15 @@ import { readJson, writeJson } from './files.mjs'
  * The keys are those of `DshNote` in home_notes.py.
  * @param {string} trail
  * @param {Program} program
- * @param {boolean} [isWorkerConfined] until the worker is first needed, the last answer stands
+ * @param {Placement} [placement] until the sandbox is tried, that of an earlier load stands
  */
-export function noteDsh(trail, program, isWorkerConfined) {
-  const command = program.isCommandLine ? program.command : []
+export function noteDsh(trail, program, placement) {
   const file = join(dirname(trail), contract.dshNote)
-  isWorkerConfined ??= readJson(file)?.is_worker_confined
-  writeJson(file, { trail, command, is_worker_confined: isWorkerConfined })
+  const earlier = readJson(file)
+  writeJson(file, {
+    trail,
+    command: program.isCommandLine ? program.command : [],
+    is_worker_confined: placement?.isConfined ?? earlier?.is_worker_confined,
+    has_worker_run: placement?.hasRun ?? earlier?.has_worker_run,
+  })
 }

@@ -5,6 +5,7 @@
 /** @import { ConfinedShell } from './trial.mjs' */
 /** @typedef {{ program: string, args: string[], options: SpawnOptions }} Command */
 /** @typedef {{ command: Command, boundTrail?: BoundTrail }} Launch */
+/** @typedef {{ isConfined: boolean, hasRun: boolean }} Placement */
 
 import { accessSync, constants, lstatSync } from 'node:fs'
 import { delimiter, dirname, isAbsolute, join, parse } from 'node:path'
@@ -21,22 +22,23 @@ export class Launcher {
   #paths
   #trail
   #confine
-  #onSettled
+  #note
   /** @type {boolean | undefined} Settled once, so a confined start that fails is never tried outside. */
   #isConfined
+  #hasRun = false
 
   /**
    * @param {Config} config
    * @param {string} trail
    * @param {Confine} confine
-   * @param {(isConfined: boolean) => void} onSettled
+   * @param {(placement: Placement) => void} note
    */
-  constructor(config, trail, confine, onSettled) {
+  constructor(config, trail, confine, note) {
     this.#config = config
     this.#paths = [`${config.python}`, `${config.worker}`]
     this.#trail = trail
     this.#confine = confine
-    this.#onSettled = onSettled
+    this.#note = note
     // A program that calls `dsh_patch` has just done what `install` does.
     this.exposure = new Exposure(this.#paths, config.sdk === true ? undefined : dirname(trail))
   }
@@ -66,12 +68,18 @@ export class Launcher {
     return this.#isConfined ? this.#inTheSandbox() : this.#outsideIt()
   }
 
+  workerAnswered() {
+    if (this.#hasRun) return
+    this.#hasRun = true
+    this.#note({ isConfined: this.#isConfined === true, hasRun: true })
+  }
+
   async #tryTheSandbox() {
     /** @type {ConfinedShell} */
     const shell = (args, folder) =>
       confined(this.#confine, { program: '/bin/sh', args, options: this.#options() }, folder)
     const isConfined = await canConfine(shell, this.#paths, this.#trail)
-    this.#onSettled(isConfined)
+    this.#note({ isConfined, hasRun: false })
     return isConfined
   }
 

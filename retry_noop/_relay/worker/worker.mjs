@@ -110,6 +110,7 @@ export class Worker {
    */
   #hear({ action, fault, tool_fault: toolFault }, request) {
     this.#faultsInARow = 0
+    this.#launcher.workerAnswered()
     if (toolFault) this.#faults.reportTool(String(request.tool), toolFault.why, toolFault.lasts)
 
     if (fault) {
