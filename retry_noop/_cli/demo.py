@@ -2,12 +2,12 @@
 
 import json
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import click
 import msgspec
 
 from .._errors import UserError
+from .._health.trial.dsh import scratch_folder
 from .._health.trial.programs import FoundDsh, found_dshs, named_dsh
 from .._health.trial.proof import prove
 from .._home import Home
@@ -31,7 +31,7 @@ def demo(dsh: str | None) -> None:
     say("Starting a real DSH, with a scripted model and a scratch home:")
     say_verbatim(str(program))
     rules = sorted(ALL_RULES, key=lambda rule: rule != "narrower-mode")
-    with TemporaryDirectory(prefix="retry-noop-", ignore_cleanup_errors=True) as scratch:
+    with scratch_folder() as scratch:
         row = Row.of(SHIPPED, copy_worker(Path(scratch)), Settings(rules))
         proofs = prove(program.command, rules, row, say)
     if not (proof := next((p for p in proofs if p.without_plugin != "accepted"), None)):

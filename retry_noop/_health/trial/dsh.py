@@ -53,6 +53,13 @@ def bundled_dsh() -> str | None:
         return None  # The extra is not installed, or its runtime is incomplete.
 
 
+def scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    """DSH runs what it holds. A confined model may write to the usual temporary folder."""
+    apart = os.path.expanduser("~") if os.name == "nt" else "/var/tmp"  # noqa: PTH111 - never raises
+    parent = apart if os.access(apart, os.W_OK) else None
+    return tempfile.TemporaryDirectory(prefix="retry-noop-", dir=parent, ignore_cleanup_errors=True)
+
+
 def scratch_environment(home: Path, model_url: str, mode: str) -> dict[str, str]:
     """Nothing in it leads DSH to the user's home, keys or providers."""
     return {
@@ -74,7 +81,7 @@ def run_task(
     rows: Sequence[Json] = (),
 ) -> Run:
     with (
-        tempfile.TemporaryDirectory(prefix="retry-noop-", ignore_cleanup_errors=True) as name,
+        scratch_folder() as name,
         ScriptedModel(one_by_one(calls)) as model,
     ):
         scratch = Path(name)
