@@ -9,6 +9,7 @@ from .._errors import UserError
 from .._install.modules import SHIPPED, is_intact
 from .._install.reach import Reach, within_reach
 from .._install.row import Row, Worker
+from .._install.worker import own_entry
 from .._policy.advice import Need, with_all
 from .._policy.rules import ALL_RULES, RULES, Rule
 from .._policy.settings import DEFAULT_TOOLS, Settings
@@ -83,6 +84,7 @@ def run_trial(
         return Trial([Check("dsh", False, str(error), _NO_DSH)])
     rules = [rule for rule in RULES if rule in ALL_RULES or rule in setup.settings.rules]
     row = Row.of(_relay_to_try(setup), worker, Settings(setup.settings.rules, "write"))
+    row.config["own_entry"] = own_entry()
     try:
         proofs = prove(dsh.command, rules, row, on_step)
     except PluginError as error:

@@ -1,4 +1,4 @@
-"""`doctor` on the worker. A model may have changed the install's, so it starts only its own."""
+"""`doctor` on the worker. A model may have changed the install's, so it tries only its own."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -28,7 +28,7 @@ def try_own_worker(setup: Setup) -> Iterator[Fault]:
     if installed and is_damaged(installed):
         yield fault_now("worker-missing", f"the files in {installed.folder} were changed")
     try:
-        if fault := dry_run(lay_own_worker(setup), setup.home.trail):
+        if fault := dry_run(setup.home.trail):
             yield unwritable_trail(fault)
     except WorkerError as error:
         yield fault_now(error.code, str(error))

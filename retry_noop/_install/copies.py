@@ -14,7 +14,7 @@ from .._home import Home
 Files = Mapping[str, bytes]
 """By relative path. A copy is off while the last of them, its entry, is missing."""
 
-_BYTECODE = "__pycache__"
+BYTECODE = "__pycache__"
 
 
 def data_folders(home: Home) -> list[Path]:
@@ -52,7 +52,7 @@ def digest_of(files: Files) -> str:
 def is_whole(folder: Path, files: Files) -> bool:
     if not is_real_folder(folder):
         return False
-    if any(_BYTECODE not in stray.parts for stray in _strays(folder, files)):
+    if any(BYTECODE not in stray.parts for stray in _strays(folder, files)):
         return False
     return all(holds(folder / name, content) for name, content in files.items())
 

@@ -1,4 +1,7 @@
-"""Starts a worker the way the relay does, to learn whether it would serve."""
+"""Starts a worker the way the relay does, to learn whether it would serve.
+
+It has all of the user's access, so it runs from this command's own files, and not from the copy.
+"""
 
 import os
 import subprocess
@@ -9,7 +12,8 @@ import msgspec
 from .._contract import WORKER_ARGUMENTS, WORKER_ENVIRONMENT
 from .._errors import UserError
 from .._worker.protocol import Reply, Report, Start, TrailFault
-from .row import Worker
+from .interpreter import base_python
+from .worker import own_entry
 
 _SECONDS = 20
 
@@ -20,13 +24,13 @@ class WorkerError(UserError):
         self.code = code
 
 
-def dry_run(worker: Worker, trail: Path) -> TrailFault | None:
+def dry_run(trail: Path) -> TrailFault | None:
     """Return why the trail cannot be written, if it cannot. Raise if the worker does not answer."""
-    python = worker.python
+    python = base_python()
     start = msgspec.json.encode(Start(str(trail), {})).decode()
     try:
         done = subprocess.run(
-            [python, *WORKER_ARGUMENTS, worker.folder, start],
+            [python, *WORKER_ARGUMENTS, "-c", own_entry(), start],
             input=msgspec.json.encode(Report(0)) + b"\n",
             env={name: os.environ[name] for name in WORKER_ENVIRONMENT if name in os.environ},
             capture_output=True,

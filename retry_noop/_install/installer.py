@@ -53,7 +53,7 @@ def install(home: Home, given: Mapping[str, Any]) -> Installed:
         _refuse_profile_rows(home)
         was_whole = old_row is not None and is_intact(old_row.entry)
         worker = in_data_folder(home, copy_worker)
-        trail_fault = dry_run(worker, home.trail)
+        trail_fault = dry_run(home.trail)
         # Whoever runs this has just run that Python, and has laid the copy anew.
         (home.path / EXPOSURE_NOTE).unlink(missing_ok=True)
         module = copy_modules(folder)

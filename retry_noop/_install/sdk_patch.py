@@ -18,7 +18,10 @@ from .worker import copy_worker, in_data_folder
 def make_patch(settings: Settings) -> tuple[Path, str | None]:
     """Return its path, and any warning."""
     path, entry, worker = in_data_folder(Home.find(), partial(_write_patch, settings))
-    if fault := _fault_of(entry, worker):
+    if not node_can_load(entry):
+        why = f"DSH cannot load {entry}, as that path has a backslash"
+        return path, f"retry-noop will rescue nothing: {why}"
+    if fault := _why_no_worker_starts():
         return path, f"retry-noop will rescue nothing: {fault}"
     if IS_NEVER_CONFINED and (reach := within_reach(worker)):
         return path, reach.warning
@@ -35,12 +38,11 @@ def _write_patch(settings: Settings, folder: Path) -> tuple[Path, Path, Worker]:
 
 
 @cache
-def _fault_of(entry: Path, worker: Worker) -> str | None:
-    if not node_can_load(entry):
-        return f"DSH cannot load {entry}, as that path has a backslash"
+def _why_no_worker_starts() -> str | None:
+    """Asked once, since a model may edit this environment after the first call."""
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            dry_run(worker, Path(scratch))
+            dry_run(Path(scratch))
         except WorkerError as error:
             return str(error)
     return None

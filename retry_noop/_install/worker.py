@@ -3,13 +3,16 @@
 It uses nothing from the environment that installed it, which may lie in a workspace, or in a cache.
 """
 
+import fnmatch
 import os
+import py_compile
 import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
+from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar
@@ -19,7 +22,7 @@ from filelock import FileLock
 from .._errors import UserError
 from .._files import make_own_folder, make_private_folder
 from .._home import Home
-from .copies import Files, data_folders, digest_of, files_under, is_whole, lay_down
+from .copies import BYTECODE, Files, data_folders, digest_of, files_under, is_whole, lay_down
 from .interpreter import base_python
 from .row import Worker
 
@@ -40,14 +43,16 @@ _COMPILED = (".so", ".pyd")
 _LICENCE = re.compile(r"LICEN[CS]E|COPYING|NOTICE")
 _laid_down: set[Path] = set()
 
+_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
+
 # msgspec is compiled for one version of Python, and its own error would not say so.
-_ENTRY = """\
+_ENTRY = f"""\
 import gc
 import sys
 
 version = "%d.%d" % sys.version_info[:2]
-if version != "{version}":
-    sys.exit("its copy is for Python {version}, but %s is Python %s" % (sys.executable, version))
+if version != "{_VERSION}":
+    sys.exit("its copy is for Python {_VERSION}, but %s is Python %s" % (sys.executable, version))
 
 # The first rescue waits for the imports. asyncio and shutil would load these, which go unused.
 sys.modules.update(ssl=None, bz2=None, lzma=None, zlib=None)
@@ -60,6 +65,18 @@ gc.enable()
 main()
 """
 
+# It finds just what the copy holds. With all of an environment, tenacity would load other packages.
+_FINDER = """\
+import sys
+from importlib.machinery import PathFinder
+
+class OwnFiles:
+    def find_spec(name, path=None, target=None):
+        return PathFinder.find_spec(name, [folders[name]]) if name in folders else None
+
+sys.meta_path.append(OwnFiles)
+"""
+
 
 def in_data_folder(home: Home, write: Callable[[Path], _T], rather: Path | None = None) -> _T:
     """Run `write` on the first that can be written. Any other program that does so waits."""
@@ -69,6 +86,8 @@ def in_data_folder(home: Home, write: Callable[[Path], _T], rather: Path | None 
             # The user may have linked their own data folder elsewhere. One in the home is ours.
             make_folder = make_own_folder if folder.parent == home.path else make_private_folder
             make_folder(folder)
+            if sys.platform == "linux" and os.statvfs(folder).f_flag & os.ST_NOEXEC:
+                raise OSError("it is mounted noexec")
             with FileLock(folder / ".lock", timeout=_LOCK_SECONDS):
                 # Python from the Microsoft Store keeps its files elsewhere than it says.
                 return write(Path(os.path.realpath(folder)))
@@ -82,12 +101,30 @@ def copy_worker(parent: Path) -> Worker:
     """There is one copy for each build, and all homes share it."""
     python, files = base_python(), _files()
     folder = parent / _folder_name()
-    # Bytecode cannot be checked, so each program drops it once. Its dry run then writes it anew,
-    # which a confined worker could not.
+    # Bytecode cannot be checked, so each program writes it anew, once. A confined worker could not.
     if folder not in _laid_down or not is_whole(folder, files):
         lay_down(folder, files)
+        for name in fnmatch.filter(files, "*.py"):
+            _compile(folder / name)
         _laid_down.add(folder)
     return Worker(python, str(folder))
+
+
+def own_entry() -> str:
+    """Code that runs the worker from this command's own files. A model may rewrite the copy."""
+    folders = {}
+    for spec in map(_spec_of, ["retry-noop", *_libraries()]):
+        if spec and spec.origin:
+            is_package = spec.submodule_search_locations is not None
+            folders[spec.name] = str(Path(spec.origin).parents[1 if is_package else 0])
+    return f"folders = {folders!a}\n{_FINDER}{_ENTRY}"
+
+
+def _compile(source: Path) -> None:
+    # As the worker will look for it, whatever options this Python was started with.
+    bytecode = source.parent / BYTECODE / f"{source.stem}.{sys.implementation.cache_tag}.pyc"
+    with suppress(OSError):  # It only saves time.
+        py_compile.compile(str(source), str(bytecode), optimize=0, quiet=2)
 
 
 def is_damaged(worker: Worker) -> bool:
@@ -108,14 +145,21 @@ def _files() -> Files:
     for part in _OWN_PARTS:
         for path in sorted(_PACKAGE.glob(part)):
             files[path.relative_to(_PACKAGE.parent).as_posix()] = path.read_bytes()
-    libraries = sorted({needed for name in _LIBRARIES for needed in _with_dependencies(name)})
+    libraries = _libraries()
     for name in libraries:
         files.update(_code_of(name))
     for name in ("retry-noop", *libraries):
         files.update(_licences_of(name))
-    version = f"{sys.version_info.major}.{sys.version_info.minor}"
-    files["__main__.py"] = _ENTRY.format(version=version).encode()
+    files["__main__.py"] = _ENTRY.encode()
     return files
+
+
+def _libraries() -> list[str]:
+    return sorted({needed for name in _LIBRARIES for needed in _with_dependencies(name)})
+
+
+def _spec_of(library: str) -> ModuleSpec | None:
+    return find_spec(library.replace("-", "_"))
 
 
 def _with_dependencies(name: str) -> Iterator[str]:
@@ -128,7 +172,7 @@ def _with_dependencies(name: str) -> Iterator[str]:
 
 def _code_of(library: str) -> Iterator[tuple[str, bytes]]:
     """Nothing for a dependency that this version of Python does without."""
-    spec = find_spec(library.replace("-", "_"))
+    spec = _spec_of(library)
     if not spec or not spec.origin:
         return
     origin = Path(spec.origin)

@@ -1,6 +1,7 @@
 """Promise 10, where DSH's sandbox takes the worker."""
 
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -232,7 +233,14 @@ def test_a_link_for_the_whole_home_or_trail_that_the_sandbox_hides(guest, outsid
 @pytest.mark.any_dsh
 def test_the_copy_has_its_bytecode_since_the_worker_can_write_none(guest, data, way):
     if way == "install":
-        guest.cli("install", PYTHONDONTWRITEBYTECODE="1")
+        guest.cli(
+            "install",
+            PYTHONDONTWRITEBYTECODE="1",
+            PYTHONOPTIMIZE="1",
+            PYTHONPYCACHEPREFIX=str(guest.root),
+        )
     else:
         dsh_patch()
-    assert list(data.glob("*/retry_noop/_worker/__pycache__/server.*.pyc"))
+    assert list(
+        data.glob(f"*/retry_noop/_worker/__pycache__/server.{sys.implementation.cache_tag}.pyc")
+    )

@@ -18,7 +18,7 @@ def home(tmp_path, monkeypatch):
 def run(monkeypatch, capsys):
     """Runs a command in this process, which is many times quicker than starting one."""
 
-    def dry_run_in_this_process(_worker, trail):
+    def dry_run_in_this_process(trail):
         try:
             AuditTrail(trail)._try_writing()
         except OSError as error:

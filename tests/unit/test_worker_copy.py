@@ -14,7 +14,7 @@ import pytest
 
 from retry_noop import dsh_patch
 from retry_noop._contract import RELAY
-from retry_noop._install import interpreter, worker
+from retry_noop._install import interpreter, sdk_patch, worker
 from retry_noop._install.dry_run import WorkerError
 from retry_noop._install.reach import within_reach
 from retry_noop._install.row import Worker
@@ -73,7 +73,9 @@ def test_dsh_patch_warns_of_a_worker_that_does_not_start(data, monkeypatch):
     def fail(*_):
         raise WorkerError("worker-exited", "python", "it broke")
 
-    monkeypatch.setattr("retry_noop._install.sdk_patch.dry_run", fail)
+    monkeypatch.setattr(sdk_patch, "dry_run", fail)
+    uncached = sdk_patch._why_no_worker_starts.__wrapped__
+    monkeypatch.setattr(sdk_patch, "_why_no_worker_starts", uncached)
     with pytest.warns(RuntimeWarning, match="will rescue nothing: .* it broke"):
         dsh_patch()
 

@@ -123,5 +123,7 @@ export interface Config {
   /** The name of the folder that holds the relay. */
   build?: unknown
   sdk?: unknown
+  /** Only in `doctor`'s proof: Python that runs the worker from that command's own files. */
+  own_entry?: unknown
   [setting: string]: unknown
 }

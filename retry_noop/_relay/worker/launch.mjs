@@ -107,14 +107,16 @@ export class Launcher {
    * @returns {Command}
    */
   #command(realTrail) {
-    const { python, worker, build, sdk, ...settings } = this.#config
+    const { python, worker, build, sdk, own_entry: ownEntry, ...settings } = this.#config
     const start = {
       trail: this.#trail,
       real_trail: realTrail,
       settings,
       is_dsh_patch: sdk === true,
     }
-    const args = [...contract.workerArguments, `${worker}`, JSON.stringify(start)]
+    // `doctor` knows of no session that may be writing to the copy, so it runs that only confined.
+    const entry = ownEntry && !this.#isConfined ? ['-c', `${ownEntry}`] : [`${worker}`]
+    const args = [...contract.workerArguments, ...entry, JSON.stringify(start)]
     return { program: `${python}`, args, options: this.#options() }
   }
 
