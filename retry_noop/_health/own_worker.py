@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from .._install.data_folder import in_data_folder
 from .._install.dry_run import WorkerError, dry_run
 from .._install.row import Worker
-from .._install.worker import copy_worker, in_data_folder, is_damaged
+from .._install.worker import copy_worker, is_damaged
 from .home_notes import read_dsh_note
 from .notes import Fault
 from .probes import fault_now, missing_file_of, unwritable_trail

@@ -6,33 +6,12 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from platformdirs import user_data_path
-
 from .._files import holds, is_real_folder, make_own_folder, patiently, write_atomically
-from .._home import Home
 
 Files = Mapping[str, bytes]
 """By relative path. A copy is off while the last of them, its entry, is missing."""
 
 BYTECODE = "__pycache__"
-
-
-def data_folders(home: Home) -> list[Path]:
-    """The home comes last: it may be under /tmp, where a confined model can write."""
-    folders = [_users_data_folder(), home.path / "retry-noop-data"]
-    # For a container's bare user id, `~` stays as it is.
-    return [folder for folder in folders if folder.is_absolute()]
-
-
-def _users_data_folder() -> Path:
-    # On every system, so that one remedy moves it.
-    named = Path(os.environ.get("XDG_DATA_HOME", "").strip())
-    if named.is_absolute():
-        return named / "retry-noop"
-    try:
-        return user_data_path("retry-noop", appauthor=False)
-    except RuntimeError:
-        return Path("~")
 
 
 def files_under(folder: Path, *suffixes: str) -> Iterator[tuple[str, bytes]]:

@@ -20,11 +20,12 @@ from .._trail.limit import store_limit, stored_limit
 from .._trail.lock import TrailLock
 from .._trail.segments import LOCK
 from .._worker.protocol import TrailFault
+from .data_folder import in_data_folder
 from .dry_run import dry_run
 from .modules import copy_modules, is_intact, modules_folder, remove_modules
 from .patch_file import PatchFile
 from .row import ROW_ID, Row
-from .worker import copy_worker, in_data_folder
+from .worker import copy_worker
 
 _LOCK_SECONDS = 60
 

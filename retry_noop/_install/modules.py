@@ -10,7 +10,8 @@ from .._contract import RELAY
 from .._errors import UserError
 from .._files import is_real_folder, make_own_folder
 from .._home import Home
-from .copies import Files, data_folders, digest_of, files_under, is_whole, lay_down
+from .copies import Files, digest_of, files_under, is_whole, lay_down
+from .data_folder import data_folders
 
 SHIPPED = RELAY / "index.mjs"
 

@@ -8,11 +8,12 @@ from pathlib import Path
 from .._files import write_atomically
 from .._home import Home
 from .._policy.settings import Settings
+from .data_folder import in_data_folder
 from .dry_run import WorkerError, dry_run
 from .modules import copy_modules, node_can_load
 from .reach import IS_NEVER_CONFINED, within_reach
 from .row import Row, Worker
-from .worker import copy_worker, in_data_folder
+from .worker import copy_worker
 
 
 def make_patch(settings: Settings) -> tuple[Path, str | None]:

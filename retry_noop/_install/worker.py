@@ -4,30 +4,21 @@ It uses nothing from the environment that installed it, which may lie in a works
 """
 
 import fnmatch
-import os
 import py_compile
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TypeVar
 
-from filelock import FileLock
-
-from .._errors import UserError
-from .._files import make_own_folder, make_private_folder
-from .._home import Home
-from .copies import BYTECODE, Files, data_folders, digest_of, files_under, is_whole, lay_down
+from .copies import BYTECODE, Files, digest_of, files_under, is_whole, lay_down
 from .interpreter import base_python
 from .row import Worker
 
-_T = TypeVar("_T")
-_LOCK_SECONDS = 60
 _PACKAGE = Path(__file__).parents[1]
 _OWN_PARTS = (
     "_[a-z]*.py",
@@ -76,25 +67,6 @@ class OwnFiles:
 
 sys.meta_path.append(OwnFiles)
 """
-
-
-def in_data_folder(home: Home, write: Callable[[Path], _T], rather: Path | None = None) -> _T:
-    """Run `write` on the first that can be written. Any other program that does so waits."""
-    errors = []
-    for folder in filter(None, [rather, *data_folders(home)]):
-        try:
-            # The user may have linked their own data folder elsewhere. One in the home is ours.
-            make_folder = make_own_folder if folder.parent == home.path else make_private_folder
-            make_folder(folder)
-            if sys.platform == "linux" and os.statvfs(folder).f_flag & os.ST_NOEXEC:
-                raise OSError("it is mounted noexec")
-            with FileLock(folder / ".lock", timeout=_LOCK_SECONDS):
-                # Python from the Microsoft Store keeps its files elsewhere than it says.
-                return write(Path(os.path.realpath(folder)))
-        except OSError as error:
-            errors.append(f"{folder} ({error.strerror or error})")
-    tried = f" in {' or '.join(errors)}" if errors else ", as this user has no home folder"
-    raise UserError(f"there is no place for the worker's copy{tried}; name one in XDG_DATA_HOME")
 
 
 def copy_worker(parent: Path) -> Worker:
