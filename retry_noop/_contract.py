@@ -15,4 +15,6 @@ PATIENCE_SECONDS: int = _CONTRACT["patienceSeconds"]
 BAD_SETTINGS_EXIT_CODE: int = _CONTRACT["badSettingsExitCode"]
 DSH_NOTE: str = _CONTRACT["dshNote"]
 EXPOSURE_NOTE: str = _CONTRACT["exposureNote"]
+SHARED_RELAY: str = _CONTRACT["sharedRelay"]
+"""The name of `dsh_patch`'s copy of the relay, in the data folder."""
 REMEDIES: dict[str, dict[str, str]] = _CONTRACT["remedies"]

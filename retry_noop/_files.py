@@ -34,6 +34,12 @@ def is_real_folder(path: Path) -> bool:
     return stat.S_ISDIR(found.st_mode) and getattr(found, "st_reparse_tag", 0) != _JUNCTION
 
 
+def lies_in(path: str | Path, folder: str | Path) -> bool:
+    """Whether it does so as it is written, or once its links are followed."""
+    real_folder = os.path.realpath(folder)
+    return any(Path(form).is_relative_to(real_folder) for form in (path, os.path.realpath(path)))
+
+
 def make_own_folder(path: Path) -> None:
     """Whatever else has that name, such as a link, is removed."""
     if os.path.lexists(path) and not is_real_folder(path):

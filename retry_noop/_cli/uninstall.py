@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from .._files import lies_in
 from .._health.notes import note_install
 from .._health.running import await_reload, describe_pids
 from .._home import Home
@@ -28,10 +29,15 @@ def uninstall(home: Home) -> None:
         if home.trail.exists():
             say(f"The audit trail stays in {home.trail}")
         if row.worker and os.path.isdir(row.worker.folder):  # noqa: PTH112 - never raises
-            say(f"The worker's copy stays in {Path(row.worker.folder).parent}")
-            say("Other homes and programs may use it. If none does, you can delete that folder.")
+            _name_the_data_folder(Path(row.worker.folder), home)
         if behind := await_reload(home, None)[1]:
             say(f"Restart {describe_pids(behind)}: it still has the relay loaded.")
     else:
         say(f"Not installed in {home.path}")
     name_the_other_home(home)
+
+
+def _name_the_data_folder(copy: Path, home: Home) -> None:
+    deletable = copy if lies_in(home.trail, copy.parent) else copy.parent
+    say(f"The worker's copy stays in {deletable}")
+    say("Other homes and programs may use it. If none does, you can delete that folder.")

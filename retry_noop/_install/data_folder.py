@@ -9,18 +9,25 @@ from typing import TypeVar
 from platformdirs import user_data_path
 
 from .._errors import UserError
-from .._files import make_own_folder, make_private_folder
+from .._files import lies_in, make_own_folder, make_private_folder
 from .._home import Home
 
 _T = TypeVar("_T")
 _LOCK_SECONDS = 60
 
 
-def data_folders(home: Home) -> list[Path]:
+def data_folders(home: Home, rather: Path | None = None) -> list[Path]:
     """The home comes last: it may be under /tmp, where a confined model can write."""
-    folders = [_users_data_folder(), home.path / "retry-noop-data"]
+    folders = filter(None, [rather, _users_data_folder(), home.path / "retry-noop-data"])
     # For a container's bare user id, `~` stays as it is.
-    return [folder for folder in folders if folder.is_absolute()]
+    return [one for one in folders if one.is_absolute() and not _is_in_a_trail(one, home)]
+
+
+def _is_in_a_trail(folder: Path, home: Home) -> bool:
+    """A worker may write there. `dsh_patch` is not told its home, so another home's counts too."""
+    other = Home(folder.parent)
+    is_a_home = any(map(os.path.exists, [other.patch, other.profiles]))
+    return lies_in(folder, home.trail) or (is_a_home and folder == other.trail)
 
 
 def _users_data_folder() -> Path:
@@ -39,7 +46,7 @@ def in_data_folder(home: Home, write: Callable[[Path], _T], rather: Path | None 
     from filelock import FileLock  # Slow, and the commands that only read take no lock.
 
     errors = []
-    for folder in filter(None, [rather, *data_folders(home)]):
+    for folder in data_folders(home, rather):
         try:
             # The user may have linked their own data folder elsewhere. One in the home is ours.
             make_folder = make_own_folder if folder.parent == home.path else make_private_folder

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
-from .._contract import DSH_NOTE, EXPOSURE_NOTE, REMEDIES
+from .._contract import DSH_NOTE, EXPOSURE_NOTE, REMEDIES, SHARED_RELAY
 from .._errors import UserError
-from .._files import draft_of, make_private_folder
+from .._files import draft_of, is_real_folder, make_private_folder
 from .._home import INSTALLS_FOLDER, PATCH, Home
 from .._policy.settings import DEFAULT_TRAIL_MB, Settings, changed, is_signed, salvage_settings
 from .._trail.disk import DiskError, locking_in
@@ -25,7 +25,7 @@ from .dry_run import dry_run
 from .modules import copy_modules, is_intact, modules_folder, remove_modules
 from .patch_file import PatchFile
 from .row import ROW_ID, Row
-from .worker import copy_worker
+from .worker import COPY_PREFIX, copy_worker
 
 _LOCK_SECONDS = 60
 
@@ -62,6 +62,7 @@ def install(home: Home, given: Mapping[str, Any]) -> Installed:
         began = datetime.now(UTC)
         PatchFile(home.patch).add(row)
         remove_modules(folder, keep=module)
+        _remove_copies_from(home.trail)
         if settings.names_a_limit:
             _give_limit(home.trail, settings.max_trail_mb, is_named_now="max_trail_mb" in given)
     return Installed(row, began, before, row != old_row or not was_whole, trail_fault)
@@ -103,6 +104,16 @@ def _alone_in(home: Home) -> Iterator[None]:
             # Whoever waits for this file notices. On Windows the release removes it.
             with suppress(OSError):
                 path.unlink()
+
+
+def _remove_copies_from(trail: Path) -> None:
+    """A `dsh_patch` that did not know this home may have taken its trail for the data folder."""
+    with suppress(OSError):
+        for copy in [*trail.glob(SHARED_RELAY), *trail.glob(f"{COPY_PREFIX}*")]:
+            if is_real_folder(copy):
+                shutil.rmtree(copy)
+            else:
+                copy.unlink()
 
 
 def _give_limit(trail: Path, megabytes: float, is_named_now: bool) -> None:

@@ -6,6 +6,7 @@ from tempfile import gettempdir
 from typing import NamedTuple
 
 from .._contract import REMEDIES
+from .._files import lies_in
 from .row import Worker
 
 IS_NEVER_CONFINED = os.name == "nt"
@@ -23,19 +24,15 @@ class Reach(NamedTuple):
 
 def within_reach(worker: Worker) -> Reach | None:
     """Of a confined model whose workspace is the current folder."""
-    folders = {Path("/tmp").resolve(), Path(gettempdir()).resolve()}
-    workspace = Path.cwd().resolve()
+    folders = [Path("/tmp"), Path(gettempdir())]
+    workspace = Path.cwd()
     # As for the relay, no place is safe from a model that has the user's whole home.
-    if not _lies_in(os.path.expanduser("~"), workspace):  # noqa: PTH111 - never raises
-        folders.add(workspace)
-    reached = [path for path in worker if any(_lies_in(path, folder) for folder in folders)]
+    if not lies_in(os.path.expanduser("~"), workspace):  # noqa: PTH111 - never raises
+        folders.append(workspace)
+    reached = [path for path in worker if any(lies_in(path, folder) for folder in folders)]
     if not reached:
         return None
     remedies = {worker.python: "worker-python-exposed", worker.folder: "worker-copy-exposed"}
     remedy = remedies[reached[0]] if len(reached) == 1 else "worker-exposed"
     cause = f"a confined model that works here may write to {' and '.join(reached)}"
     return Reach(cause, remedy)
-
-
-def _lies_in(path: str, folder: Path) -> bool:
-    return any(Path(form).is_relative_to(folder) for form in (path, os.path.realpath(path)))

@@ -5,6 +5,7 @@ import tempfile
 from functools import cache, partial
 from pathlib import Path
 
+from .._contract import SHARED_RELAY
 from .._files import write_atomically
 from .._home import Home
 from .._policy.settings import Settings
@@ -30,7 +31,7 @@ def make_patch(settings: Settings) -> tuple[Path, str | None]:
 
 
 def _write_patch(settings: Settings, folder: Path) -> tuple[Path, Path, Worker]:
-    entry = copy_modules(folder / "relay")
+    entry = copy_modules(folder / SHARED_RELAY)
     worker = copy_worker(folder)
     patch = Row.of(entry, worker, settings).as_patch()
     path = folder / f"{hashlib.sha256(patch).hexdigest()[:16]}.patch.json"

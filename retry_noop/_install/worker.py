@@ -19,6 +19,8 @@ from .copies import BYTECODE, Files, digest_of, files_under, is_whole, lay_down
 from .interpreter import base_python
 from .row import Worker
 
+COPY_PREFIX = "retry_noop_worker-"
+
 _PACKAGE = Path(__file__).parents[1]
 _OWN_PARTS = (
     "_[a-z]*.py",
@@ -107,7 +109,7 @@ def is_damaged(worker: Worker) -> bool:
 
 @cache
 def _folder_name() -> str:
-    return f"retry_noop_worker-{digest_of(_files())}"
+    return COPY_PREFIX + digest_of(_files())
 
 
 @cache

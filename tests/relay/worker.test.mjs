@@ -18,7 +18,8 @@ function workerThat(t, script) {
   const faults = []
   const recoveries = []
   const noSandbox = () => Promise.reject(new Error('none'))
-  const launcher = new Launcher({ python, worker: folder }, folder, noSandbox, () => {})
+  const trail = join(folder, 'trail')
+  const launcher = new Launcher({ python, worker: folder }, trail, noSandbox, () => {})
   const worker = new Worker(launcher, {
     report: (code) => faults.push(code),
     workerWorks: () => recoveries.push('worker'),

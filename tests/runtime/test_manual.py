@@ -197,7 +197,7 @@ def test_the_manual_explains_every_reason_and_every_fault():
         *(
             name
             for name in REMEDIES
-            if not re.search("exposed|unreadable|hidden|sandbox|disk", name)
+            if not re.search("exposed|unreadable|hidden|sandbox|disk|in-the-trail|gone", name)
         ),
         "row-broken",
         "calls-missed",

@@ -7,12 +7,12 @@
 /** @typedef {{ command: Command, boundTrail?: BoundTrail }} Launch */
 /** @typedef {{ isConfined: boolean, hasRun: boolean }} Placement */
 
-import { accessSync, constants, lstatSync } from 'node:fs'
+import { accessSync, constants, existsSync, lstatSync } from 'node:fs'
 import { delimiter, dirname, isAbsolute, join, parse } from 'node:path'
 
 import contract from '../contract.json' with { type: 'json' }
 import { BoundTrail } from './bound-trail.mjs'
-import { Exposure } from './exposure.mjs'
+import { Exposure, leadsThrough } from './exposure.mjs'
 import { Refusal, needingTheTrail } from './refusal.mjs'
 import { confined } from './sandbox.mjs'
 import { canConfine } from './trial.mjs'
@@ -43,9 +43,9 @@ export class Launcher {
     this.exposure = new Exposure(this.#paths, config.sdk === true ? undefined : dirname(trail))
   }
 
-  /** Throws if a file is missing, or out of this user's reach. */
+  /** Throws if a file is missing, is out of this user's reach, or is within the worker's. */
   checkFiles() {
-    const { python, worker } = this.#config
+    const { python, worker, sdk } = this.#config
     for (const [key, path] of Object.entries({ python, worker })) {
       if (typeof path === 'string' && isAbsolute(path)) continue
       const given = JSON.stringify(path)
@@ -54,6 +54,13 @@ export class Launcher {
     // The Python of the Microsoft Store is an alias, which can be started but not followed.
     checkFile(`${python}`, lstatSync)
     checkFile(join(`${worker}`, '__main__.py'), (path) => accessSync(path, constants.R_OK))
+
+    // A relay that another program has left there counts only where `install` can remove it.
+    const holdsARelay = !sdk && existsSync(join(this.#trail, contract.sharedRelay))
+    if (holdsARelay || leadsThrough(`${worker}`, this.#trail)) {
+      const cause = `it may write to ${this.#trail}, which holds retry-noop's code`
+      throw new Refusal(cause, 'worker-in-the-trail')
+    }
   }
 
   /** A running worker may still import, so it too is given up when a new session exposes it. */
