@@ -50,6 +50,7 @@ export function mount(ctx, config) {
   /** @param {Session | undefined} session one that is at work */
   function noteSession(session) {
     launcher.exposure.noteSession(host?.writableFolders(session) ?? [])
+    if (activeMount() === self) worker.checkReach()
   }
 
   /** @param {Session | undefined} session one that is about to need the worker */

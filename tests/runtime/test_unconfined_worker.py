@@ -8,11 +8,13 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from retry_noop import dsh_patch
+from retry_noop._health.home_notes import read_dsh_note
+from retry_noop._home import Home
 
 from ..calls import BLANK, CONFINED, FULL, NARROWER, READ_ONLY, RESCUED, write
-from ..processes import arguments_of, cli, suggested
+from ..processes import arguments_of, cli, eventually, suggested
 from .planting import REJECTED, WholePython, plants
-from .sandboxes import CANNOT_START, WITHOUT_DSHS_OWN
+from .sandboxes import CANNOT_START, WITHOUT_DSHS_OWN, provider_that
 
 pytestmark = [pytest.mark.any_dsh, pytest.mark.linux]
 
@@ -153,11 +155,33 @@ def test_no_command_says_healthy_of_a_worker_that_will_be_refused(project, monke
     dsh.stop()
     start(dsh).run()
     dsh.stop()
+    start(dsh, mode=FULL).stop()  # A load with no fault of its own.
     done = dsh.cli("audit")
     assert "a confined model could write to" in done.words
     cli(*suggested(done))
     assert rescues(start(in_another_project(dsh)))
     assert "Healthy" in dsh.cli("audit").words
+
+
+@pytest.mark.parametrize("way", ["install", "dsh_patch"])
+@pytest.mark.parametrize("can_start", [False, True])
+@pytest.mark.usefixtures("sandbox")
+def test_clean_calls_are_enough_to_show_a_refusal_that_is_to_come(project, way, can_start):
+    dsh, python = project, WholePython(project.workspace / "env")
+    dsh.start(*python.mount(dsh, way), mode=CONFINED, rows=[] if can_start else CANNOT_START)
+    dsh.run(write("a"))
+    eventually(lambda: read_dsh_note(Home(dsh.home)).is_worker_confined is can_start)
+    assert dsh.workers() == []
+    dsh.stop()
+    done = dsh.cli("audit", "--fail-on=fault", check=False)
+    verdicts = ["Healthy" in done.words, done.returncode == 0, "[worker-missing]" not in done.words]
+    assert verdicts == [can_start] * 3
+    assert ("by the option --python" in done.words) != can_start
+
+
+def test_a_session_that_cannot_reach_the_worker_starts_no_trial(dsh):
+    dsh.start(dsh_patch(), mode=CONFINED, setup=provider_that("note('asked')")).run(write("a"))
+    assert dsh.notes == []
 
 
 def test_only_its_own_sessions_count_against_dsh_patch(project, monkeypatch):

@@ -41,10 +41,15 @@ export class Exposure {
     }
   }
 
+  /** Whether a session of this load may write to the worker. */
+  get isInReach() {
+    return [...this.#writableFolders.values()].some((paths) => paths.length > 0)
+  }
+
   /** Throws if a session of this load may have written to the worker. */
   checkThisLoad() {
+    if (!this.isInReach) return
     const exposing = [...this.#writableFolders].filter(([, paths]) => paths.length > 0)
-    if (exposing.length === 0) return
     const folders = exposing.map(([folder]) => folder)
     const paths = new Set(exposing.flatMap(([, some]) => some))
     const cause = `a confined model may write to ${listed(folders)}, and so to ${listed(paths)}`

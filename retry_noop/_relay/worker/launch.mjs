@@ -23,8 +23,9 @@ export class Launcher {
   #trail
   #confine
   #note
-  /** @type {boolean | undefined} Settled once, so a confined start that fails is never tried outside. */
-  #isConfined
+  /** @type {Promise<boolean> | undefined} Made once, so a confined start that fails is never tried outside. */
+  #trial
+  #isConfined = false
   #hasRun = false
 
   /**
@@ -68,26 +69,39 @@ export class Launcher {
     if (!this.#isConfined) this.exposure.checkThisLoad()
   }
 
+  /** Throws ahead of a call, if a session can reach a worker that cannot be confined. */
+  async checkReach() {
+    if (this.exposure.isInReach && !(await this.#settle())) this.exposure.checkThisLoad()
+  }
+
   /** @returns {Promise<Launch>} */
   async prepare() {
     this.checkFiles()
-    this.#isConfined ??= await this.#tryTheSandbox()
-    return this.#isConfined ? this.#inTheSandbox() : this.#outsideIt()
+    return (await this.#settle()) ? this.#inTheSandbox() : this.#outsideIt()
   }
 
   workerAnswered() {
     if (this.#hasRun) return
     this.#hasRun = true
-    this.#note({ isConfined: this.#isConfined === true, hasRun: true })
+    this.#note({ isConfined: this.#isConfined, hasRun: true })
+  }
+
+  /** A trial that gave no answer is forgotten, so the next need makes another. */
+  #settle() {
+    this.#trial ??= this.#tryTheSandbox().catch((error) => {
+      this.#trial = undefined
+      throw error
+    })
+    return this.#trial
   }
 
   async #tryTheSandbox() {
     /** @type {ConfinedShell} */
     const shell = (args, folder) =>
       confined(this.#confine, { program: '/bin/sh', args, options: this.#options() }, folder)
-    const isConfined = await canConfine(shell, this.#paths, this.#trail)
-    this.#note({ isConfined, hasRun: false })
-    return isConfined
+    this.#isConfined = await canConfine(shell, this.#paths, this.#trail)
+    this.#note({ isConfined: this.#isConfined, hasRun: false })
+    return this.#isConfined
   }
 
   async #inTheSandbox() {

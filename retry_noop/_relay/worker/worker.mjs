@@ -60,6 +60,13 @@ export class Worker {
     }
   }
 
+  /** Starts no worker either. A sandbox that gives no answer has cost nothing yet. */
+  checkReach() {
+    this.#launcher.checkReach().catch((error) => {
+      if (error instanceof Refusal) this.#cannotStart(error)
+    })
+  }
+
   /**
    * One conversation, all of it with the same process, unless that loses the trail on the way.
    * @returns {Ask}
