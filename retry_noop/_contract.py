@@ -11,6 +11,7 @@ MODES: tuple[str, ...] = tuple(_CONTRACT["modes"])
 WORDS_FOR_NONE: list[str] = _CONTRACT["wordsForNone"]
 WORKER_ARGUMENTS: list[str] = _CONTRACT["workerArguments"]
 WORKER_ENVIRONMENT: list[str] = _CONTRACT["workerEnvironment"]
+HIDDEN_FOLDERS: list[str] = _CONTRACT["hiddenFolders"]
 PATIENCE_SECONDS: int = _CONTRACT["patienceSeconds"]
 BAD_SETTINGS_EXIT_CODE: int = _CONTRACT["badSettingsExitCode"]
 DSH_NOTE: str = _CONTRACT["dshNote"]

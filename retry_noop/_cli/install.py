@@ -15,7 +15,7 @@ from .._health.probes import unwritable_trail
 from .._health.running import await_reload, describe_pids
 from .._home import Home
 from .._install import installer
-from .._install.reach import IS_NEVER_CONFINED, within_reach
+from .._install.reach import is_never_confined, within_reach
 from .._install.row import Row
 from .._policy.advice import Need
 from .._policy.rules import ALL_RULES, DEFAULT_RULES, RULES
@@ -80,7 +80,7 @@ def install_and_tell(home: Home, given: Mapping[str, Any]) -> Diagnosis:
     _tell_who_has_it(home, row)
     diagnosis = diagnose(home, tried=[unwritable_trail(trail_fault)] if trail_fault else [])
     show_diagnosis(diagnosis)
-    if IS_NEVER_CONFINED and row.worker and (reach := within_reach(row.worker)):
+    if row.worker and is_never_confined(row.worker) and (reach := within_reach(row.worker)):
         say(f"{reach.warning} Then install retry-noop again.")
     return diagnosis
 

@@ -9,7 +9,7 @@ from typing import Literal
 from .._files import open_own_file
 from .._home import Home
 from .._install.modules import build_id, is_intact
-from .._install.reach import IS_NEVER_CONFINED
+from .._install.reach import is_never_confined
 from .._install.row import Row, Worker
 from .._policy.settings import salvage_settings
 from .._trail.disk import try_new_file
@@ -39,8 +39,10 @@ def probe(setup: Setup) -> Iterator[Fault]:
 
 def is_unconfined(setup: Setup, in_the_proof: bool | None = None) -> bool:
     """This home's DSH may have another sandbox than the proof's, so its word comes first."""
+    if setup.worker and is_never_confined(setup.worker):
+        return True
     in_this_home = read_dsh_note(setup.home).is_worker_confined
-    return IS_NEVER_CONFINED or (in_the_proof if in_this_home is None else in_this_home) is False
+    return (in_the_proof if in_this_home is None else in_this_home) is False
 
 
 def past_exposures(setup: Setup, in_the_proof: bool | None = None) -> Iterator[Fault]:

@@ -5,11 +5,9 @@ from pathlib import Path
 from tempfile import gettempdir
 from typing import NamedTuple
 
-from .._contract import REMEDIES
+from .._contract import HIDDEN_FOLDERS, REMEDIES
 from .._files import lies_in
 from .row import Worker
-
-IS_NEVER_CONFINED = os.name == "nt"
 
 
 class Reach(NamedTuple):
@@ -20,6 +18,13 @@ class Reach(NamedTuple):
     def warning(self) -> str:
         step = REMEDIES[self.remedy]["first"]
         return f"retry-noop will rescue no confined call: {self.cause}. {step}"
+
+
+def is_never_confined(worker: Worker) -> bool:
+    """Whatever sandbox DSH has."""
+    hidden = [*HIDDEN_FOLDERS, *map(os.path.realpath, HIDDEN_FOLDERS)]
+    is_hidden = any(Path(path).is_relative_to(folder) for path in worker for folder in hidden)
+    return os.name == "nt" or is_hidden
 
 
 def within_reach(worker: Worker) -> Reach | None:

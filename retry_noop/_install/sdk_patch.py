@@ -12,7 +12,7 @@ from .._policy.settings import Settings
 from .data_folder import in_data_folder
 from .dry_run import WorkerError, dry_run
 from .modules import copy_modules, node_can_load
-from .reach import IS_NEVER_CONFINED, within_reach
+from .reach import is_never_confined, within_reach
 from .row import Row, Worker
 from .worker import copy_worker
 
@@ -25,7 +25,7 @@ def make_patch(settings: Settings) -> tuple[Path, str | None]:
         return path, f"retry-noop will rescue nothing: {why}"
     if fault := _why_no_worker_starts():
         return path, f"retry-noop will rescue nothing: {fault}"
-    if IS_NEVER_CONFINED and (reach := within_reach(worker)):
+    if is_never_confined(worker) and (reach := within_reach(worker)):
         return path, reach.warning
     return path, None
 

@@ -1,6 +1,7 @@
 """Promise 10, where the worker cannot be confined. tests/runtime/test_windows.py has Windows."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -192,6 +193,19 @@ def test_only_its_own_sessions_count_against_dsh_patch(project, monkeypatch):
     assert rescues(start(in_another_project(dsh), dsh_patch("all")))
 
 
+def test_a_user_whose_home_folder_is_tmp_is_warned_at_once(dsh, outside, monkeypatch):
+    monkeypatch.delenv("XDG_DATA_HOME")
+    with TemporaryDirectory(dir="/tmp") as user:
+        monkeypatch.setenv("HOME", user)
+        warning = "will rescue no confined call: .* Set the variable XDG_DATA_HOME"
+        assert re.search(warning, dsh.cli("install", "--rules=all").words)
+        with pytest.warns(RuntimeWarning, match=warning):
+            dsh_patch()
+        assert "confined call" not in dsh.cli("install", XDG_DATA_HOME=str(outside)).words
+        assert rescues(dsh.start(mode=CONFINED))
+
+
+@pytest.mark.filterwarnings("ignore:retry-noop will rescue no confined call")
 @pytest.mark.parametrize("parent", ["/tmp", "/dev/shm"])
 def test_a_copy_that_the_sandbox_would_hide_serves_full_access(dsh, monkeypatch, parent):
     with TemporaryDirectory(dir=parent) as data:
