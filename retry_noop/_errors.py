@@ -5,6 +5,6 @@ class UserError(Exception):
 def lacking(error: ModuleNotFoundError) -> str:
     """pyenv leaves out each module whose library was missing as it built Python."""
     return (
-        f"this Python lacks the module {error.name}; switch to another, by the option --python of "
-        "`pipx reinstall retry-noop` or `uv tool upgrade retry-noop`"
+        f"this Python lacks the module {error.name}; uninstall the package, and install it with "
+        "another, by the option --python of `pipx install` or `uv tool install`"
     )

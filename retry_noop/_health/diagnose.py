@@ -155,7 +155,7 @@ def _is_mended(episode: Episode, setup: Setup) -> bool:
     worker_now = setup.row.worker if setup.row and not load.is_sdk else worker_then
     if fault.remedy in _MENDED_BY_A_MOVE:
         return worker_now != worker_then
-    if fault.code == "worker-missing" and not fault.remedy:
+    if fault.code == "worker-missing" and fault.remedy in (None, "worker-python-gone"):
         return worker_now is not None and not missing_file_of(worker_now)
     # No probe shows the rest, but `install` has started the worker.
     return bool(later_installs) and not load.is_sdk

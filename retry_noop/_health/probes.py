@@ -6,6 +6,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Literal
 
+from msgspec.structs import replace
+
 from .._files import open_own_file
 from .._home import Home
 from .._install.modules import build_id, is_intact
@@ -55,7 +57,9 @@ def past_exposures(setup: Setup, in_the_proof: bool | None = None) -> Iterator[F
 
 def missing_file_of(worker: Worker) -> Fault | None:
     entry = os.path.join(worker.folder, "__main__.py")
-    return _missing(worker.python, os.X_OK, "worker") or _missing(entry, os.R_OK, "worker")
+    if fault := _missing(worker.python, os.X_OK, "worker"):
+        return replace(fault, remedy=fault.remedy or "worker-python-gone")
+    return _missing(entry, os.R_OK, "worker")
 
 
 def _missing(path: str, need: int, part: Literal["worker", "modules"]) -> Fault | None:

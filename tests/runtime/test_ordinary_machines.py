@@ -11,7 +11,10 @@ from retry_noop._health.trial.dsh import bundled_dsh
 from retry_noop._install.interpreter import base_python
 
 from ..calls import BLANK, CONFINED, write
+from ..environment import change
 from ..processes import arguments_of, cli, program
+from .planting import WholePython
+from .sandboxes import CANNOT_START
 
 pytestmark = pytest.mark.any_dsh
 
@@ -29,6 +32,28 @@ NO_HOME_FOLDER = """patch(process.getBuiltinModule('os'), 'homedir', () => () =>
 def test_a_python_that_node_can_start_but_not_follow_like_the_microsoft_stores(dsh):
     dsh.start(dsh_patch(), setup=CANNOT_FOLLOW % base_python())
     assert (dsh.rescues(), dsh.slash()) == (True, "Healthy. This session: 1 rescued.")
+
+
+@pytest.mark.parametrize("what_is_left", ["nothing", "a link", "another version"])
+@pytest.mark.parametrize("rows", [[], CANNOT_START], ids=["confined", "unconfined"])
+@pytest.mark.usefixtures("sandbox")
+def test_an_upgrade_of_the_system_takes_the_python_and_so_the_command(
+    dsh, outside, data, rows, what_is_left
+):
+    python = WholePython(outside / "usr")
+    python.mount(dsh, "install")
+    if what_is_left == "another version":
+        change(*data.glob("*/__main__.py"), f"3.{sys.version_info.minor}", "3.100")
+    else:
+        python.python.unlink()
+    if what_is_left == "a link":
+        python.python.symlink_to("python3.0")
+    assert not dsh.start(rows=rows).rescues()
+    remedy = dsh.slash().splitlines()[0].split(". ", 1)[1]
+    assert remedy.startswith("Install the package again, as with `pipx reinstall retry-noop`")
+    assert "Install the package again" in dsh.cli("audit").words
+    # The tests' own environment stands for the one that this makes.
+    assert "Mended" in cli(*arguments_of(remedy.partition("Then run: ")[2])).words
 
 
 def test_a_python_with_no_zstd_and_no_sqlite(dsh, environment):

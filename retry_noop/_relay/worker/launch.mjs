@@ -2,6 +2,7 @@
 
 /** @import { SpawnOptions } from 'node:child_process' */
 /** @import { Config, Confine } from '../host/dsh.js' */
+/** @import { Code } from '../status/faults.mjs' */
 /** @import { ConfinedShell } from './trial.mjs' */
 /** @typedef {{ program: string, args: string[], options: SpawnOptions }} Command */
 /** @typedef {{ command: Command, boundTrail?: BoundTrail }} Launch */
@@ -53,7 +54,7 @@ export class Launcher {
       throw new Refusal(`"${key}" in the retry-noop row must be an absolute path, not ${given}`)
     }
     // The Python of the Microsoft Store is an alias, which can be started but not followed.
-    checkFile(`${python}`, lstatSync)
+    checkFile(`${python}`, lstatSync, 'worker-python-gone')
     checkFile(join(`${worker}`, '__main__.py'), (path) => accessSync(path, constants.R_OK))
 
     // A relay that another program has left there counts only where `install` can remove it.
@@ -105,7 +106,7 @@ export class Launcher {
   }
 
   async #inTheSandbox() {
-    checkFile(this.#paths[0], (python) => accessSync(python, constants.X_OK))
+    checkFile(this.#paths[0], (python) => accessSync(python, constants.X_OK), 'worker-python-gone')
     const boundTrail = needingTheTrail(() => new BoundTrail(this.#trail))
     try {
       const { realPath } = boundTrail
@@ -158,13 +159,14 @@ export class Launcher {
 /**
  * @param {string} path
  * @param {(path: string) => unknown} lookAt
+ * @param {Code} [remedyIfGone]
  */
-function checkFile(path, lookAt) {
+function checkFile(path, lookAt, remedyIfGone) {
   try {
     lookAt(path)
   } catch (error) {
     const { code } = /** @type {NodeJS.ErrnoException} */ (error)
-    if (code === 'ENOENT' || code === 'ENOTDIR') throw new Refusal(`${path} is gone`)
+    if (code === 'ENOENT' || code === 'ENOTDIR') throw new Refusal(`${path} is gone`, remedyIfGone)
     throw new Refusal(`this user cannot read ${path} (${code})`, 'worker-unreadable')
   }
 }

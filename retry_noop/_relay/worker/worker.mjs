@@ -23,6 +23,8 @@ const MAX_PAUSE_MS = 30_000
 const RECHECK_MS = 1000
 // What bubblewrap, the shell inside it and Python say of a file that the relay has just found.
 const CANNOT_SEE_A_FILE = /execvp|in the sandbox: |can't open file/
+// A link to it may be left, or another version may have its name.
+const PYTHON_IS_GONE = /spawn .* ENOENT|its copy is for Python/
 const FAULT_WORDS = {
   'worker-missing': 'the worker cannot be started',
   'trail-unwritable': 'the audit trail cannot be written',
@@ -149,8 +151,7 @@ export class Worker {
     const { command, boundTrail } = await this.#prepare()
     const pipe = new Pipe('the worker', command, (code, cause) => {
       this.#countFault()
-      const isHidden = boundTrail && CANNOT_SEE_A_FILE.test(cause)
-      this.#faults.report(code, cause, isHidden ? 'worker-hidden' : undefined)
+      this.#faults.report(code, cause, remedyForEnding(cause, Boolean(boundTrail)))
     })
     this.#running = { pipe, boundTrail }
     return this.#running
@@ -201,4 +202,14 @@ export class Worker {
       this.#pausedUntil = performance.now() + Math.min(1000 * 2 ** excess, MAX_PAUSE_MS)
     }
   }
+}
+
+/**
+ * @param {string} cause why the worker's process has ended
+ * @param {boolean} wasConfined
+ * @returns {Code | undefined} nothing for that of the fault's code
+ */
+function remedyForEnding(cause, wasConfined) {
+  if (PYTHON_IS_GONE.test(cause)) return 'worker-python-gone'
+  return wasConfined && CANNOT_SEE_A_FILE.test(cause) ? 'worker-hidden' : undefined
 }
