@@ -44,7 +44,18 @@ def make_own_folder(path: Path) -> None:
     """Whatever else has that name, such as a link, is removed."""
     if os.path.lexists(path) and not is_real_folder(path):
         path.unlink(missing_ok=True)
+    set_aside_if_unreadable(path)
     make_private_folder(path)
+
+
+def is_unreadable(path: str | Path) -> bool:
+    return os.path.exists(path) and not os.access(path, os.R_OK)  # noqa: PTH110 - never raises
+
+
+def set_aside_if_unreadable(path: Path) -> None:
+    """A command that root has run leaves such files. A rename frees the name, and loses nothing."""
+    if is_unreadable(path):
+        path.rename(f"{path}.unreadable-{os.urandom(4).hex()}")
 
 
 def open_own_file(path: str | Path, flags: int) -> int:

@@ -9,9 +9,17 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from .._files import make_own_folder, make_private_folder, read_small, write_atomically
-from .._home import INSTALLS_FOLDER, LOADS_FOLDER
+from .._files import (
+    is_unreadable,
+    make_own_folder,
+    make_private_folder,
+    read_small,
+    set_aside_if_unreadable,
+    write_atomically,
+)
+from .._home import INSTALLS_FOLDER, LOADS_FOLDER, Home
 from .._logs.window import Window
+from .._shell import command
 from .beacon import answers
 
 Time = Annotated[datetime, msgspec.Meta(tz=True)]
@@ -125,7 +133,11 @@ def read_loads(trail: Path, unread: Unread) -> list[Load]:
 
 def read_installs(trail: Path, unread: Unread) -> list[Install]:
     """Oldest first."""
-    notes = _read_notes(trail / INSTALLS_FOLDER, Install, unread).values()
+    failed: Unread = {}
+    notes = _read_notes(trail / INSTALLS_FOLDER, Install, failed).values()
+    install = command("install", home=Home.holding(trail))
+    for path, why in failed.items():
+        unread[path] = f"{why}, so run `{install}`" if is_unreadable(path) else why
     return sorted((note for note in notes if is_past(note.time)), key=lambda note: note.time)
 
 
@@ -141,6 +153,8 @@ def note_install(
     with suppress(OSError):
         make_private_folder(trail)
         make_own_folder(trail / INSTALLS_FOLDER)
+        for earlier in (trail / INSTALLS_FOLDER).glob("*.json"):
+            set_aside_if_unreadable(earlier)
         write_atomically(trail / INSTALLS_FOLDER / f"{name}.json", msgspec.json.encode(note))
 
 

@@ -6,7 +6,14 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from .._files import holds, is_real_folder, make_own_folder, patiently, write_atomically
+from .._files import (
+    holds,
+    is_real_folder,
+    is_unreadable,
+    make_own_folder,
+    patiently,
+    write_atomically,
+)
 
 Files = Mapping[str, bytes]
 """By relative path. A copy is off while the last of them, its entry, is missing."""
@@ -29,7 +36,7 @@ def digest_of(files: Files) -> str:
 
 
 def is_whole(folder: Path, files: Files) -> bool:
-    if not is_real_folder(folder):
+    if not is_real_folder(folder) or is_unreadable(folder):
         return False
     if any(BYTECODE not in stray.parts for stray in _strays(folder, files)):
         return False

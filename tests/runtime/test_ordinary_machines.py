@@ -139,3 +139,24 @@ def test_a_home_that_another_user_made(dsh, as_a_stranger):
         done = cli(command, python=python, check=False, DSH_HOME=str(dsh.home))
         assert f"have root run `chown -R 54321 {dsh.home}`" in done.words + done.stderr
     dsh.home.chmod(0o700)
+
+
+@pytest.mark.parametrize(
+    "left", ["retry-noop/installs/*", "retry-noop/installs", "retry-noop-plugin/*"]
+)
+@pytest.mark.linux
+def test_the_users_own_install_ends_what_one_as_root_has_left(dsh, outside, as_a_stranger, left):
+    python, their_dsh = as_a_stranger
+    dsh.home = outside / "home"
+    dsh.cli("install", python=python)
+    [roots] = dsh.home.glob(left)
+    inode = roots.stat().st_ino
+    roots.chmod(0)
+    said = dsh.cli("audit", python=python).words
+    [line] = re.findall(r"retry-noop install --dsh-home [^ `]+", said)
+    cli(*arguments_of(line), python=python)
+    assert dsh.start(dsh_bin=their_dsh).rescues()
+    assert "Healthy" in dsh.cli("audit", "--fail-on=fault", python=python).words
+    [kept] = roots.parent.glob(f"{roots.name}.unreadable-*")
+    assert kept.stat().st_ino == inode
+    kept.chmod(0o700)
