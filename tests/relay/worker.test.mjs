@@ -21,7 +21,7 @@ function workerThat(t, script) {
   const trail = join(folder, 'trail')
   const launcher = new Launcher({ python, worker: folder }, trail, noSandbox, () => {})
   const worker = new Worker(launcher, {
-    report: (code) => faults.push(code),
+    report: (code, _cause, remedy) => faults.push(remedy ?? code),
     workerWorks: () => recoveries.push('worker'),
     trailWorks: () => recoveries.push('trail'),
   })
@@ -66,6 +66,21 @@ test('a reply whose values are no text ends neither DSH nor the conversation', a
   )
   assert.equal((await forecast()).action, 'leave')
 })
+
+for (const [named, noted] of [
+  ['trail-disk', 'trail-disk'],
+  ['worker-python-gone', 'trail-unwritable'],
+  ['toString', 'trail-unwritable'],
+]) {
+  test(`a worker that names the remedy ${named} gets that of ${noted}`, async (t) => {
+    const { forecast, faults } = workerThat(
+      t,
+      `read a; echo '{"id":1,"action":"leave","fault":{"why":"","remedy":"${named}"}}'; read b`,
+    )
+    await forecast()
+    assert.deepEqual(faults, [noted])
+  })
+}
 
 test('a silent worker is given up after 8 s', async (t) => {
   t.mock.timers.enable({ apis: ['setInterval'] })
