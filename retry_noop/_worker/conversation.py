@@ -2,6 +2,8 @@
 
 import asyncio
 
+from msgspec.structs import replace
+
 from .._listener import RetryListener
 from .._policy.calls import ToolCall, ToolResult
 from .._policy.decision import rejection_behind, unanswered
@@ -48,10 +50,14 @@ class Conversation:
         return await self._retried
 
     def _record(self, record: Record) -> None:
+        earlier_id = self._request.record_id
+        if earlier_id:
+            record = replace(record, id=earlier_id)
         if self.first_record:
             self._ledger.keep(ended(record, "declined", self._bar) if self._bar else record)
-        else:
-            self.first_record = record
+            return
+        self.first_record = record
+        if not earlier_id:
             # If this raises, the listener does not retry.
             self._ledger.write(self._request.dated(record))
 

@@ -65,6 +65,8 @@ class Judge(Facts, tag="judge"):
     """The relay cancelled a request for approval that the first attempt made."""
     is_forecast: bool = False
     """There was no first attempt, and the error is the one that the forecast gave."""
+    record_id: str | None = None
+    """An earlier worker has recorded this retry's start, and has lost the trail since."""
 
 
 class Answer(Struct):
@@ -139,6 +141,8 @@ class Reply(Struct, omit_defaults=True):
     narrower: bool = False
     rejection: str | None = None
     """What DSH says to them."""
+    record_id: str | None = None
+    """That of the retry which it allows."""
     text: str | None = None
     advice: str | None = None
     fault: TrailFault | None = None

@@ -64,6 +64,7 @@ class Server:
             self._retrying[request.id] = conversation
         reply = Reply(request.id, action)
         if isinstance(request, protocol.Judge) and conversation.first_record:
+            reply.record_id = conversation.first_record.id
             reply.tool_fault = self._tool_fault(conversation.first_record)
         return reply
 

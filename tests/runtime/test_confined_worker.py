@@ -15,7 +15,7 @@ from ..environment import change
 from ..processes import cli, eventually, is_gone, program, suggested
 from .later_releases import dsh_changed_by
 from .planting import REJECTED, WholePython, leaving, plants
-from .sandboxes import adding, is_confined, with_runner
+from .sandboxes import DROPS_THE_PROFILE, adding, is_confined, with_runner
 
 pytestmark = [pytest.mark.linux, pytest.mark.usefixtures("sandbox")]
 
@@ -203,14 +203,22 @@ def test_a_trail_that_comes_back_in_the_middle_of_a_turn_is_private(guest):
     assert (guest.outcomes(), trail.stat().st_mode & 0o777) == ([RESCUED], 0o700)
 
 
+def replace_by_a_copy(trail):
+    shutil.copytree(trail.rename(trail.with_name("old")), trail)
+
+
+@pytest.mark.parametrize("do_away_with", [remove, replace_by_a_copy])
+@pytest.mark.parametrize("runner", ["", f'{DROPS_THE_PROFILE}; exec "$@"'], ids=["mounts", "paths"])
 @pytest.mark.any_dsh
-def test_so_does_the_record_of_a_retry_that_was_running_then(dsh):
-    dsh.start(dsh_patch()).plug("on('tools/result', () => process.exit(0))")
+def test_a_retry_that_was_running_then_is_one_decision(dsh, outside, runner, do_away_with):
+    dsh.start(dsh_patch(), rows=with_runner(outside, runner))
+    dsh.plug("on('tools/result', () => process.exit(0))")
     with ThreadPoolExecutor() as pool:
         pool.submit(dsh.run, bash(WAITS, **NARROWER))
         eventually((dsh.workspace / "log").exists)
-        remove(dsh.home / "retry-noop")
+        do_away_with(dsh.home / "retry-noop")
         (dsh.workspace / "go").touch()
+    eventually(lambda: not dsh.worker_processes())
     assert (dsh.text("log"), dsh.outcomes(), dsh.complaints) == ("ran\n", [RESCUED], [])
 
 

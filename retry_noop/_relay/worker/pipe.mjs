@@ -21,6 +21,7 @@ import { tellStderr } from '../status/stderr.mjs'
  * @property {string} action
  * @property {boolean} [narrower]
  * @property {string} [rejection]
+ * @property {string} [record_id]
  * @property {string} [text]
  * @property {string} [advice]
  * @property {{ why: string, remedy: Code | null }} [fault]
@@ -107,6 +108,11 @@ export class Pipe {
     this.#ending = true
     this.#child.stdin?.end()
     this.#letGo()
+  }
+
+  /** Stops it at once, and calls that no fault. */
+  kill() {
+    if (!this.#closed) this.#close()
   }
 
   /** Closes the descriptor that the keeper in sandbox.mjs watches. */

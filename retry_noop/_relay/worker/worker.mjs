@@ -16,6 +16,7 @@ import { Refusal } from './refusal.mjs'
  * @typedef {() => Ask} Converse
  */
 /** @typedef {{ pipe: Pipe, boundTrail?: BoundTrail }} Running */
+/** @typedef {{ request: Request, running: Running | void, reply?: Reply }} Opening */
 
 // One call's worth: its forecast, and the record of its rejection.
 const FAULTS_BY_CHANCE = 2
@@ -77,16 +78,17 @@ export class Worker {
     const connecting = this.#connect().catch((error) => this.#cannotStart(error))
     this.#lastId += 1
     const id = this.#lastId
-    /** @type {{ request: Request, running: Running | void } | undefined} */
+    /** @type {Opening | undefined} */
     let opening
     const hasLostTheTrail = () => Boolean(opening?.running?.boundTrail?.isLost())
 
     /** @type {Send} */
     const send = async (request) => {
-      if (opening && hasLostTheTrail()) return this.#recordAgain(opening.request, request)
+      if (opening && hasLostTheTrail()) return this.#endElsewhere(opening, request)
       const running = await connecting
       opening ??= { request, running }
       const reply = await running?.pipe.send(id, request)
+      opening.reply ??= reply
       // A worker that was tampered with may say anything, and a throw here would end DSH.
       if (reply) attempt(() => this.#hear(reply, request))
       return reply
@@ -103,13 +105,14 @@ export class Worker {
   }
 
   /**
-   * The trail was deleted during a retry, so a new worker is told of all of that retry.
-   * @param {Request} beginning
+   * The trail was deleted or replaced during a retry, so a new worker records the end. It keeps the
+   * id, since the new trail may be a copy that holds the start.
+   * @param {Opening} opening
    * @param {Request} end
    */
-  async #recordAgain(beginning, end) {
+  async #endElsewhere(opening, end) {
     const ask = this.converse()
-    const reply = await ask(beginning)
+    const reply = await ask({ ...opening.request, record_id: opening.reply?.record_id })
     return reply?.action === 'reissue' ? ask(end) : undefined
   }
 
@@ -171,7 +174,9 @@ export class Worker {
   }
 
   #retire() {
-    this.#running?.pipe.end()
+    // Where a sandbox goes by paths, it would write in the new trail that its retries were cut off.
+    if (this.#running?.boundTrail?.isLost()) this.#running.pipe.kill()
+    else this.#running?.pipe.end()
     this.#running?.boundTrail?.release()
     this.#running = undefined
   }
