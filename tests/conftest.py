@@ -33,6 +33,8 @@ def pytest_collection_modifyitems(items):
             return False
         if item.get_closest_marker("mounts") and not _may_mount():
             return False
+        if item.get_closest_marker("landlock") and not _has_landlock():
+            return False
         if (mark := item.get_closest_marker("before")) and mark.args[0] <= _harness().DSH_VERSION:
             return False
         return all(mark.args[0] <= _harness().DSH_VERSION for mark in item.iter_markers("since"))
@@ -46,6 +48,13 @@ def _may_mount():
         unshare
         and subprocess.run([unshare, "--mount", "true"], capture_output=True).returncode == 0
     )
+
+
+def _has_landlock():
+    dsh = _harness().LATER_CORDIS
+    launchers = Path(dsh).parent.glob("node_modules/@*/*/bin/landlock-run") if dsh else ()
+    probes = (subprocess.run([one, "--probe"], capture_output=True) for one in launchers)
+    return any(b"fully enforced" in probe.stdout for probe in probes)
 
 
 def _harness():
