@@ -30,6 +30,7 @@ UNFIT_RUNNERS = {
         bwrap "$@"; cp -a "$copy/." "$workspace"; rm -r "$copy"; exit""",
     "is a guest": f'{DROPS_THE_PROFILE}; exec bwrap {SYSTEM} --bind "$workspace" /work -- "$@"',
     "passes no input": 'exec bwrap "$@" </dev/null',
+    "runs nothing": "exit 0",
     "greets on the output": "echo Welcome",
 }
 REFUSES_THE_HOME = provider_that(
@@ -101,16 +102,18 @@ def test_a_setuid_bubblewrap_drops_the_library_path_and_the_worker_has_it(dsh, o
     assert dsh.workers()[0].environ()["LD_LIBRARY_PATH"] == "/opt/my lib"
 
 
-@pytest.mark.parametrize(
-    "failure",
-    [
-        "echo 'bwrap: Resource temporarily unavailable' >&2; echo Giving up >&2; exit 1",
-        "kill -9 $$",
-        "kill -9 0",
-        None,
-    ],
-    ids=["a shortage", "a kill", "a kill of the group", "a provider's shortage"],
-)
+CAUSED_BY_A_MODEL = {
+    "a shortage": "echo 'bwrap: Resource temporarily unavailable' >&2; echo Giving up >&2; exit 1",
+    "dash's shortage": "echo 'Cannot fork' >&2; exit 2",
+    "a kill": "kill -9 $$",
+    "a kill of the group": "kill -9 0",
+    "a real-time signal": "kill -40 $$",
+    "the same for the group": "kill -40 0",
+    "a provider's shortage": None,
+}
+
+
+@pytest.mark.parametrize("failure", CAUSED_BY_A_MODEL.values(), ids=CAUSED_BY_A_MODEL)
 @pytest.mark.any_dsh
 def test_what_a_model_can_cause_is_no_answer(dsh, outside, failure):
     (is_short := outside / "is-short").touch()

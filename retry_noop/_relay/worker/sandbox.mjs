@@ -10,6 +10,7 @@ import contract from '../contract.json' with { type: 'json' }
 // shell, which outlasts DSH, but not by long: descriptor 3 closes when the relay has gone.
 // The shell leads a process group of its own, which is the 0 that it signals.
 // Without the parentheses, macOS's shell would turn into `sleep`, and never get to `kill`.
+// It never exits with 0, which is how Node reports a process that a real-time signal has killed.
 const KEEPER = `
 trap '' INT TERM
 { read -r gone <&3; (command -p sleep ${contract.patienceSeconds + 2}); kill -KILL 0; } >&- 2>&- &
@@ -18,7 +19,7 @@ code=$?
 trap '' HUP
 kill -HUP 0
 wait
-exit $code`
+exit $((code == 0 ? 1 : code))`
 
 // A setuid bubblewrap drops this variable, so it is set again inside.
 const WITH_LIBRARY_PATH = 'export LD_LIBRARY_PATH="$1"; shift; exec "$@"'

@@ -23,8 +23,9 @@ const LIKE_THE_WORKER = `read -r request && : >"$0" && echo '{"id":0}' && read -
 // A model can keep the machine busy, kill a process, or use something up.
 const NO_ANSWER = [
   /did not answer/,
-  /ended \((SIG|exit code 1(29|[3-5]\d))/,
-  /EAGAIN|ENOMEM|ENOSPC|EDQUOT|E[MN]FILE|temporarily|allocate|no space|quota|too many/i,
+  /ended \((SIG|exit code (0|129|1[3-9]\d)\))/,
+  /EAGAIN|ENOMEM|ENOSPC|EDQUOT|E[MN]FILE/,
+  /temporarily|allocate|no space|out of (space|memory)|quota exceeded|too many|cannot fork/i,
 ]
 
 /**
@@ -52,8 +53,8 @@ function isHidden(path) {
 }
 
 /**
- * For a home that takes no new entry. A changed worker can spoil a trial in the trail, so the only
- * no is a sandbox in which the shell does not even answer.
+ * For a home that takes no new entry. A changed worker can spoil a trial in the trail, so a failure
+ * there is a no only if the shell cannot answer elsewhere either, as where there is no sandbox.
  * @param {ConfinedShell} shell
  * @param {string} trail
  */
