@@ -75,6 +75,8 @@ def read_small(path: Path) -> bytes:
 
 
 def holds(path: Path, content: bytes) -> bool:
+    if is_unreadable(path):
+        return False
     try:
         is_as_long = path.is_file() and path.stat().st_size == len(content)
         return is_as_long and path.read_bytes() == content

@@ -160,3 +160,11 @@ def test_the_users_own_install_ends_what_one_as_root_has_left(dsh, outside, as_a
     [kept] = roots.parent.glob(f"{roots.name}.unreadable-*")
     assert kept.stat().st_ino == inode
     kept.chmod(0o700)
+
+
+@pytest.mark.linux
+def test_a_limit_that_root_has_named_can_be_changed(dsh, as_a_stranger):
+    python, _ = as_a_stranger
+    dsh.cli("install", "--max-trail-mb=500")
+    (dsh.home / "retry-noop" / "max-trail-mb").chmod(0)
+    assert "up to 300 MB" in dsh.cli("install", "--max-trail-mb=300", python=python).words
