@@ -108,8 +108,9 @@ def _alone_in(home: Home) -> Iterator[None]:
 
 def _remove_copies_from(trail: Path) -> None:
     """A `dsh_patch` that did not know this home may have taken its trail for the data folder."""
+    patterns = (SHARED_RELAY, f"{COPY_PREFIX}*", "*.patch.json")
     with suppress(OSError):
-        for copy in [*trail.glob(SHARED_RELAY), *trail.glob(f"{COPY_PREFIX}*")]:
+        for copy in [path for pattern in patterns for path in trail.glob(pattern)]:
             if is_real_folder(copy):
                 shutil.rmtree(copy)
             else:

@@ -21,7 +21,8 @@ def dsh(guest, outside, monkeypatch):
 
 
 def code_in_the_trail(dsh):
-    return [path for path in (dsh.home / "retry-noop").rglob("*") if path.suffix in (".py", ".mjs")]
+    paths = (dsh.home / "retry-noop").rglob("*")
+    return [path for path in paths if path.name.endswith((".py", ".mjs", ".patch.json"))]
 
 
 @pytest.mark.parametrize("named", ["home", "home/retry-noop", "link"])
