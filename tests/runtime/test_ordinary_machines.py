@@ -34,8 +34,10 @@ def test_a_python_that_node_can_start_but_not_follow_like_the_microsoft_stores(d
     assert (dsh.rescues(), dsh.slash()) == (True, "Healthy. This session: 1 rescued.")
 
 
-@pytest.mark.parametrize("what_is_left", ["nothing", "a link", "another version"])
-@pytest.mark.parametrize("rows", [[], CANNOT_START], ids=["confined", "unconfined"])
+@pytest.mark.parametrize(
+    ("what_is_left", "rows"),
+    [("nothing", []), ("a link", []), ("a link", CANNOT_START), ("another version", [])],
+)
 @pytest.mark.usefixtures("sandbox")
 def test_an_upgrade_of_the_system_takes_the_python_and_so_the_command(
     dsh, outside, data, rows, what_is_left

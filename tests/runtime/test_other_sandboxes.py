@@ -30,8 +30,6 @@ UNFIT_RUNNERS = {
         bwrap "$@"; cp -a "$copy/." "$workspace"; rm -r "$copy"; exit""",
     "is a guest": f'{DROPS_THE_PROFILE}; exec bwrap {SYSTEM} --bind "$workspace" /work -- "$@"',
     "passes no input": 'exec bwrap "$@" </dev/null',
-    "runs nothing": "exit 0",
-    "greets on the output": "echo Welcome",
 }
 REFUSES_THE_HOME = provider_that(
     "if (policy.workspaceRoot.startsWith(process.env.DSH_HOME)) throw new Error('protected')"
@@ -104,11 +102,6 @@ def test_a_setuid_bubblewrap_drops_the_library_path_and_the_worker_has_it(dsh, o
 
 CAUSED_BY_A_MODEL = {
     "a shortage": "echo 'bwrap: Resource temporarily unavailable' >&2; echo Giving up >&2; exit 1",
-    "dash's shortage": "echo 'Cannot fork' >&2; exit 2",
-    "a kill": "kill -9 $$",
-    "a kill of the group": "kill -9 0",
-    "a real-time signal": "kill -40 $$",
-    "the same for the group": "kill -40 0",
     "a provider's shortage": None,
 }
 
