@@ -81,9 +81,11 @@ def test_nor_does_it_load_any_other_package_of_its_environment(dsh, environment)
 
 @pytest.mark.mounts
 def test_a_data_folder_that_cannot_run_code_is_passed_over(guest, outside):
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=9m,noexec", "tmpfs", outside], check=True)
+    guest.home = outside / "home"
+    (disk := outside / "disk").mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=9m,noexec", "tmpfs", disk], check=True)
     try:
-        guest.cli("install", XDG_DATA_HOME=str(outside))
+        guest.cli("install", XDG_DATA_HOME=str(disk))
         assert guest.start().rescues()
     finally:
-        subprocess.run(["umount", "--lazy", outside], check=True)
+        subprocess.run(["umount", "--lazy", disk], check=True)

@@ -68,7 +68,7 @@ def test_lost_python_fails_the_gate_until_dsh_has_worked_again(dsh):
     dsh.start(logs=True)
     assert [fault.code for fault in only_load(dsh).faults] == ["worker-missing"]
     assert not dsh.rescues()
-    remedy = dsh.slash().splitlines()[0].partition("Run: ")[2]
+    remedy = dsh.slash().splitlines()[0].partition("Then run: ")[2]
     dsh.stop()
 
     assert "Mended, but not yet proved" in cli(*arguments_of(remedy)).words

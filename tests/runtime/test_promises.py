@@ -152,8 +152,9 @@ def test_never_wider_a_third_party_sandbox_provider_confines_the_retry(dsh):
         logs=True,
     )
     assert dsh.read(bash("echo $JAIL", **BLANK)) == "third-party\n"
-    for_the_worker = [["read-only", "/"], [CONFINED, str(dsh.home / "retry-noop")]]
-    assert dsh.notes == [*for_the_worker, [CONFINED, str(dsh.workspace)]]
+    (mode, for_the_trial), *others = dsh.notes
+    assert (mode, for_the_trial.startswith(f"{dsh.home}/retry-noop-trial-")) == (CONFINED, True)
+    assert others == [[CONFINED, str(dsh.home / "retry-noop")], [CONFINED, str(dsh.workspace)]]
     assert dsh.outcomes() == [("rescued", "blank-justification")]
 
 
