@@ -15,6 +15,7 @@ for (const [habit, script, verdict] of [
   ['runs nothing', 'exit 0', false],
   ['greets on the output', 'echo Welcome; exec "$@"', false],
   ['cannot fork', 'echo Cannot fork >&2; exit 2', 'no answer'],
+  ['names a shortage in lower case', 'echo enospc >&2; exit 1', 'no answer'],
   ['is killed', 'kill -9 $$', 'no answer'],
   ['is killed with its group', 'kill -9 0', 'no answer'],
   ['gets a real-time signal', 'kill -40 $$', 'no answer'],

@@ -24,7 +24,7 @@ const LIKE_THE_WORKER = `read -r request && : >"$0" && echo '{"id":0}' && read -
 const NO_ANSWER = [
   /did not answer/,
   /ended \((SIG|exit code (0|129|1[3-9]\d)\))/,
-  /EAGAIN|ENOMEM|ENOSPC|EDQUOT|E[MN]FILE/,
+  /EAGAIN|ENOMEM|ENOSPC|EDQUOT|E[MN]FILE/i,
   /temporarily|allocate|no space|out of (space|memory)|quota exceeded|too many|cannot fork/i,
 ]
 
